@@ -22,14 +22,14 @@ linters:
           allow: [cmp, errors, fmt, maps, slices, strings, time, unicode/utf8]
         records:
           list-mode: strict
-          files: ["**/internal/{record,billing,prose}/*.go", "!$test"]
+          files: ["**/internal/{record,billing,text/prose}/*.go", "!$test"]
           allow:
             - $gostd
             - github.com/paidup-dev/paidup/internal/entitlement
             - github.com/paidup-dev/paidup/internal/record
         use-cases:
           list-mode: strict
-          files: ["**/internal/{apikey,ledger,notify,pipeline,reconcile,rollout,support}/*.go", "!$test"]
+          files: ["**/internal/{web/apikey,inbox/ledger,notify,engine,reconcile,catalog/rollout,support}/*.go", "!$test"]
           allow:
             - $gostd
             - golang.org/x/sync
@@ -37,24 +37,24 @@ linters:
             - github.com/paidup-dev/paidup/internal/billing
             - github.com/paidup-dev/paidup/internal/catalog
             - github.com/paidup-dev/paidup/internal/entitlement
-            - github.com/paidup-dev/paidup/internal/ledger
-            - github.com/paidup-dev/paidup/internal/metric
+            - github.com/paidup-dev/paidup/internal/inbox/ledger
+            - github.com/paidup-dev/paidup/internal/ops/metric
             - github.com/paidup-dev/paidup/internal/notify
-            - github.com/paidup-dev/paidup/internal/pipeline
-            - github.com/paidup-dev/paidup/internal/prose
+            - github.com/paidup-dev/paidup/internal/engine
+            - github.com/paidup-dev/paidup/internal/text/prose
             - github.com/paidup-dev/paidup/internal/record
-            - github.com/paidup-dev/paidup/internal/rollout
-            - github.com/paidup-dev/paidup/internal/secret
-            - github.com/paidup-dev/paidup/internal/when
+            - github.com/paidup-dev/paidup/internal/catalog/rollout
+            - github.com/paidup-dev/paidup/internal/ops/secret
+            - github.com/paidup-dev/paidup/internal/text/when
         adapters-and-handlers:
-          files: ["**/internal/{api,console,dynamo,lambdaio,mail,queue,secret,stack,stripeapi,webhook}/*.go", "!$test"]
+          files: ["**/internal/{web/*,aws/*,ops/secret,stripeapi}/*.go", "!$test"]
           deny:
-            - {pkg: github.com/paidup-dev/paidup/internal/app, desc: wiring imports adapters and not the reverse}
+            - {pkg: github.com/paidup-dev/paidup/internal/app$, desc: wiring imports adapters and not the reverse}
             - {pkg: github.com/paidup-dev/paidup/internal/cli, desc: wiring imports adapters and not the reverse}
-            - {pkg: github.com/paidup-dev/paidup/internal/local, desc: wiring imports adapters and not the reverse}
+            - {pkg: github.com/paidup-dev/paidup/internal/sandbox/local, desc: wiring imports adapters and not the reverse}
         standalone:
           list-mode: strict
-          files: ["**/internal/stripefake/*.go", "!$test"]
+          files: ["**/internal/sandbox/stripefake/*.go", "!$test"]
           allow: [$gostd]
         public-client:
           list-mode: strict
@@ -65,7 +65,7 @@ linters:
           deny:
             - {pkg: github.com/stripe/stripe-go, desc: only stripeapi talks to Stripe}
         one-emulator:
-          files: ["!**/internal/local/*.go"]
+          files: ["!**/internal/sandbox/local/*.go"]
           deny:
             - {pkg: github.com/sivchari/kumo, desc: only local mode embeds the emulator}
 formatters:

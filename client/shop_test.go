@@ -8,9 +8,9 @@ import (
 
 	"github.com/paidup-dev/paidup/client"
 	"github.com/paidup-dev/paidup/internal/app"
-	"github.com/paidup-dev/paidup/internal/local"
-	"github.com/paidup-dev/paidup/internal/sample"
-	"github.com/paidup-dev/paidup/internal/stripefake"
+	"github.com/paidup-dev/paidup/internal/sandbox/local"
+	"github.com/paidup-dev/paidup/internal/sandbox/sample"
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 )
 
 // shop is the installation that the examples talk to. The account ann has the pro plan.

@@ -20,7 +20,7 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/paidup-dev/paidup/client"
-	"github.com/paidup-dev/paidup/internal/sample"
+	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 )
 
 func must[T any](value T, err error) T {

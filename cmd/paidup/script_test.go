@@ -11,10 +11,10 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/paidup-dev/paidup/internal/cli"
-	"github.com/paidup-dev/paidup/internal/local"
-	"github.com/paidup-dev/paidup/internal/sample"
-	"github.com/paidup-dev/paidup/internal/stripefake"
-	"github.com/paidup-dev/paidup/internal/webhook"
+	"github.com/paidup-dev/paidup/internal/sandbox/local"
+	"github.com/paidup-dev/paidup/internal/sandbox/sample"
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
+	"github.com/paidup-dev/paidup/internal/web/webhook"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"paidup": main}) }

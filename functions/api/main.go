@@ -7,8 +7,8 @@ import (
 	"github.com/aws/aws-lambda-go/lambda"
 
 	"github.com/paidup-dev/paidup/internal/app"
-	"github.com/paidup-dev/paidup/internal/console"
-	"github.com/paidup-dev/paidup/internal/lambdaio"
+	"github.com/paidup-dev/paidup/internal/aws/lambdaio"
+	"github.com/paidup-dev/paidup/internal/web/console"
 )
 
 func main() {

@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/paidup-dev/paidup/internal/apptest"
-	"github.com/paidup-dev/paidup/internal/lambdaio"
+	"github.com/paidup-dev/paidup/internal/aws/lambdaio"
+	"github.com/paidup-dev/paidup/internal/test/apptest"
 )
 
 func TestTheConsoleIsServedOnlyWhenSwitchedOn(t *testing.T) {

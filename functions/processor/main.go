@@ -5,7 +5,7 @@ import (
 	"github.com/aws/aws-lambda-go/lambda"
 
 	"github.com/paidup-dev/paidup/internal/app"
-	"github.com/paidup-dev/paidup/internal/lambdaio"
+	"github.com/paidup-dev/paidup/internal/aws/lambdaio"
 )
 
 func main() {

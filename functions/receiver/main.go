@@ -9,13 +9,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
-	"github.com/paidup-dev/paidup/internal/config"
-	"github.com/paidup-dev/paidup/internal/dynamo"
-	"github.com/paidup-dev/paidup/internal/lambdaio"
-	"github.com/paidup-dev/paidup/internal/ledger"
-	"github.com/paidup-dev/paidup/internal/queue"
-	"github.com/paidup-dev/paidup/internal/secret"
-	"github.com/paidup-dev/paidup/internal/webhook"
+	"github.com/paidup-dev/paidup/internal/app/config"
+	"github.com/paidup-dev/paidup/internal/aws/dynamo"
+	"github.com/paidup-dev/paidup/internal/aws/lambdaio"
+	"github.com/paidup-dev/paidup/internal/aws/queue"
+	"github.com/paidup-dev/paidup/internal/inbox/ledger"
+	"github.com/paidup-dev/paidup/internal/ops/secret"
+	"github.com/paidup-dev/paidup/internal/web/webhook"
 )
 
 func main() {

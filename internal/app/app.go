@@ -13,24 +13,24 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sesv2"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
-	"github.com/paidup-dev/paidup/internal/api"
-	"github.com/paidup-dev/paidup/internal/apikey"
-	"github.com/paidup-dev/paidup/internal/config"
-	"github.com/paidup-dev/paidup/internal/dynamo"
-	"github.com/paidup-dev/paidup/internal/lambdaio"
-	"github.com/paidup-dev/paidup/internal/ledger"
-	"github.com/paidup-dev/paidup/internal/mail"
-	"github.com/paidup-dev/paidup/internal/metric"
+	"github.com/paidup-dev/paidup/internal/app/config"
+	"github.com/paidup-dev/paidup/internal/aws/dynamo"
+	"github.com/paidup-dev/paidup/internal/aws/lambdaio"
+	"github.com/paidup-dev/paidup/internal/aws/mail"
+	"github.com/paidup-dev/paidup/internal/aws/queue"
+	"github.com/paidup-dev/paidup/internal/catalog/rollout"
+	"github.com/paidup-dev/paidup/internal/engine"
+	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/notify"
-	"github.com/paidup-dev/paidup/internal/pipeline"
-	"github.com/paidup-dev/paidup/internal/queue"
+	"github.com/paidup-dev/paidup/internal/ops/metric"
+	"github.com/paidup-dev/paidup/internal/ops/secret"
 	"github.com/paidup-dev/paidup/internal/reconcile"
 	"github.com/paidup-dev/paidup/internal/record"
-	"github.com/paidup-dev/paidup/internal/rollout"
-	"github.com/paidup-dev/paidup/internal/secret"
 	"github.com/paidup-dev/paidup/internal/stripeapi"
 	"github.com/paidup-dev/paidup/internal/support"
-	"github.com/paidup-dev/paidup/internal/webhook"
+	"github.com/paidup-dev/paidup/internal/web/api"
+	"github.com/paidup-dev/paidup/internal/web/apikey"
+	"github.com/paidup-dev/paidup/internal/web/webhook"
 )
 
 const (
@@ -106,9 +106,9 @@ type App struct {
 	Ports
 
 	Stripe     *stripeapi.Client
-	Engine     *pipeline.Engine
+	Engine     *engine.Engine
 	Ledger     *ledger.Ledger
-	Processor  *pipeline.Processor
+	Processor  *engine.Processor
 	Reconciler *reconcile.Reconciler
 	Rollout    *rollout.Rollout
 	Outbox     *notify.Outbox
@@ -141,8 +141,8 @@ func New(s config.Settings, p Ports) *App {
 		stripe := stripeapi.New(stripeapi.Config{
 			Key: key, Live: a.Ledger.Live, URL: s.StripeURL, Transport: p.StripeTransport, PerSecond: perSecond, Metrics: p.Metrics,
 		})
-		engine := &pipeline.Engine{Store: p.Store, Billing: stripe, Now: p.Now, Channels: channels, CatalogLag: p.CatalogLag}
-		return &support.Desk{Engine: engine, Stripe: stripe, Ledger: a.Ledger}, stripe
+		e := &engine.Engine{Store: p.Store, Billing: stripe, Now: p.Now, Channels: channels, CatalogLag: p.CatalogLag}
+		return &support.Desk{Engine: e, Stripe: stripe, Ledger: a.Ledger}, stripe
 	}
 	var paced *stripeapi.Client
 	a.Desk, a.Stripe = desk(0)
@@ -152,7 +152,7 @@ func New(s config.Settings, p Ports) *App {
 		a.Outbox.Senders[record.ToCustomer] = &notify.Email{Store: p.Store, Bill: paced.Bill, Post: p.Post}
 	}
 
-	a.Processor = &pipeline.Processor{Engine: a.Engine, Queue: p.Queue, DeadLetters: p.DeadLetters, Metrics: p.Metrics, Log: p.Log}
+	a.Processor = &engine.Processor{Engine: a.Engine, Queue: p.Queue, DeadLetters: p.DeadLetters, Metrics: p.Metrics, Log: p.Log}
 	a.Rollout = &rollout.Rollout{Engine: a.Engine, Workers: p.Workers}
 	a.Reconciler = &reconcile.Reconciler{
 		Engine: a.Bulk.Engine, Stripe: paced, Ledger: a.Ledger, Rollout: a.Rollout, Outbox: a.Outbox,

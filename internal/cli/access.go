@@ -11,10 +11,10 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/app"
 	"github.com/paidup-dev/paidup/internal/entitlement"
-	"github.com/paidup-dev/paidup/internal/prose"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
-	"github.com/paidup-dev/paidup/internal/when"
+	"github.com/paidup-dev/paidup/internal/text/prose"
+	"github.com/paidup-dev/paidup/internal/text/when"
 )
 
 func (s *session) checkCommand() *cobra.Command {

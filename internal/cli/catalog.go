@@ -14,10 +14,10 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/app"
 	"github.com/paidup-dev/paidup/internal/catalog"
+	"github.com/paidup-dev/paidup/internal/catalog/rollout"
 	"github.com/paidup-dev/paidup/internal/entitlement"
-	"github.com/paidup-dev/paidup/internal/prose"
 	"github.com/paidup-dev/paidup/internal/record"
-	"github.com/paidup-dev/paidup/internal/rollout"
+	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
 // examplesShown is how many accounts the text form names for each change. --json has more.

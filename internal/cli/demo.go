@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/paidup-dev/paidup/internal/demo"
+	"github.com/paidup-dev/paidup/internal/cli/demo"
 )
 
 func (s *session) demoCommand() *cobra.Command {

@@ -17,13 +17,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/paidup-dev/paidup/internal/catalog"
-	"github.com/paidup-dev/paidup/internal/local"
+	"github.com/paidup-dev/paidup/internal/catalog/rollout"
 	"github.com/paidup-dev/paidup/internal/notify"
-	"github.com/paidup-dev/paidup/internal/rollout"
-	"github.com/paidup-dev/paidup/internal/sample"
-	"github.com/paidup-dev/paidup/internal/secret"
-	"github.com/paidup-dev/paidup/internal/stripefake"
-	"github.com/paidup-dev/paidup/internal/webhook"
+	"github.com/paidup-dev/paidup/internal/ops/secret"
+	"github.com/paidup-dev/paidup/internal/sandbox/local"
+	"github.com/paidup-dev/paidup/internal/sandbox/sample"
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
+	"github.com/paidup-dev/paidup/internal/web/webhook"
 )
 
 type devFlags struct {

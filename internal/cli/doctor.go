@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paidup-dev/paidup/internal/app"
-	"github.com/paidup-dev/paidup/internal/doctor"
-	"github.com/paidup-dev/paidup/internal/prose"
-	"github.com/paidup-dev/paidup/internal/stack"
+	"github.com/paidup-dev/paidup/internal/aws/stack"
+	"github.com/paidup-dev/paidup/internal/cli/doctor"
+	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
 func (s *session) doctorCommand() *cobra.Command {

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paidup-dev/paidup/internal/app"
-	"github.com/paidup-dev/paidup/internal/ledger"
-	"github.com/paidup-dev/paidup/internal/prose"
+	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/record"
-	"github.com/paidup-dev/paidup/internal/when"
+	"github.com/paidup-dev/paidup/internal/text/prose"
+	"github.com/paidup-dev/paidup/internal/text/when"
 )
 
 func (s *session) eventsCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/catalog"
 	"github.com/paidup-dev/paidup/internal/entitlement"
-	"github.com/paidup-dev/paidup/internal/when"
+	"github.com/paidup-dev/paidup/internal/text/when"
 )
 
 // defaultLimit is about what a person will read of a list.

@@ -18,7 +18,7 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
-	"github.com/paidup-dev/paidup/internal/reply"
+	"github.com/paidup-dev/paidup/internal/web/reply"
 )
 
 // show prints a result: as JSON with --json, and otherwise by calling human.

@@ -17,10 +17,10 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/paidup-dev/paidup/internal/lambdaio"
-	"github.com/paidup-dev/paidup/internal/ledger"
-	"github.com/paidup-dev/paidup/internal/secret"
-	"github.com/paidup-dev/paidup/internal/webhook"
+	"github.com/paidup-dev/paidup/internal/aws/lambdaio"
+	"github.com/paidup-dev/paidup/internal/inbox/ledger"
+	"github.com/paidup-dev/paidup/internal/ops/secret"
+	"github.com/paidup-dev/paidup/internal/web/webhook"
 )
 
 // sendTimeout is the gateway's own limit.

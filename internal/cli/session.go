@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/paidup-dev/paidup/internal/app"
-	"github.com/paidup-dev/paidup/internal/config"
-	"github.com/paidup-dev/paidup/internal/metric"
+	"github.com/paidup-dev/paidup/internal/app/config"
+	"github.com/paidup-dev/paidup/internal/aws/stack"
+	"github.com/paidup-dev/paidup/internal/ops/metric"
 	"github.com/paidup-dev/paidup/internal/record"
-	"github.com/paidup-dev/paidup/internal/stack"
 	"github.com/paidup-dev/paidup/internal/support"
 )
 

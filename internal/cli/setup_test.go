@@ -10,13 +10,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paidup-dev/paidup/internal/apptest"
 	"github.com/paidup-dev/paidup/internal/cli"
-	"github.com/paidup-dev/paidup/internal/doctor"
-	"github.com/paidup-dev/paidup/internal/ledger"
-	"github.com/paidup-dev/paidup/internal/local"
-	"github.com/paidup-dev/paidup/internal/sample"
-	"github.com/paidup-dev/paidup/internal/stripefake"
+	"github.com/paidup-dev/paidup/internal/cli/doctor"
+	"github.com/paidup-dev/paidup/internal/inbox/ledger"
+	"github.com/paidup-dev/paidup/internal/sandbox/local"
+	"github.com/paidup-dev/paidup/internal/sandbox/sample"
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
+	"github.com/paidup-dev/paidup/internal/test/apptest"
 )
 
 // newcomer is someone with a stack that has no secrets yet, and one customer in Stripe.

@@ -10,8 +10,8 @@ import (
 	"sync"
 
 	"github.com/paidup-dev/paidup/internal/billing"
+	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
-	"github.com/paidup-dev/paidup/internal/pipeline"
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
@@ -134,7 +134,7 @@ func (c *comparison) checkouts(ctx context.Context, p *progress) error {
 			if named, err := c.Engine.Preview(ctx, ours, named); err != nil || reflect.DeepEqual(named.Names, ours.Names) {
 				return err
 			}
-			return c.repair(ctx, ours, pipeline.Request{Checkout: session.ID})
+			return c.repair(ctx, ours, engine.Request{Checkout: session.ID})
 		case c.run.DryRun:
 			return nil
 		}
@@ -165,7 +165,7 @@ func (c *comparison) subscriptions(ctx context.Context, p *progress) error {
 	p.next, p.checked.Subscriptions = page.Next, p.checked.Subscriptions+len(page.Items)
 	return c.each(ctx, record.NewPurchases(p.listed), func(i int, ours *record.Purchase) error {
 		if c.run.History && !c.run.DryRun {
-			return c.repair(ctx, ours, pipeline.Request{AllInvoices: true, Customer: page.Items[i].Facts.Customer})
+			return c.repair(ctx, ours, engine.Request{AllInvoices: true, Customer: page.Items[i].Facts.Customer})
 		}
 		return c.purchase(ctx, ours, page.Items[i])
 	})
@@ -215,7 +215,7 @@ func (c *comparison) reversal(ctx context.Context, kind record.ObjectKind, r bil
 			return err
 		}
 	}
-	req := pipeline.Request{Customer: r.Customer}
+	req := engine.Request{Customer: r.Customer}
 	if r.Invoice != "" {
 		req.Invoices = []string{r.Invoice}
 	}

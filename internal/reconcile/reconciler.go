@@ -12,14 +12,14 @@ import (
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/billing"
+	"github.com/paidup-dev/paidup/internal/catalog/rollout"
+	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
-	"github.com/paidup-dev/paidup/internal/ledger"
-	"github.com/paidup-dev/paidup/internal/metric"
+	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/notify"
-	"github.com/paidup-dev/paidup/internal/pipeline"
+	"github.com/paidup-dev/paidup/internal/ops/metric"
+	"github.com/paidup-dev/paidup/internal/ops/secret"
 	"github.com/paidup-dev/paidup/internal/record"
-	"github.com/paidup-dev/paidup/internal/rollout"
-	"github.com/paidup-dev/paidup/internal/secret"
 )
 
 const (
@@ -47,7 +47,7 @@ type Stripe interface {
 // Reconciler holds what the scheduled work needs. Engine and Stripe should share
 // one paced client, apart from the one that serves live events.
 type Reconciler struct {
-	Engine  *pipeline.Engine
+	Engine  *engine.Engine
 	Stripe  Stripe
 	Ledger  *ledger.Ledger
 	Rollout *rollout.Rollout

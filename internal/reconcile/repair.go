@@ -11,9 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/paidup-dev/paidup/internal/billing"
+	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
-	"github.com/paidup-dev/paidup/internal/metric"
-	"github.com/paidup-dev/paidup/internal/pipeline"
+	"github.com/paidup-dev/paidup/internal/ops/metric"
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
@@ -74,7 +74,7 @@ func (c *comparison) excuse(ctx context.Context, id string, err error) error {
 		if _, err := c.Ledger.Accept(ctx, trigger); err != nil {
 			return err
 		}
-	case errors.Is(err, billing.ErrUnavailable), pipeline.Hopeless(err), notOrder:
+	case errors.Is(err, billing.ErrUnavailable), engine.Hopeless(err), notOrder:
 	default:
 		return err
 	}
@@ -110,7 +110,7 @@ func (c *comparison) differs(d record.Difference) {
 // purchase compares what a list page shows with what is stored. A page can be
 // older than the record, so a difference is only a reason to read Stripe again.
 func (c *comparison) purchase(ctx context.Context, ours *record.Purchase, listed billing.Listed) error {
-	req := pipeline.Request{Customer: listed.Facts.Customer}
+	req := engine.Request{Customer: listed.Facts.Customer}
 	switch {
 	case listed.Err != nil:
 	case ours.Exists():
@@ -128,12 +128,12 @@ func (c *comparison) purchase(ctx context.Context, ours *record.Purchase, listed
 }
 
 func (c *comparison) adopt(ctx context.Context, ours *record.Purchase, listed entitlement.Facts) error {
-	result, err := patiently(ctx, c.Reconciler, func() (pipeline.Result, error) {
+	result, err := patiently(ctx, c.Reconciler, func() (engine.Result, error) {
 		facts, err := c.Stripe.Complete(ctx, listed)
 		if err != nil {
-			return pipeline.Result{}, err
+			return engine.Result{}, err
 		}
-		return c.Engine.Adopt(ctx, facts, c.request(ours, pipeline.Request{Customer: facts.Customer}))
+		return c.Engine.Adopt(ctx, facts, c.request(ours, engine.Request{Customer: facts.Customer}))
 	})
 	if result.Changed {
 		c.differs(record.Difference{Purchase: ours.ID, Ours: neverSeen, Stripe: summarize(result.Purchase.Facts)})
@@ -141,17 +141,17 @@ func (c *comparison) adopt(ctx context.Context, ours *record.Purchase, listed en
 	return err
 }
 
-func (c *comparison) request(ours *record.Purchase, req pipeline.Request) pipeline.Request {
+func (c *comparison) request(ours *record.Purchase, req engine.Request) engine.Request {
 	req.Purchase, req.Cause = ours.ID, c.cause()
 	return req
 }
 
-func (c *comparison) sync(ctx context.Context, ours *record.Purchase, req pipeline.Request) (pipeline.Result, error) {
-	return patiently(ctx, c.Reconciler, func() (pipeline.Result, error) { return c.Engine.Sync(ctx, c.request(ours, req)) })
+func (c *comparison) sync(ctx context.Context, ours *record.Purchase, req engine.Request) (engine.Result, error) {
+	return patiently(ctx, c.Reconciler, func() (engine.Result, error) { return c.Engine.Sync(ctx, c.request(ours, req)) })
 }
 
 // repair reads a purchase by id, and reports and mends whatever differs.
-func (c *comparison) repair(ctx context.Context, ours *record.Purchase, req pipeline.Request) error {
+func (c *comparison) repair(ctx context.Context, ours *record.Purchase, req engine.Request) error {
 	if !c.run.DryRun {
 		result, err := c.sync(ctx, ours, req)
 		if result.Changed {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/paidup-dev/paidup/internal/billing"
-	"github.com/paidup-dev/paidup/internal/pipeline"
+	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
@@ -63,7 +63,7 @@ func (c *comparison) unlisted(ctx context.Context, p *progress) error {
 func (c *comparison) readByID(ctx context.Context, purchases []*record.Purchase) error {
 	unknown := 0
 	for _, ours := range purchases {
-		err := c.repair(ctx, ours, pipeline.Request{})
+		err := c.repair(ctx, ours, engine.Request{})
 		if errors.Is(err, billing.ErrNotFound) {
 			unknown++
 		}

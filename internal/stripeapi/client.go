@@ -22,7 +22,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/paidup-dev/paidup/internal/billing"
-	"github.com/paidup-dev/paidup/internal/metric"
+	"github.com/paidup-dev/paidup/internal/ops/metric"
 )
 
 // callTimeout bounds one request. stripe-go's own is 80 seconds, longer than a function runs.

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/billing"
-	"github.com/paidup-dev/paidup/internal/metric"
-	"github.com/paidup-dev/paidup/internal/sample"
+	"github.com/paidup-dev/paidup/internal/ops/metric"
+	"github.com/paidup-dev/paidup/internal/sandbox/sample"
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 	"github.com/paidup-dev/paidup/internal/stripeapi"
-	"github.com/paidup-dev/paidup/internal/stripefake"
 )
 
 func TestARefusalNamesThePermissionInEitherSpelling(t *testing.T) {

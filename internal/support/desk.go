@@ -13,9 +13,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/paidup-dev/paidup/internal/billing"
+	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
-	"github.com/paidup-dev/paidup/internal/ledger"
-	"github.com/paidup-dev/paidup/internal/pipeline"
+	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
@@ -36,7 +36,7 @@ type Stripe interface {
 
 // Desk holds what support needs.
 type Desk struct {
-	Engine *pipeline.Engine
+	Engine *engine.Engine
 	Stripe Stripe
 	Ledger *ledger.Ledger
 }
@@ -103,7 +103,7 @@ func (d *Desk) Sync(ctx context.Context, id string, by record.Actor) ([]Synced, 
 	}
 	var results []Synced
 	for _, purchase := range found.purchases {
-		req := pipeline.Request{Purchase: purchase, Invoices: found.invoices, LookAgain: true, Cause: by.Cause()}
+		req := engine.Request{Purchase: purchase, Invoices: found.invoices, LookAgain: true, Cause: by.Cause()}
 		result, failure := d.Engine.Sync(ctx, req)
 		if failure != nil {
 			results, err = append(results, Synced{Purchase: purchase, Error: failure.Error()}), cmp.Or(err, failure)

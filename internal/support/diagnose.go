@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
-	"github.com/paidup-dev/paidup/internal/prose"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
 // Cause is the answer to "why does this account have the access that it has?".

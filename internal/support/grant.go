@@ -14,7 +14,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/catalog"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
-	"github.com/paidup-dev/paidup/internal/when"
+	"github.com/paidup-dev/paidup/internal/text/when"
 )
 
 // The ways in which a well-formed grant or revocation is refused.

@@ -1,0 +1,157 @@
+// Package rollout changes the catalogue: it shows who would gain or lose what,
+// stores the new version, and brings every account to it. It never calls Stripe.
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/paidup-dev/paidup/internal/engine"
+	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/record"
+)
+
+// ErrNothingEarlier means that there is no version to roll back to.
+var ErrNothingEarlier = errors.New("no catalogue has been pushed, so there is nothing to roll back")
+
+// Rollout changes the catalogue in force.
+type Rollout struct {
+	Engine *engine.Engine
+	// Workers is how many accounts are recomputed at once.
+	Workers int
+}
+
+// Options says how a change is made.
+type Options struct {
+	By record.Actor
+	// Force allows a change that takes access from many paying accounts.
+	Force bool
+	// Progress, if set, is told how many of the accounts are done.
+	Progress func(done, total int)
+}
+
+// Outcome is what a push or a rollback did.
+type Outcome struct {
+	Version int64 `json:"version"`
+	// Unchanged is set when that catalogue was already in force.
+	Unchanged  bool   `json:"unchanged"`
+	Recomputed int    `json:"recomputed"`
+	Impact     Impact `json:"impact"`
+	// Restores is the version that a rollback goes back to. Version 0 is having no catalogue.
+	Restores *int64 `json:"restores,omitempty"`
+}
+
+// Push puts a catalogue in force. Pushing the same one again finishes an interrupted push.
+func (r *Rollout) Push(ctx context.Context, catalog entitlement.Catalog, o Options) (Outcome, error) {
+	current, err := r.Engine.Catalog(ctx)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if same(current.Catalog, catalog) {
+		return r.resume(ctx, current, o)
+	}
+	return r.replace(ctx, current, catalog, current.Version, record.ActionCatalogPush, o)
+}
+
+// Rollback restores the catalogue before the one in force, as a new version. If
+// the last rollback was interrupted it finishes that one instead.
+func (r *Rollout) Rollback(ctx context.Context, o Options) (Outcome, error) {
+	current, err := r.Engine.Catalog(ctx)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if wasRollback := current.Version > 0 && current.Previous != current.Version-1; wasRollback {
+		if outcome, err := r.resume(ctx, current, o); err != nil || outcome.Recomputed > 0 {
+			return outcome, err
+		}
+	}
+	if current.Implicit {
+		return Outcome{}, ErrNothingEarlier
+	}
+	earlier, err := r.Engine.CatalogVersion(ctx, current.Previous)
+	if err != nil {
+		return Outcome{}, err
+	}
+	outcome, err := r.replace(ctx, current, earlier.Catalog, earlier.Previous, record.ActionCatalogRollback, o)
+	outcome.Restores = new(earlier.Version)
+	return outcome, err
+}
+
+// same compares catalogues as they are stored, where an empty map and none are one.
+func same(a, b entitlement.Catalog) bool {
+	x, errX := json.Marshal(a)
+	y, errY := json.Marshal(b)
+	return errX == nil && errY == nil && string(x) == string(y)
+}
+
+func (r *Rollout) resume(ctx context.Context, current *record.Catalog, o Options) (Outcome, error) {
+	done, err := r.Finish(ctx, func(done int) {
+		if o.Progress != nil {
+			o.Progress(done, 0)
+		}
+	})
+	return Outcome{Version: current.Version, Unchanged: true, Recomputed: done, Impact: Impact{Changes: []Change{}}}, err
+}
+
+func (r *Rollout) replace(ctx context.Context, current *record.Catalog, catalog entitlement.Catalog, previous int64, action record.Action, o Options) (Outcome, error) {
+	impact, err := r.diff(ctx, current, catalog)
+	outcome := Outcome{Version: current.Version, Impact: impact}
+	if err != nil {
+		return outcome, err
+	}
+	if impact.Drastic() && !o.Force {
+		return outcome, &DrasticError{impact}
+	}
+
+	next, head := record.NewCatalog(current.Version+1), record.NewCatalogHead()
+	next.Catalog, next.Previous, head.Version = catalog, previous, next.Version
+	audit := record.NewAudit(r.Engine.Now(), o.By, action, "version "+strconv.FormatInt(next.Version, 10), "")
+	// The version is written only if absent, so of two pushes one fails.
+	if err := r.Engine.Store.Commit(ctx, record.Put(next), record.Set(head), record.Set(audit)); errors.Is(err, record.ErrConflict) {
+		return outcome, fmt.Errorf("the catalogue changed meanwhile; look at the diff and try again: %w", err)
+	} else if err != nil {
+		return outcome, err
+	}
+	outcome.Version = next.Version
+	outcome.Recomputed, err = r.Finish(ctx, func(done int) {
+		if o.Progress != nil {
+			o.Progress(done, impact.Accounts)
+		}
+	})
+	return outcome, err
+}
+
+// Finish recomputes each account that is on an older catalogue, and says how
+// many. The list of them is its cursor, so it can be stopped and run anywhere.
+func (r *Rollout) Finish(ctx context.Context, progress func(done int)) (done int, err error) {
+	store := r.Engine.Store
+	current, err := r.Engine.Catalog(ctx)
+	if err != nil || current.Version == 0 {
+		return 0, err
+	}
+	behind := store.List(ctx, record.Range{List: record.Accounts, Before: record.Sortable(current.Version)})
+	var failure error
+	for page, err := range record.Pages[record.Account](ctx, store, behind) {
+		if err != nil {
+			return done, err
+		}
+		// One account that cannot be recomputed must not keep the rest behind.
+		var group errgroup.Group
+		group.SetLimit(max(r.Workers, 1))
+		for _, account := range page.Records {
+			if account.Catalog < current.Version {
+				done++
+				group.Go(func() error { return r.Engine.Recompute(ctx, account.ID) })
+			}
+		}
+		failure = cmp.Or(failure, group.Wait())
+		progress(done)
+	}
+	return done, failure
+}

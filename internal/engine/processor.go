@@ -1,0 +1,187 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/paidup-dev/paidup/internal/billing"
+	"github.com/paidup-dev/paidup/internal/inbox/ledger"
+	"github.com/paidup-dev/paidup/internal/ops/metric"
+	"github.com/paidup-dev/paidup/internal/record"
+)
+
+const (
+	// MaxReceives is when a passing failure is given up on: after about seven
+	// hours. The queue's own maxReceiveCount must be higher.
+	MaxReceives = 90
+	// notFoundReceives is when "no such object" is believed.
+	notFoundReceives = 3
+	// wrapUp is the time kept back before a deadline to record what has failed.
+	wrapUp = 8 * time.Second
+)
+
+// backoff is the wait after a message's n-th failure. The first retries are
+// quick, since a buyer may be waiting; the last step is how long recovery can take.
+func backoff(n int) time.Duration {
+	steps := [...]time.Duration{2 * time.Second, 8 * time.Second, 30 * time.Second, time.Minute, 2 * time.Minute, 5 * time.Minute}
+	return steps[min(max(n, 1), len(steps))-1]
+}
+
+// Delayer holds a message back for a while.
+type Delayer interface {
+	Delay(ctx context.Context, m ledger.Message, d time.Duration) error
+}
+
+// Processor applies the events that come off the queue.
+type Processor struct {
+	Engine      *Engine
+	Queue       Delayer
+	DeadLetters ledger.Queue
+	Metrics     metric.Sink
+	Log         *slog.Logger
+}
+
+// job is an unfinished event and the messages in the batch that carry it.
+type job struct {
+	event    *record.Event
+	messages []ledger.Message
+}
+
+// Process handles one batch and returns the messages that must stay on the
+// queue. Events about one purchase share one read of Stripe, and fail alone.
+func (p *Processor) Process(ctx context.Context, batch []ledger.Message) (retry []ledger.Message) {
+	work := ctx
+	if deadline, ok := ctx.Deadline(); ok {
+		var cancel context.CancelFunc
+		work, cancel = context.WithDeadline(ctx, deadline.Add(-wrapUp))
+		defer cancel()
+	}
+	var readable []ledger.Message
+	for _, m := range batch {
+		if m.Trigger.ID == "" {
+			// Left to the queue's redrive policy, which moves it to the DLQ intact.
+			p.Log.ErrorContext(ctx, "a message is not an event", "message", m.ID)
+			retry = append(retry, p.hold(ctx, []ledger.Message{m}, time.Second)...)
+		} else {
+			readable = append(readable, m)
+		}
+	}
+	groups, err := p.unfinished(work, readable)
+	if err != nil {
+		p.Log.ErrorContext(ctx, "the ledger could not be read", "error", err)
+		return append(retry, p.hold(ctx, readable, backoff(receives(readable)))...)
+	}
+	for _, group := range groups {
+		retry = append(retry, p.run(ctx, work, group)...)
+	}
+	return retry
+}
+
+// unfinished reads the batch's events and groups those that still need work.
+func (p *Processor) unfinished(ctx context.Context, batch []ledger.Message) ([][]job, error) {
+	var jobs []job
+	var events []*record.Event
+	for _, m := range batch {
+		i := slices.IndexFunc(events, func(e *record.Event) bool { return e.ID == m.Trigger.ID })
+		if i < 0 {
+			i, events = len(events), append(events, record.NewEvent(m.Trigger.ID))
+			jobs = append(jobs, job{event: events[i]})
+		}
+		jobs[i].messages = append(jobs[i].messages, m)
+	}
+	if err := record.GetAll(ctx, p.Engine.Store, events); err != nil {
+		return nil, err
+	}
+	var groups [][]job
+	for _, j := range jobs {
+		if !j.event.Exists() {
+			// The table was restored to a time before the event, and the message is all there is.
+			j.event = ledger.NewPending(j.messages[0].Trigger, p.Engine.Now())
+		}
+		if j.event.IsFinished() {
+			continue
+		}
+		if i := slices.IndexFunc(groups, func(g []job) bool { return g[0].event.Group() == j.event.Group() }); i >= 0 {
+			groups[i] = append(groups[i], j)
+		} else {
+			groups = append(groups, []job{j})
+		}
+	}
+	return groups, nil
+}
+
+func (p *Processor) run(ctx, work context.Context, group []job) (retry []ledger.Message) {
+	events := make([]*record.Event, len(group))
+	for i, j := range group {
+		events[i] = j.event
+	}
+	err := p.Engine.handle(work, events)
+	if err == nil {
+		return nil
+	}
+	if !errors.Is(err, billing.ErrUnavailable) && (Hopeless(err) || errors.Is(err, billing.ErrNotFound)) && len(group) > 1 {
+		// One event may name something that cannot be read. It must not take the others with it.
+		for _, j := range group {
+			retry = append(retry, p.run(ctx, work, []job{j})...)
+		}
+		return retry
+	}
+	for _, j := range group {
+		retry = append(retry, p.fail(ctx, j, err)...)
+	}
+	return retry
+}
+
+// Hopeless reports whether only a person can make an attempt succeed.
+func Hopeless(err error) bool {
+	return errors.Is(err, billing.ErrRejected) || errors.Is(err, ErrLimit) || errors.Is(err, record.ErrTooLarge)
+}
+
+// fail records why an event was not applied, then holds it back or sends it to the DLQ.
+func (p *Processor) fail(ctx context.Context, j job, cause error) (retry []ledger.Message) {
+	n := receives(j.messages)
+	unknown := errors.Is(cause, billing.ErrNotFound) && n >= notFoundReceives
+	giveUp := Hopeless(cause) || unknown || n >= MaxReceives
+	p.Log.ErrorContext(ctx, "an event was not applied", "event", j.event.ID, "receives", n, "giving_up", giveUp, "error", cause)
+	if unknown {
+		p.Metrics(metric.PurchasesUnknown, 1)
+	}
+
+	event := j.event
+	event.Attempts++
+	event.Status, event.Reason, event.Due = record.Pending, cause.Error(), p.Engine.now().Add(backoff(n)+ledger.Overdue)
+	if giveUp {
+		event.Status, event.Due = record.Failed, 0
+	}
+	err := p.Engine.Store.Commit(ctx, record.Put(event))
+	if err == nil && giveUp {
+		if err = p.DeadLetters.Send(ctx, event.Trigger); err == nil {
+			return nil
+		}
+	}
+	if err != nil {
+		p.Log.ErrorContext(ctx, "a failure could not be recorded", "event", event.ID, "error", err)
+	}
+	return p.hold(ctx, j.messages, backoff(n))
+}
+
+// hold keeps messages on the queue for d. If that fails they return after the queue's own timeout.
+func (p *Processor) hold(ctx context.Context, messages []ledger.Message, d time.Duration) []ledger.Message {
+	for _, m := range messages {
+		if err := p.Queue.Delay(ctx, m, d); err != nil {
+			p.Log.WarnContext(ctx, "a retry could not be scheduled", "event", m.Trigger.ID, "error", err)
+		}
+	}
+	return messages
+}
+
+func receives(messages []ledger.Message) int {
+	n := 1
+	for _, m := range messages {
+		n = max(n, m.Receives)
+	}
+	return n
+}

@@ -1,0 +1,46 @@
+// Package local runs the production handlers and AWS adapters in one process,
+// on an embedded emulator. It serves paidup dev, the demo and the tests, and is
+// never linked into a function.
+package local
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/sivchari/kumo"
+
+	"github.com/paidup-dev/paidup/internal/app/config"
+	"github.com/paidup-dev/paidup/internal/aws/dynamo"
+)
+
+// Emulator returns the loopback address of the embedded DynamoDB, SQS, SSM and
+// SES, starting them on first use. Their state is global to the process, so
+// there is one for its whole life.
+var Emulator = sync.OnceValue(func() string { return kumo.NewServer().URL })
+
+// Provision makes a table and two queues with new names at an emulator, and returns their settings.
+func Provision(ctx context.Context, endpoint string) (config.Settings, error) {
+	name := "paidup-" + strings.ToLower(rand.Text()[:10])
+	s := config.Settings{Stack: name, Mode: config.Test, Table: name, SecretsPath: "/paidup/" + name, AWSEndpoint: endpoint}
+	cfg := config.EmulatorAWS(endpoint)
+	if _, err := dynamodb.NewFromConfig(cfg).CreateTable(ctx, dynamo.Schema(name)); err != nil {
+		return s, fmt.Errorf("create the table: %w", err)
+	}
+	queues := sqs.NewFromConfig(cfg)
+	for url, name := range map[*string]string{&s.QueueURL: name + ".fifo", &s.DeadLetterURL: name + "-dead.fifo"} {
+		out, err := queues.CreateQueue(ctx, &sqs.CreateQueueInput{
+			QueueName: &name, Attributes: map[string]string{"FifoQueue": "true", "VisibilityTimeout": "60"},
+		})
+		if err != nil {
+			return s, fmt.Errorf("create the queue %s: %w", name, err)
+		}
+		*url = aws.ToString(out.QueueUrl)
+	}
+	return s, nil
+}

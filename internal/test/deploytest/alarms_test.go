@@ -1,0 +1,290 @@
+package deploytest
+
+import (
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/paidup-dev/paidup/internal/app"
+	"github.com/paidup-dev/paidup/internal/ops/metric"
+	"github.com/paidup-dev/paidup/internal/ops/secret"
+	"github.com/paidup-dev/paidup/internal/sandbox/local"
+	"github.com/paidup-dev/paidup/internal/sandbox/sample"
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
+	"github.com/paidup-dev/paidup/internal/test/apptest"
+	"github.com/paidup-dev/paidup/internal/web/webhook"
+)
+
+// Three of AWS's own metrics. A test gives them the values that AWS would.
+const (
+	deadLetters       series = "AWS/SQS ApproximateNumberOfMessagesVisible QueueName=DeadLetterQueue.QueueName"
+	receiverErrors    series = "AWS/Lambda Errors FunctionName=Receiver"
+	receiverThrottles series = "AWS/Lambda Throttles FunctionName=Receiver"
+)
+
+// watched is an installation whose metrics go, as EMF, to the template's alarms.
+type watched struct {
+	*apptest.World
+	t      *testing.T
+	cloud  *cloudWatch
+	alarms map[string]alarm
+}
+
+// watch starts a healthy installation, in which ann has subscribed and a first comparison has finished.
+func watch(t *testing.T) *watched {
+	stack := source(t, nil)
+	w := &watched{t: t, cloud: &cloudWatch{t: t, points: map[series][]point{}}, alarms: alarmsOf(t, stack)}
+	w.World = apptest.New(t, func(o *local.Options) {
+		wire := o.Ports
+		o.Ports = func(p *app.Ports) {
+			wire(p)
+			p.Metrics = metric.EMF(w.cloud, stack.Globals.Function.Environment.Variables["PAIDUP_STACK_NAME"], p.Now)
+		}
+	})
+	receiver := httptest.NewServer(w.Receiver)
+	t.Cleanup(receiver.Close)
+	w.Shop.SetEndpoint(receiver.URL+webhook.Path, sample.WebhookSecret)
+	w.Buy("ann", sample.Pro)
+	w.after(time.Hour)
+	w.expectRinging()
+	return w
+}
+
+// after lets time pass, and then does what the queue and the schedule would.
+func (w *watched) after(d time.Duration) {
+	w.Advance(d)
+	if err := w.Reconciler.Tick(w.t.Context()); err != nil {
+		w.t.Log("the reconciler failed:", err)
+	}
+	w.Drain()
+	w.cloud.put(deadLetters, w.Shop.Now(), float64(w.DeadLetterCount()))
+}
+
+// step is the longest back-off, and the alarms' shortest period.
+const step = 5 * time.Minute
+
+// quietFor lets time pass a step at a time, and expects no alarm at any.
+func (w *watched) quietFor(d time.Duration) {
+	w.t.Helper()
+	for range d / step {
+		w.after(step)
+		w.expectRinging()
+	}
+}
+
+func (w *watched) expectRinging(sections ...string) {
+	w.t.Helper()
+	expect(w.t, "the alarms at "+w.Shop.Now().Format(time.DateTime), w.cloud.ringing(w.alarms, w.Shop.Now()), sections)
+}
+
+func (w *watched) store(name secret.Name, value string) {
+	must(w.t, w.Secrets.Put(w.t.Context(), name, value))
+}
+
+func (w *watched) stripeIsDown() {
+	w.Shop.Intercept(func(*http.Request) *stripefake.Fault { return &stripefake.Fault{Status: http.StatusServiceUnavailable} })
+}
+
+// troubles has a story for each alarm, by its runbook section. Each ends with that alarm ringing.
+var troubles = map[string]func(w *watched){
+	"Dead letters": func(w *watched) {
+		w.Shop.Intercept(func(*http.Request) *stripefake.Fault { return &stripefake.Fault{Status: http.StatusBadRequest} })
+		w.Buy("bob", sample.Pro)
+		w.after(time.Minute)
+		w.expectRinging("Dead letters")
+	},
+	"Deliveries failing": func(w *watched) {
+		w.store(secret.WebhookSecret, "whsec_mistyped")
+		w.Shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Pro), ClientReferenceID: "bob"})
+		events := w.Shop.TakeEvents()
+		for failures := 1; failures <= 4; failures++ {
+			w.expectRinging()
+			expect(w.t, "the answer under the wrong secret", w.Shop.Deliver(w.t.Context(), events[0])[0].Status, http.StatusBadRequest)
+		}
+		w.expectRinging("Deliveries failing")
+	},
+	"Events stuck": func(w *watched) {
+		w.stripeIsDown()
+		w.Buy("bob", sample.Pro)
+		w.after(90 * time.Minute)
+		w.expectRinging()
+		w.after(time.Minute)
+		w.expectRinging("Events stuck")
+	},
+	"Stripe refuses the key": func(w *watched) {
+		w.store(secret.StripeKey, "sk_test_revoked")
+		w.after(step)
+		w.Buy("bob", sample.Pro)
+		w.quietFor(step)
+		w.after(step)
+		w.expectRinging("Stripe refuses the key")
+	},
+	"Stripe does not know our purchases": func(w *watched) {
+		w.Shop.AnswerAsOtherAccount(true)
+		w.after(apptest.Day)
+		w.expectRinging("Stripe does not know our purchases")
+	},
+	"Reconcile overdue": func(w *watched) {
+		w.stripeIsDown()
+		w.after(26 * time.Hour)
+		w.expectRinging()
+		w.after(time.Minute)
+		w.expectRinging("Reconcile overdue")
+	},
+	"Drift found": func(w *watched) {
+		w.Shop.Mute(true)
+		w.Buy("bob", sample.Pro)
+		w.after(apptest.Day)
+		w.expectRinging("Drift found")
+	},
+	"Price with no plan": func(w *watched) {
+		w.Buy("bob", sample.Unmapped)
+		w.after(time.Minute)
+		w.expectRinging("Price with no plan")
+	},
+	"Notifications stuck": func(w *watched) {
+		w.Out.AppAnswers(http.StatusInternalServerError)
+		w.Buy("bob", sample.Pro)
+		w.after(2 * time.Hour)
+		w.expectRinging()
+		w.after(time.Minute)
+		w.expectRinging("Notifications stuck")
+	},
+}
+
+// fromAWS lists the metrics that AWS emits for the stack's resources, with no option switched on.
+func fromAWS(stack template) (emitted []series) {
+	kinds := map[string]struct {
+		namespace, dimension, attribute string
+		names                           []string
+	}{
+		"AWS::Serverless::Function": {"AWS/Lambda", "FunctionName", "", []string{"Errors", "Throttles", "Duration"}},
+		"AWS::Serverless::HttpApi":  {"AWS/ApiGateway", "ApiId", "", []string{"Count", "4xx", "5xx"}},
+		"AWS::SQS::Queue":           {"AWS/SQS", "QueueName", ".QueueName", []string{"ApproximateNumberOfMessagesVisible"}},
+	}
+	for id, r := range stack.Resources {
+		kind := kinds[r.Type]
+		for _, name := range kind.names {
+			emitted = append(emitted, metricName{kind.namespace, name, []dimension{{kind.dimension, id + kind.attribute}}}.series())
+		}
+	}
+	return emitted
+}
+
+// dashboard gives the metrics and the alarms that the dashboard shows.
+func dashboard(t *testing.T, stack template) (metrics []series, alarms []string) {
+	body := decode[struct{ DashboardBody string }](t, stack.Resources["Dashboard"].Properties).DashboardBody
+	for _, widget := range decode[struct {
+		Widgets []struct {
+			Properties struct {
+				Metrics [][]string
+				Alarms  []string
+			}
+		}
+	}](t, []byte(body)).Widgets {
+		alarms = append(alarms, widget.Properties.Alarms...)
+		for _, row := range widget.Properties.Metrics {
+			m := metricName{Namespace: row[0], MetricName: row[1]}
+			for pair := range slices.Chunk(row[2:], 2) {
+				m.Dimensions = append(m.Dimensions, dimension{pair[0], pair[1]})
+			}
+			metrics = append(metrics, m.series())
+		}
+	}
+	return metrics, alarms
+}
+
+func TestEachAlarmRingsForItsTroubleAndEveryMetricNamedIsEmitted(t *testing.T) {
+	stack := source(t, nil)
+	named, _ := dashboard(t, stack)
+	emitted := fromAWS(stack)
+	for id, a := range alarmsOf(t, stack) {
+		stats, _ := a.inputs()
+		for _, m := range stats {
+			named = append(named, m.Metric.series())
+		}
+		t.Run(id, func(t *testing.T) {
+			story, ok := troubles[a.section()]
+			if !ok {
+				t.Fatalf("no story makes %q ring", a.section())
+			}
+			w := watch(t)
+			story(w)
+			delete(w.cloud.points, deadLetters)
+			emitted = slices.AppendSeq(emitted, maps.Keys(w.cloud.points))
+		})
+	}
+	expect(t, "the number of alarms", len(alarmsOf(t, stack)), len(troubles))
+	for _, s := range named {
+		if !slices.Contains(emitted, s) {
+			t.Errorf("the template names %q, which nothing emits", s)
+		}
+	}
+}
+
+func TestEachAlarmReachesAPersonAndSaysWhatToDo(t *testing.T) {
+	stack := source(t, parameters{"AlarmEmail": "ops@example.com"})
+	type subscription struct{ TopicArn, Protocol, Endpoint string }
+	topic := stack.Outputs["AlarmTopicArn"].Value
+	expect(t, "the subscription", decode[subscription](t, stack.Resources["AlarmSubscription"].Properties), subscription{topic, "email", "ops@example.com"})
+
+	var headings []string
+	for line := range strings.Lines(string(read(t, "docs/operations.md"))) {
+		if strings.HasPrefix(line, "#") {
+			headings = append(headings, strings.TrimSpace(strings.TrimLeft(line, "#")))
+		}
+	}
+	_, shown := dashboard(t, stack)
+	for id, a := range alarmsOf(t, stack) {
+		expect(t, id+" notifies", a.AlarmActions, []string{topic})
+		expect(t, id+" is on the dashboard", slices.Contains(shown, id+".Arn"), true)
+		if !slices.Contains(headings, a.section()) {
+			t.Errorf("docs/operations.md has no section %q, which %s names", a.section(), id)
+		}
+	}
+}
+
+func TestMendingTheSigningSecretIsEnough(t *testing.T) {
+	w := watch(t)
+	troubles["Deliveries failing"](w)
+	w.Expect("bob", "export", "none")
+
+	w.store(secret.WebhookSecret, sample.WebhookSecret)
+	w.after(time.Minute)
+	retries := w.Shop.RetryFailed(t.Context())
+	if len(retries) == 0 || slices.ContainsFunc(retries, func(d stripefake.Delivery) bool { return !d.OK() }) {
+		t.Errorf("Stripe's retries: %+v", retries)
+	}
+	w.Drain()
+	w.Expect("bob", "export", "2027-02-04 10:00")
+	w.expectRinging()
+}
+
+func TestAReceiverThatCannotRunRingsToo(t *testing.T) {
+	w := watch(t)
+	w.cloud.put(receiverErrors, w.Shop.Now(), 2)
+	w.expectRinging()
+	w.cloud.put(receiverThrottles, w.Shop.Now(), 2)
+	w.expectRinging("Deliveries failing")
+}
+
+func TestASilentReconcilerRings(t *testing.T) {
+	w := watch(t)
+	w.Advance(15 * time.Minute)
+	w.expectRinging("Reconcile overdue")
+}
+
+func TestAnHoursOutageAtStripeNeedsNoPerson(t *testing.T) {
+	w := watch(t)
+	w.stripeIsDown()
+	w.Buy("bob", sample.Pro)
+	w.quietFor(time.Hour)
+	w.Expect("bob", "export", "none")
+	w.Shop.Intercept(nil)
+	w.quietFor(time.Hour)
+	w.Expect("bob", "export", "2027-02-04 10:00")
+}

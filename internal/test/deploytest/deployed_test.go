@@ -1,0 +1,260 @@
+//go:build deployed
+
+package deploytest
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/paidup-dev/paidup/internal/app/config"
+	"github.com/paidup-dev/paidup/internal/catalog/rollout"
+	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/notify"
+	"github.com/paidup-dev/paidup/internal/ops/secret"
+	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/sandbox/sample"
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
+	"github.com/paidup-dev/paidup/internal/test/apptest"
+	"github.com/paidup-dev/paidup/internal/web/console"
+	"github.com/paidup-dev/paidup/internal/web/webhook"
+)
+
+func TestDeployed(t *testing.T) {
+	built := build(t)
+
+	t.Run("with the default parameters", func(t *testing.T) {
+		b := &business{deployment: deploy(t, built, parameters{})}
+		checkTranslated(t, b.translated)
+		b.checkSettings()
+		b.checkSampleEnv()
+		b.run()
+		status, _, _ := exchange(t, http.MethodGet, b.gateway+console.Path, http.Header{}, "")
+		expect(t, "the console, switched off", status, http.StatusNotFound)
+		b.checkRoles()
+	})
+
+	t.Run("with everything switched on", func(t *testing.T) {
+		var notified atomic.Int64
+		// Plain HTTP needs no certificate. moto does not apply the parameter's pattern, which asks for HTTPS.
+		listener := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { notified.Add(1) }))
+		defer listener.Close()
+		b := &business{deployment: deploy(t, built, parameters{"NotifyUrl": listener.URL, "EmailFrom": "billing@example.com", "Console": "true"})}
+		b.checkSettings()
+		b.run()
+		expect(t, "the app was notified", notified.Load() > 0, true)
+		b.useConsole()
+		b.checkRoles()
+	})
+
+	t.Run("sam local", func(t *testing.T) { followSamLocal(t, built) })
+}
+
+// business takes a deployment down enough paths to use each of its roles' grants.
+type business struct {
+	*deployment
+	key string
+}
+
+// checkSettings expects the CLI to find, in the stack, the settings that the functions were given.
+func (b *business) checkSettings() {
+	want, err := config.FromEnv(func(name string) string { return b.variables[name] })
+	must(b.t, err)
+	// moto makes no gateway, so it cannot fill in the API's id.
+	want.URL, want.AlarmTopic = "https://${Gateway}.execute-api.us-east-1.amazonaws.com", b.admin.Settings.AlarmTopic
+	expect(b.t, "the stack's settings", b.admin.Settings, want)
+	expect(b.t, "the alarm topic is an ARN", strings.HasPrefix(want.AlarmTopic, arn("sns", want.Stack)), true)
+}
+
+// checkSampleEnv expects events/env.json, once its names are filled in, to give a function what the stack does.
+func (b *business) checkSampleEnv() {
+	filled := strings.NewReplacer(stackName, b.admin.Settings.Stack, "YOUR_TABLE_NAME", b.admin.Settings.Table).Replace(string(read(b.t, "events/env.json")))
+	expect(b.t, "events/env.json", decode[samEnv](b.t, []byte(filled)).Parameters, b.variables)
+}
+
+func (b *business) checkRoles() {
+	for _, id := range functions {
+		expect(b.t, "what "+id+" may do and never did", b.roles[id].unused(), nil)
+	}
+	receiver, settings := b.roles["Receiver"], b.admin.Settings
+	for _, req := range []request{
+		{action: "ssm:GetParameter", resource: arn("ssm", "parameter"+settings.SecretsPath+"/"+string(secret.StripeKey))},
+		{"dynamodb:PutItem", arn("dynamodb", "table/"+settings.Table), map[string]string{"dynamodb:LeadingKeys": record.NewAccount("ann").Key.Partition}},
+	} {
+		if _, allowed := receiver.grantFor(req); allowed {
+			b.t.Errorf("the receiver is allowed %+v", req)
+		}
+	}
+}
+
+func (b *business) run() {
+	b.setUp()
+	b.sell()
+	b.serveTheApp()
+	b.meetFailures()
+	b.reconcile()
+}
+
+func (b *business) buy(account, price string) stripefake.Bought {
+	bought := b.shop.CheckOut(stripefake.Checkout{Items: stripefake.One(price), ClientReferenceID: account, Email: "buyer@example.com"})
+	b.flush()
+	return bought
+}
+
+// flush delivers the stand-in's new events through the gateway, and runs the processor.
+func (b *business) flush() {
+	for _, delivery := range b.shop.Deliver(b.t.Context(), b.shop.TakeEvents()...) {
+		expect(b.t, "the answer to "+delivery.Event.Type, delivery.Status, http.StatusOK)
+	}
+	must(b.t, b.poller.Drain(b.t.Context()))
+}
+
+func (b *business) call(method, target, body string, wantStatus int) []byte {
+	b.t.Helper()
+	status, _, reply := exchange(b.t, method, b.gateway+target, http.Header{"Authorization": {"Bearer " + b.key}}, body)
+	if status != wantStatus {
+		b.t.Fatalf("%s %s was answered with %d: %s", method, target, status, reply)
+	}
+	return []byte(reply)
+}
+
+func (b *business) canExport(account string) bool {
+	b.t.Helper()
+	_, has := decode[entitlement.Answer](b.t, b.call(http.MethodGet, "/v1/entitlements?account="+account, "", http.StatusOK)).Features["export"]
+	return has
+}
+
+func (b *business) newKey(scope record.Scope) string {
+	_, key, err := b.admin.Keys.Create(b.t.Context(), string(scope), scope, apptest.Tester)
+	must(b.t, err)
+	return key
+}
+
+// setUp does what paidup setup does.
+func (b *business) setUp() {
+	for name, value := range map[secret.Name]string{
+		secret.StripeKey: b.shop.Key(), secret.WebhookSecret: sample.WebhookSecret, secret.NotifySecret: notify.NewSecret(),
+	} {
+		must(b.t, b.admin.Secrets.Put(b.t.Context(), name, value))
+	}
+	_, err := b.admin.Rollout.Push(b.t.Context(), sample.Catalog(), rollout.Options{By: apptest.Tester})
+	must(b.t, err)
+	b.call(http.MethodGet, "/v1/entitlements?account=ann", "", http.StatusUnauthorized)
+	b.key = b.newKey(record.ScopeWrite)
+}
+
+// mend moves a subscription to a price that has a plan, and to another account.
+// Applying that deletes a flag and checks the customer, which ordinary events do not.
+func (b *business) mend(bought stripefake.Bought, account string) {
+	b.shop.Upgrade(bought.Subscription, stripefake.One(sample.ProYearly), stripefake.Succeeds)
+	b.shop.SetMetadata(bought.Subscription, sample.Catalog().AccountKey, account)
+}
+
+func (b *business) sell() {
+	expect(b.t, "ann can export before buying", b.canExport("ann"), false)
+	ann := b.buy("ann", sample.Pro)
+	expect(b.t, "ann can export after buying", b.canExport("ann"), true)
+	b.shop.Decline(b.shop.Renew(ann.Subscription))
+	b.flush()
+
+	b.mend(b.buy("bob-by-mistake", sample.Unmapped), "bob")
+	b.flush()
+	expect(b.t, "bob can export once his subscription is mended", b.canExport("bob"), true)
+
+	body := `{"id": "evt_payout", "type": "payout.paid", "data": {"object": {"id": "po_1", "object": "payout"}}}`
+	signed := http.Header{"Stripe-Signature": {webhook.Sign([]byte(body), time.Now(), sample.WebhookSecret)}}
+	_, _, receipt := exchange(b.t, http.MethodPost, b.gateway+webhook.Path, signed, body)
+	expect(b.t, "an event of no use", string(decode[webhook.Receipt](b.t, []byte(receipt)).Status), "ignored")
+}
+
+func (b *business) serveTheApp() {
+	early := b.shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Lifetime), ClientReferenceID: "cat"})
+	b.call(http.MethodPost, "/v1/sync", `{"account": "cat", "checkout_session": "`+early.Session+`"}`, http.StatusOK)
+	expect(b.t, "cat can export before any webhook", b.canExport("cat"), true)
+
+	unnamed := b.buy("", sample.Pro)
+	b.call(http.MethodPost, "/v1/links", `{"account": "dan", "stripe_id": "`+unnamed.Subscription+`"}`, http.StatusOK)
+	expect(b.t, "dan can export once linked", b.canExport("dan"), true)
+
+	grant := b.call(http.MethodPost, "/v1/grants", `{"account": "eve", "plan": "pro", "for": "7d", "reason": "a trial"}`, http.StatusCreated)
+	expect(b.t, "eve can export by a grant", b.canExport("eve"), true)
+	b.call(http.MethodPost, "/v1/grants/"+decode[struct{ ID string }](b.t, grant).ID+"/revoke", `{"reason": "it is over"}`, http.StatusOK)
+	expect(b.t, "eve can export once it is revoked", b.canExport("eve"), false)
+}
+
+func (b *business) meetFailures() {
+	answer := func(status int) {
+		b.shop.Intercept(func(*http.Request) *stripefake.Fault { return &stripefake.Fault{Status: status} })
+	}
+	answer(http.StatusServiceUnavailable)
+	b.buy("fay", sample.Lifetime)
+	expect(b.t, "fay can export while Stripe is down", b.canExport("fay"), false)
+	b.shop.Intercept(nil)
+	eventually(b.t, "the processor to try again", func() bool {
+		b.flush()
+		return b.canExport("fay")
+	})
+
+	answer(http.StatusBadRequest)
+	b.buy("gus", sample.Lifetime)
+	b.shop.Intercept(nil)
+	dead, err := b.admin.DeadLetters.Depth(b.t.Context())
+	must(b.t, err)
+	expect(b.t, "dead letters", dead, 1)
+}
+
+func (b *business) reconcile() {
+	hal := b.buy("hal-by-mistake", sample.Unmapped)
+	// The first catch-up starts at the first tick, so these events must bear a later time.
+	b.shop.Advance(patience)
+	b.mend(hal, "hal")
+	lost := b.shop.TakeEvents()
+
+	b.functions["Reconciler"].invoke(read(b.t, "events/reconciler.json"))
+	expect(b.t, "hal can export though the events were lost", b.canExport("hal"), true)
+	b.flush()
+	caught, err := b.admin.Ledger.Event(b.t.Context(), lost[0].ID)
+	must(b.t, err)
+	expect(b.t, "a lost event", caught.Status, record.Done)
+	waiting, err := b.admin.Outbox.Waiting(b.t.Context(), 0)
+	must(b.t, err)
+	expect(b.t, "notifications still waiting", len(waiting), 0)
+}
+
+var formToken = regexp.MustCompile(`name="token" value="(\w+)"`)
+
+func (b *business) useConsole() {
+	header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
+	visit := func(method, target string, form url.Values, wantStatus int) (http.Header, string) {
+		b.t.Helper()
+		status, replied, page := exchange(b.t, method, b.gateway+target, header, form.Encode())
+		expect(b.t, method+" "+target, status, wantStatus)
+		return replied, page
+	}
+	replied, _ := visit(http.MethodPost, console.Path+"/sign-in", url.Values{"key": {b.newKey(record.ScopeOperator)}}, http.StatusSeeOther)
+	cookie, _, _ := strings.Cut(replied.Get("Set-Cookie"), ";")
+	header.Set("Cookie", cookie)
+	for _, page := range []string{"/events", "/findings", "/reconcile", "/audit"} {
+		visit(http.MethodGet, console.Path+page, nil, http.StatusOK)
+	}
+	_, overview := visit(http.MethodGet, console.Path, nil, http.StatusOK)
+	token := formToken.FindStringSubmatch(overview)
+	if token == nil {
+		b.t.Fatalf("no form token in %s", overview)
+	}
+	replied, _ = visit(http.MethodPost, console.Path+"/search", url.Values{"token": token[1:], "q": {"ann"}}, http.StatusSeeOther)
+	visit(http.MethodGet, replied.Get("Location"), nil, http.StatusOK)
+
+	dead, err := b.admin.Ledger.Peek(b.t.Context(), b.admin.DeadLetters)
+	must(b.t, err)
+	visit(http.MethodPost, console.Path+"/replay", url.Values{"token": token[1:], "event": {dead[0].ID}}, http.StatusSeeOther)
+	b.flush()
+	replayed, err := b.admin.Ledger.Event(b.t.Context(), dead[0].ID)
+	must(b.t, err)
+	expect(b.t, "the replayed event", replayed.Status, record.Done)
+}

@@ -1,0 +1,134 @@
+//go:build deployed
+
+package deploytest
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"io"
+	"log/slog"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-lambda-go/events"
+
+	"github.com/paidup-dev/paidup/internal/app"
+	"github.com/paidup-dev/paidup/internal/app/config"
+	"github.com/paidup-dev/paidup/internal/aws/lambdaio"
+	"github.com/paidup-dev/paidup/internal/aws/stack"
+	"github.com/paidup-dev/paidup/internal/ops/metric"
+	"github.com/paidup-dev/paidup/internal/sandbox/local"
+	"github.com/paidup-dev/paidup/internal/sandbox/sample"
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
+	"github.com/paidup-dev/paidup/internal/web/webhook"
+)
+
+// created is what testdata/deploy.py prints.
+type created struct {
+	Translated json.RawMessage
+	Functions  map[string]struct {
+		function
+		Statements []statement
+		LogGroup   string
+	}
+}
+
+// deployment is the template, created in moto, with its functions running.
+type deployment struct {
+	t          *testing.T
+	translated template
+	// admin works on the stack as the CLI does, with no role in its way.
+	admin     *app.App
+	shop      *stripefake.Stripe
+	functions map[string]running
+	roles     map[string]*role
+	// variables are those that the template gives every function.
+	variables map[string]string
+	poller    *local.Poller
+	gateway   string
+}
+
+func motoURL(t *testing.T) string {
+	url := os.Getenv("MOTO_URL")
+	if !strings.HasPrefix(url, "http://127.0.0.1:") || os.Getenv("SAM_PYTHON") == "" {
+		t.Fatal("the deployed tag needs MOTO_URL=http://127.0.0.1:PORT, and SAM_PYTHON set to a Python that has samtranslator: use .ci/run deployed")
+	}
+	return url
+}
+
+func deploy(t *testing.T, built binaries, given parameters) *deployment {
+	moto, name := motoURL(t), "paidup-"+strings.ToLower(rand.Text()[:8])
+	cmd := exec.CommandContext(t.Context(), os.Getenv("SAM_PYTHON"), "testdata/deploy.py", root+"/template.yaml", moto, name, string(encode(t, given)))
+	cmd.Env, cmd.Stderr = []string{"AWS_DEFAULT_REGION=us-east-1", "AWS_EC2_METADATA_DISABLED=true"}, t.Output()
+	printed, err := cmd.Output()
+	must(t, err)
+	made := decode[created](t, printed)
+
+	cfg := config.EmulatorAWS(moto)
+	settings, err := stack.Settings(t.Context(), cfg, name)
+	must(t, err)
+	d := &deployment{
+		t: t, translated: resolve(t, made.Translated, given), shop: sample.Shop(time.Now),
+		admin:     app.New(settings, app.AWS(settings, cfg, slog.New(slog.DiscardHandler), metric.Discard)),
+		functions: map[string]running{}, roles: map[string]*role{},
+	}
+	stripe := httptest.NewServer(d.shop)
+	t.Cleanup(stripe.Close)
+
+	for id, f := range made.Functions {
+		r := &role{t: t, function: id, statements: f.Statements}
+		endpoint := r.proxy(moto)
+		if id == "Processor" {
+			// Lambda polls the queue under the function's role, and reads its attributes when it starts to.
+			d.poller = local.NewPoller(config.Settings{AWSEndpoint: endpoint, QueueURL: settings.QueueURL}, d.process)
+			r.need(request{action: "sqs:GetQueueAttributes", resource: arn("sqs", path.Base(settings.QueueURL))})
+		}
+		// Lambda writes the logs under the function's role too.
+		stream := strings.TrimSuffix(f.LogGroup, "*") + "log-stream:any"
+		r.need(request{action: "logs:CreateLogStream", resource: stream}, request{action: "logs:PutLogEvents", resource: stream})
+
+		d.variables = maps.Clone(f.Environment.Variables)
+		f.Environment.Variables["PAIDUP_AWS_ENDPOINT"], f.Environment.Variables["PAIDUP_STRIPE_URL"] = endpoint, stripe.URL
+		d.roles[id], d.functions[id] = r, start(t, built[id], f.function)
+	}
+	d.serveGateway()
+	d.shop.SetEndpoint(d.gateway+webhook.Path, sample.WebhookSecret)
+	return d
+}
+
+func (d *deployment) process(_ context.Context, event events.SQSEvent) (events.SQSEventResponse, error) {
+	return decode[events.SQSEventResponse](d.t, d.functions["Processor"].invoke(encode(d.t, event))), nil
+}
+
+// serveGateway plays the HTTP API, with the routes that the translated template has.
+func (d *deployment) serveGateway() {
+	mux := http.NewServeMux()
+	for route, id := range routesOf(d.t, d.translated) {
+		mux.HandleFunc(strings.NewReplacer("ANY ", "", "+}", "...}").Replace(route), func(w http.ResponseWriter, r *http.Request) {
+			body, err := io.ReadAll(r.Body)
+			must(d.t, err)
+			cookies := r.Header.Values("Cookie")
+			r.Header.Del("Cookie")
+			event := lambdaio.GatewayEvent(r.Method, r.RequestURI, r.Header, body)
+			event.Cookies = cookies
+			reply := decode[events.APIGatewayV2HTTPResponse](d.t, d.functions[id].invoke(encode(d.t, event)))
+			for name, value := range reply.Headers {
+				w.Header().Set(name, value)
+			}
+			w.Header()["Set-Cookie"] = reply.Cookies
+			w.WriteHeader(reply.StatusCode)
+			_, _ = io.WriteString(w, reply.Body)
+		})
+	}
+	server := httptest.NewServer(mux)
+	d.t.Cleanup(server.Close)
+	d.gateway = server.URL
+}

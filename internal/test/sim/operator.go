@@ -1,0 +1,146 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/paidup-dev/paidup/internal/app"
+	"github.com/paidup-dev/paidup/internal/catalog/rollout"
+	"github.com/paidup-dev/paidup/internal/engine"
+	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/reconcile"
+	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/sandbox/sample"
+	"github.com/paidup-dev/paidup/internal/support"
+)
+
+var operator = record.Actor{Operator: "simulator", Reason: "the seed said so"}
+
+// operate starts one command. Only a grant is tried again, so that the
+// reconciler is left to finish links and pushes that were cut short.
+func (w *world) operate() {
+	var m moves
+	m.add(3, "push", w.pushCatalog)
+	m.add(2, "grant", func() {
+		request := support.GrantRequest{Account: entitlement.AccountID(w.someone(1)), Plan: pick(w, "pro", "seats"), For: "20d", Reason: operator.Reason}
+		w.grant(request, strconv.Itoa(w.spawned))
+	})
+	if len(w.audit.grants) > 0 {
+		m.add(1, "revoke", w.revoke)
+	}
+	if len(w.purchases) > 0 {
+		m.add(1, "link", func() { w.link(pick(w, w.purchases...)) })
+		m.add(3, "sync", func() { w.sync(cmp.Or(w.focus, w.purchases[0])) })
+	}
+	if len(w.customers) > 0 {
+		m.add(3, "link", func() { w.link(pick(w, w.customers...)) })
+	}
+	if len(w.sessions) > 0 {
+		m.add(2, "success page", func() { w.successPage(pick(w, w.sessions...)) })
+	}
+	if w.mode == Daily {
+		m.add(2, "reconcile", w.compare)
+	}
+	pick(w, m...).do()
+}
+
+func (w *world) successPage(session string) {
+	account := entitlement.AccountID(w.someone(1))
+	w.spawn("success", func(ctx context.Context, a *app.App) error {
+		_, err := a.Engine.SyncCheckout(ctx, session, account, record.Cause{Kind: record.BySuccessPage})
+		if errors.Is(err, engine.ErrNotYours) {
+			return nil
+		}
+		return err
+	}, nil)
+}
+
+func (w *world) sync(id string) {
+	w.spawn("sync", func(ctx context.Context, a *app.App) error {
+		_, err := a.Desk.Sync(ctx, id, operator)
+		return err
+	}, nil)
+}
+
+func (w *world) compare() {
+	w.spawn("reconcile", func(ctx context.Context, a *app.App) error {
+		_, err := a.Reconciler.Compare(ctx, reconcile.Options{Kind: record.Reconcile})
+		return err
+	}, nil)
+}
+
+func (w *world) link(id string) {
+	account, inForce := w.someone(1), max(len(w.audit.links[id])-1, 0)
+	w.spawn("link", func(ctx context.Context, a *app.App) error {
+		w.log("links %s to %s", id, account)
+		return a.Desk.Link(ctx, id, entitlement.AccountID(account), operator)
+	}, func(ok bool) {
+		if ok && !slices.Contains(w.audit.links[id][inForce:], account) {
+			w.fail(Acknowledged, "linking %s to %s succeeded and is not on record", id, account)
+		}
+	})
+}
+
+// grant asks until it is answered, always with the same idempotency key, which also goes in as evidence.
+func (w *world) grant(request support.GrantRequest, key string) {
+	request.Evidence = key
+	w.spawn("grant", func(ctx context.Context, a *app.App) error {
+		_, err := a.Desk.Grant(ctx, request, operator.Operator, key)
+		return err
+	}, func(ok bool) {
+		if !ok {
+			w.after(w.upTo(time.Minute), func() { w.grant(request, key) })
+			return
+		}
+		others := func(g record.Grant) bool { return g.Evidence != key }
+		if made := slices.DeleteFunc(slices.Clone(w.audit.grants), others); len(made) != 1 {
+			w.fail(Once, "one request made %d grants to %s", len(made), request.Account)
+		}
+	})
+}
+
+func (w *world) revoke() {
+	i := w.rand.IntN(len(w.audit.grants))
+	id := w.audit.grants[i].ID
+	w.spawn("revoke", func(ctx context.Context, a *app.App) error {
+		_, err := a.Desk.Revoke(ctx, id, operator)
+		return err
+	}, func(ok bool) {
+		if ok && w.audit.grants[i].Revoked == 0 {
+			w.fail(Acknowledged, "revoking %s succeeded and is not on record", id)
+		}
+	})
+}
+
+func (w *world) pushCatalog() {
+	effect := func() entitlement.Effect { return pick(w, entitlement.Keep, entitlement.Revoke) }
+	type features = entitlement.Features
+	c := entitlement.Catalog{
+		AccountKey: accountKey,
+		Policy: entitlement.Policy{
+			RenewalLeeway: pick(w, day, 3*day), PastDueGrace: pick(w, 7*day, 10*day), PendingPayment: 14 * day,
+			Canceled: pick(w, entitlement.Revoke, entitlement.KeepPaidTime), WaivedPeriod: effect(),
+			FullRefund: pick(w, entitlement.Revoke, effect()), PartialRefund: effect(), OpenDispute: effect(), LostDispute: pick(w, entitlement.Revoke, effect()),
+		},
+		Free: features{"projects": pick[entitlement.Allowance](w, 1, 2)},
+		Plans: map[string]entitlement.Plan{
+			"basic":    {Match: []string{sample.Basic}, Features: features{"projects": 10}},
+			"pro":      {Match: []string{sample.Pro}, Features: features{"export": entitlement.Unlimited, "projects": pick[entitlement.Allowance](w, 50, 60)}},
+			"seats":    {Match: []string{sample.Seat}, Features: features{"seats": entitlement.PerUnit}},
+			"pass":     {Match: []string{sample.Pass}, Duration: pick(w, 20*day, 30*day), Features: features{"pass": entitlement.Unlimited}},
+			"lifetime": {Match: []string{sample.Lifetime}, Features: features{"export": entitlement.Unlimited, "projects": 20}},
+		},
+	}
+	if w.chance(.5) {
+		c.Plans["team"] = entitlement.Plan{Match: []string{sample.Unmapped}, Features: features{"team": entitlement.Unlimited}}
+	}
+	w.spawn("push", func(ctx context.Context, a *app.App) error {
+		w.log("pushes %+v", c.Policy)
+		_, err := a.Rollout.Push(ctx, c, rollout.Options{By: operator, Force: true})
+		return err
+	}, nil)
+}

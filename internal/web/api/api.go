@@ -1,0 +1,107 @@
+// Package api serves the routes under /v1 that the app calls.
+package api
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/web/apikey"
+	"github.com/paidup-dev/paidup/internal/web/reply"
+)
+
+// maxBody is several times the largest request: a grant with the longest reason and evidence.
+const maxBody = 64 << 10
+
+// route is one method on one path. Its handler writes only successes.
+type route struct {
+	method, path string
+	scope        record.Scope
+	handle       func(w http.ResponseWriter, r *http.Request, key apikey.Key) error
+}
+
+type server struct {
+	desk *support.Desk
+	keys *apikey.Keys
+	log  *slog.Logger
+}
+
+// New returns the handler for everything under /v1.
+func New(desk *support.Desk, keys *apikey.Keys, log *slog.Logger) http.Handler {
+	s := &server{desk: desk, keys: keys, log: log}
+	mux := http.NewServeMux()
+	for _, rt := range []route{
+		{http.MethodGet, "/v1/entitlements", record.ScopeRead, s.entitlements},
+		{http.MethodPost, "/v1/sync", record.ScopeWrite, s.sync},
+		{http.MethodPost, "/v1/links", record.ScopeWrite, s.link},
+		{http.MethodPost, "/v1/grants", record.ScopeWrite, s.grant},
+		{http.MethodPost, "/v1/grants/{id}/revoke", record.ScopeWrite, s.revoke},
+	} {
+		mux.HandleFunc(rt.path, func(w http.ResponseWriter, r *http.Request) {
+			if err := s.serve(w, r, rt); err != nil {
+				s.fail(r.Context(), w, rt, err)
+			}
+		})
+	}
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		reply.Error(w, http.StatusNotFound, "not_found", "there is no such route")
+	})
+	return mux
+}
+
+func (s *server) serve(w http.ResponseWriter, r *http.Request, rt route) error {
+	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		secret = ""
+	}
+	key, err := s.keys.Check(r.Context(), strings.TrimSpace(secret))
+	switch {
+	case errors.Is(err, apikey.ErrInvalid):
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		return err
+	case err != nil:
+		return err
+	case r.Method != rt.method:
+		w.Header().Set("Allow", rt.method)
+		return errMethod
+	case !key.Allows(rt.scope):
+		return errScope
+	}
+	r.Body = http.MaxBytesReader(w, r.Body, maxBody)
+	return rt.handle(w, r, key)
+}
+
+// decode reads a JSON body. An unknown field is refused: a misspelt one would otherwise be silently dropped.
+func decode[T any](r *http.Request) (body T, err error) {
+	decoder := json.NewDecoder(r.Body)
+	decoder.DisallowUnknownFields()
+	if err = decoder.Decode(&body); err == nil {
+		if _, err = decoder.Token(); errors.Is(err, io.EOF) {
+			return body, nil
+		}
+		err = cmp.Or(err, errors.New("it has more than one value"))
+	}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return body, errTooLarge
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return body, support.InputError(fmt.Sprintf("%q must be a %s, not a %s", wrong.Field, wrong.Type.Kind(), wrong.Value))
+	}
+	return body, support.InputError("the body must be one JSON object: " + strings.TrimPrefix(err.Error(), "json: "))
+}
+
+func (s *server) fail(ctx context.Context, w http.ResponseWriter, rt route, err error) {
+	f := Classify(err)
+	if f.Status >= http.StatusInternalServerError {
+		s.log.ErrorContext(ctx, "a request failed", "route", rt.path, "error", err)
+	}
+	reply.Error(w, f.Status, f.Code, f.Message)
+}

@@ -1,0 +1,124 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/paidup-dev/paidup/internal/billing"
+	"github.com/paidup-dev/paidup/internal/engine"
+	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/web/apikey"
+	"github.com/paidup-dev/paidup/internal/web/reply"
+)
+
+func (s *server) entitlements(w http.ResponseWriter, r *http.Request, _ apikey.Key) error {
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil || len(query["account"]) > 1 {
+		return support.InputError("the query must have one account, percent-encoded")
+	}
+	account, at := entitlement.AccountID(query.Get("account")), s.desk.Engine.Now()
+	if err := support.CheckAccount(account); err != nil {
+		return err
+	}
+	if text := query.Get("at"); text != "" {
+		// An offset's plus sign arrives as a space if it was not encoded.
+		if at, err = time.Parse(time.RFC3339, strings.ReplaceAll(text, " ", "+")); err != nil {
+			return support.InputError("at must be an RFC 3339 time, such as 2027-01-31T09:00:00Z")
+		}
+	}
+	answer, err := s.desk.Engine.Answer(r.Context(), account, at)
+	if err == nil {
+		reply.JSON(w, http.StatusOK, answer)
+	}
+	return err
+}
+
+type syncRequest struct {
+	CheckoutSession string                `json:"checkout_session"`
+	Account         entitlement.AccountID `json:"account"`
+}
+
+type syncReply struct {
+	Status       engine.CheckoutStatus `json:"status"`
+	Entitlements entitlement.Answer    `json:"entitlements"`
+}
+
+func (s *server) sync(w http.ResponseWriter, r *http.Request, key apikey.Key) error {
+	req, err := decode[syncRequest](r)
+	if err = cmp.Or(err, support.CheckAccount(req.Account)); err != nil {
+		return err
+	}
+	if billing.KindOf(req.CheckoutSession) != record.KindCheckout {
+		return support.InputError("checkout_session must be a Checkout Session's id (cs_…)")
+	}
+	e := s.desk.Engine
+	var out syncReply
+	cause := record.Cause{Kind: record.BySuccessPage, Ref: key.Operator()}
+	if out.Status, err = e.SyncCheckout(r.Context(), req.CheckoutSession, req.Account, cause); err != nil {
+		return err
+	}
+	if out.Entitlements, err = e.Answer(r.Context(), req.Account, e.Now()); err == nil {
+		reply.JSON(w, http.StatusOK, out)
+	}
+	return err
+}
+
+type linkRequest struct {
+	Account  entitlement.AccountID `json:"account"`
+	StripeID string                `json:"stripe_id"`
+	Reason   string                `json:"reason"`
+}
+
+type linkReply struct {
+	Account      entitlement.AccountID `json:"account"`
+	StripeID     string                `json:"stripe_id"`
+	Entitlements entitlement.Answer    `json:"entitlements"`
+}
+
+func (s *server) link(w http.ResponseWriter, r *http.Request, key apikey.Key) error {
+	req, err := decode[linkRequest](r)
+	if err != nil {
+		return err
+	}
+	if err := s.desk.Link(r.Context(), req.StripeID, req.Account, record.Actor{Operator: key.Operator(), Reason: req.Reason}); err != nil {
+		return err
+	}
+	answer, err := s.desk.Engine.Answer(r.Context(), req.Account, s.desk.Engine.Now())
+	if err == nil {
+		reply.JSON(w, http.StatusOK, linkReply{req.Account, req.StripeID, answer})
+	}
+	return err
+}
+
+func (s *server) grant(w http.ResponseWriter, r *http.Request, key apikey.Key) error {
+	req, err := decode[support.GrantRequest](r)
+	if err != nil {
+		return err
+	}
+	grant, err := s.desk.Grant(r.Context(), req, key.Operator(), r.Header.Get("Idempotency-Key"))
+	if err == nil {
+		reply.JSON(w, http.StatusCreated, grant)
+	}
+	return err
+}
+
+type revokeRequest struct {
+	Reason string `json:"reason"`
+}
+
+func (s *server) revoke(w http.ResponseWriter, r *http.Request, key apikey.Key) error {
+	req, err := decode[revokeRequest](r)
+	if err != nil {
+		return err
+	}
+	grant, err := s.desk.Revoke(r.Context(), r.PathValue("id"), record.Actor{Operator: key.Operator(), Reason: req.Reason})
+	if err == nil {
+		reply.JSON(w, http.StatusOK, grant)
+	}
+	return err
+}

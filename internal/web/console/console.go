@@ -1,0 +1,168 @@
+// Package console serves the support pages under /console. They are rendered on
+// the server from embedded files, run no script and load nothing from elsewhere.
+package console
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+
+	"github.com/paidup-dev/paidup/internal/app/config"
+	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/web/api"
+	"github.com/paidup-dev/paidup/internal/web/apikey"
+)
+
+// Path is where the console is served. Mount it there and at Path + "/".
+const Path = "/console"
+
+// maxForm is over twice the largest form: a grant whose reason and evidence are four-byte characters, percent-encoded.
+const maxForm = 128 << 10
+
+// securityHeaders go on every reply. The referrer policy is not no-referrer,
+// which would blank the Origin header that older browsers are checked by.
+var securityHeaders = map[string]string{
+	"Content-Security-Policy":      "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+	"Cache-Control":                "no-store",
+	"Cross-Origin-Opener-Policy":   "same-origin",
+	"Cross-Origin-Resource-Policy": "same-origin",
+	"Referrer-Policy":              "same-origin",
+	"X-Content-Type-Options":       "nosniff",
+}
+
+// Config is what the console works on. Its clock is the desk's.
+type Config struct {
+	Desk *support.Desk
+	Keys *apikey.Keys
+	// Reports returns the newest comparisons with Stripe, newest first.
+	Reports func(ctx context.Context, limit int) ([]record.Report, error)
+	Stack   string
+	Mode    config.Mode
+	Log     *slog.Logger
+	// Loopback is set when the console is served over plain HTTP to this machine alone.
+	Loopback *Loopback
+}
+
+type server struct {
+	Config
+	origins http.CrossOriginProtection
+	mux     http.ServeMux
+}
+
+// visit is one request from someone who has signed in.
+type visit struct {
+	*server
+	w       http.ResponseWriter
+	r       *http.Request
+	session session
+	place   place
+}
+
+// handler answers a visit. If it returns an error it has written nothing.
+type handler func(*visit, context.Context) error
+
+// routes holds everything that needs a session.
+var routes = map[string]handler{
+	"GET " + Path:                (*visit).overview,
+	"GET " + Path + "/{$}":       (*visit).overview,
+	"GET " + Path + "/account":   (*visit).account,
+	"GET " + Path + "/events":    (*visit).events,
+	"GET " + Path + "/findings":  (*visit).findings,
+	"GET " + Path + "/reconcile": (*visit).reconcile,
+	"GET " + Path + "/audit":     (*visit).audit,
+	"POST " + Path + "/search":   (*visit).search,
+	"POST " + Path + "/sync":     action((*visit).sync),
+	"POST " + Path + "/link":     action((*visit).link),
+	"POST " + Path + "/grant":    action((*visit).grant),
+	"POST " + Path + "/revoke":   action((*visit).revoke),
+	"POST " + Path + "/replay":   action((*visit).replay),
+	"POST " + Path + "/sign-out": (*visit).signOut,
+	"/":                          func(*visit, context.Context) error { return errNoPage },
+}
+
+// New returns the handler for everything under Path.
+func New(c Config) http.Handler {
+	s := &server{Config: c}
+	for pattern, h := range routes {
+		s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, h) })
+	}
+	s.mux.HandleFunc("GET "+Path+"/assets/{name}", serveAsset)
+	s.mux.HandleFunc("GET "+Path+"/enter", s.enter)
+	s.mux.HandleFunc("POST "+Path+"/sign-in", s.signIn)
+	return s
+}
+
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	for name, value := range securityHeaders {
+		w.Header().Set(name, value)
+	}
+	r.Body = http.MaxBytesReader(w, r.Body, maxForm)
+	switch {
+	case s.Loopback != nil && !IsLoopback(r.Host):
+		// A site can point its own name at 127.0.0.1, and would then be of the same origin as these pages.
+		http.Error(w, "This console answers only to localhost and 127.0.0.1.", http.StatusMisdirectedRequest)
+	case s.origins.Check(r) != nil:
+		http.Error(w, "This request came from another site, so nothing was done.", http.StatusForbidden)
+	default:
+		s.mux.ServeHTTP(w, r)
+	}
+}
+
+func (s *server) serve(w http.ResponseWriter, r *http.Request, h handler) {
+	v := &visit{server: s, w: w, r: r}
+	err := v.admit()
+	if err == nil {
+		err = h(v, r.Context())
+	}
+	switch {
+	case errors.Is(err, errSignedOut):
+		s.signInPage(w, r, http.StatusUnauthorized, "")
+	case err != nil:
+		v.failurePage(s.classify(r, err))
+	}
+}
+
+// admit finds the visit's session and place, and checks a form's token.
+func (v *visit) admit() (err error) {
+	if v.session, err = v.sessionOf(v.r); err != nil {
+		return err
+	}
+	if v.r.Method == http.MethodPost {
+		if err := v.r.ParseForm(); err != nil {
+			return refusal{http.StatusBadRequest, "The form could not be read: " + err.Error()}
+		}
+		if !sameSecret(v.r.PostForm.Get("token"), v.session.formToken()) {
+			return errStaleForm
+		}
+	}
+	v.place, err = v.session.unseal(v.r.URL.Query().Get("at"))
+	return err
+}
+
+// refusal is an error of the console's own, in words for the page.
+type refusal struct {
+	status  int
+	message string
+}
+
+func (r refusal) Error() string { return r.message }
+
+var (
+	errNoPage    = refusal{http.StatusNotFound, "There is no such page."}
+	errStaleLink = refusal{http.StatusNotFound, "This link belongs to another sign-in. Search for the customer again."}
+	errStaleForm = refusal{http.StatusForbidden, "This form belongs to another sign-in, so nothing was done. Open the page again."}
+)
+
+// classify says what may be shown of an error, and logs one that is not the visitor's doing.
+func (s *server) classify(r *http.Request, err error) api.Failure {
+	if own, ok := errors.AsType[refusal](err); ok {
+		return api.Failure{Status: own.status, Message: own.message}
+	}
+	f := api.Classify(err)
+	if f.Status >= http.StatusInternalServerError {
+		s.Log.ErrorContext(r.Context(), "a console request failed", "route", r.Pattern, "error", err)
+	}
+	return f
+}

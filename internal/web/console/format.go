@@ -1,0 +1,71 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/text/prose"
+)
+
+func moment(t record.Time) string { return t.UTC().Format("2 Jan 2006, 15:04") }
+
+func itemsOf(f entitlement.Facts) string {
+	items := cmp.Or(f.Subscription, &entitlement.Subscription{}).Items
+	if f.Order != nil {
+		items = f.Order.Items
+	}
+	lines := make([]string, len(items))
+	for i, item := range items {
+		if lines[i] = item.Price; item.Quantity != 1 {
+			lines[i] = fmt.Sprintf("%d × %s", item.Quantity, item.Price)
+		}
+	}
+	return strings.Join(lines, ", ")
+}
+
+// subscriptionDay reads one of a subscription's dates, as no text if it is unset or the purchase is an order.
+func subscriptionDay(pick func(*entitlement.Subscription) record.Time) func(entitlement.Facts) string {
+	return func(f entitlement.Facts) string {
+		if f.Subscription == nil || pick(f.Subscription) == 0 {
+			return ""
+		}
+		return prose.Day(pick(f.Subscription))
+	}
+}
+
+func lastPayment(f entitlement.Facts) string {
+	payments := f.Payments()
+	if len(payments) == 0 {
+		return ""
+	}
+	last := payments[len(payments)-1]
+	return last.Standing() + ", " + prose.Day(last.Created)
+}
+
+// featureEnd says how long a feature lasts. One that is also free never ends, but its present amount may.
+func featureEnd(f entitlement.Feature) string {
+	switch {
+	case !slices.Contains(f.Sources, entitlement.FreeSource):
+		return prose.Until(f.End())
+	case len(f.Sources) == 1:
+		return "free"
+	}
+	return "while access lasts"
+}
+
+// paymentTone names the style of a payment's standing.
+func paymentTone(p entitlement.Payment) string {
+	switch {
+	case p.State == entitlement.Failed, p.FullyRefunded(), p.HasDispute(entitlement.DisputeLost):
+		return "bad"
+	case p.Outstanding(), p.Refunded() > 0, p.HasDispute(entitlement.DisputeOpen):
+		return "warn"
+	case p.State == entitlement.Paid:
+		return "good"
+	}
+	return ""
+}

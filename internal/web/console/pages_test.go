@@ -1,0 +1,115 @@
+package console_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/paidup-dev/paidup/internal/reconcile"
+	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/sandbox/sample"
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
+	"github.com/paidup-dev/paidup/internal/test/apptest"
+)
+
+const ok = http.StatusOK
+
+func cause(name string) string { return `data-cause="` + name + `"` }
+
+func TestSampleCustomersAreDiagnosedAndMended(t *testing.T) {
+	s := signedIn(t)
+	addCustomers(t, s.World)
+	if !s.Shop.Now().Equal(apptest.Start) {
+		t.Fatalf("the clock was left at %s", s.Shop.Now())
+	}
+	for query, want := range map[string][]string{
+		"paying":               {cause("has_access"), "4 payments", "while access lasts", "Paid: 20 Dec 2026 until 20 Jan 2027", "Leeway or grace: 20 Jan 2027 until 23 Jan 2027"},
+		"trial":                {cause("has_access"), "Trial: 27 Dec 2026 until 10 Jan 2027"},
+		"past-due":             {cause("has_access"), "Invoice failed: 28 Dec 2026", "Leeway or grace: 28 Dec 2026 until 4 Jan 2027"},
+		"passes":               {cause("has_access"), "Pass: 11 Jan 2027 until 10 Feb 2027"},
+		"granted":              {cause("has_access"), "Grant: 29 Dec 2026 until 28 Jan 2027"},
+		"canceled":             {cause("expired"), "Paid, but access has ended"},
+		"refunded":             {cause("refunded")},
+		"disputed":             {cause("disputed")},
+		"pending-debit":        {cause("payment_pending")},
+		"unmapped-price":       {cause("price_not_in_catalog")},
+		"unlinked@example.com": {cause("unlinked")},
+		"lost-event":           {cause("event_never_came"), "differs from Stripe"},
+		"failed-event":         {cause("event_failed")},
+		"nobody":               {cause("never_paid")},
+	} {
+		s.search(query).expect(ok, want...)
+	}
+	s.search(" trial ").expect(ok, cause("has_access"))
+	s.get("/console/findings").expect(ok, sample.Unmapped, "unlinked payer")
+
+	s.search("lost-event").submit("sync").expect(ok, "1 changed", cause("has_access"))
+	s.search("unlinked@example.com").submit("link", "account", "found").expect(ok, cause("has_access"))
+	s.search("nobody").submit("link", "stripe_id", "cus_000001").expect(ok, "leaves 1 purchase with other accounts: link sub_000001 itself")
+	s.get("/console/events").submit("replay").expect(ok, "Queued evt_", "No event has failed")
+	s.Drain()
+	s.Expect("failed-event", "export", "2027-01-31 08:00")
+	s.get("/console/audit").expect(ok, "<b>replay</b>", "<b>link</b>", "key:desk")
+}
+
+func TestTheLastReconcileIsShown(t *testing.T) {
+	s := signedIn(t)
+	s.get("/console/reconcile").expect(ok, "Nothing has been compared")
+	for range 2 {
+		bought := s.Shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Pro), ClientReferenceID: "ann"})
+		s.Lose()
+		s.Advance(time.Hour)
+		_, err := s.Reconciler.Compare(t.Context(), reconcile.Options{Kind: record.Reconcile})
+		s.Must(err)
+		s.get("/console/reconcile").expect(ok, bought.Subscription)
+	}
+	s.get("/console/reconcile").expect(ok, "Earlier runs")
+	s.get("/console").expect(ok, "1 difference")
+}
+
+func TestAPurchaseLinkedElsewhereComesBackInOneClick(t *testing.T) {
+	const account = "a/../b?\n#c"
+	s := signedIn(t)
+	s.Must(s.Desk.Link(t.Context(), s.Buy(account, sample.Pro).Subscription, "other", apptest.Tester))
+	s.search(account).expect(ok, cause("linked_to_another_account")).submit("link").expect(ok, cause("has_access"))
+	s.Expect(account, "export", "2027-02-04 09:00")
+}
+
+func TestGrantForm(t *testing.T) {
+	s := signedIn(t)
+	typed := []string{"plan", "pro", "lasts", "for", "when", "7d", "reason", "Outage <b>", "evidence", "ticket 7", "notified", "yes"}
+	kept := []string{`value="pro" selected`, "Outage &lt;b&gt;</textarea>", `value="ticket 7"`, `value="yes" checked`}
+	form := s.search("ann").submit("grant", append(typed, "when", "1 month")...).expect(http.StatusBadRequest, append(kept, "is ambiguous", `value="1 month"`)...)
+
+	s.AWS.Break(func(string) apptest.Fault { return apptest.Unreachable })
+	outage := form.submit("grant", typed...).expect(http.StatusServiceUnavailable, "Send it again")
+	s.AWS.Break(nil)
+	outage.submit("grant").expect(ok, "Granted pro until 8 Jan 2027.", "ticket 7")
+
+	granted := form.submit("grant", typed...).expect(ok)
+	if n := strings.Count(granted.body, "in force"); n != 1 {
+		t.Errorf("sending the form twice made %d grants", n)
+	}
+	granted.submit("revoke", "reason", " ").expect(http.StatusBadRequest, "A reason is required.").
+		submit("revoke", "reason", "Mistake").expect(ok, "Revoked by key:desk")
+	s.Expect("ann", "export", "none")
+
+	typed = append(typed, "lasts", "until", "when", "2027-03-01")
+	form.submit("grant", typed...).expect(http.StatusConflict, kept...).submit("grant", typed...).expect(ok, "until 1 Mar 2027")
+}
+
+func TestWithStripeDownWhatIsStoredIsShownAndNoAddressLeaks(t *testing.T) {
+	const account = "ann@example.com"
+	s := signedIn(t)
+	s.Buy(account, sample.Pro)
+	s.Shop.Intercept(func(*http.Request) *stripefake.Fault { return &stripefake.Fault{Drop: true} })
+	p := s.search(account).expect(ok, "Stripe could not be read", cause("has_access"), "not compared")
+	p.submit("sync", "purchase", "").expect(http.StatusServiceUnavailable, cause("has_access"))
+	if seen := p.url + s.Out.Log(); strings.Contains(seen, "example.com") {
+		t.Errorf("the address is in the URL or the log: %s", seen)
+	}
+	other := newSite(t, s.World)
+	other.signIn("other", record.ScopeOperator)
+	other.get(p.url).expect(http.StatusNotFound, "another sign-in")
+}

@@ -26,7 +26,7 @@ linters:
           allow:
             - $gostd
             - github.com/paidup-dev/paidup/internal/entitlement
-            - github.com/paidup-dev/paidup/internal/record
+            - github.com/paidup-dev/paidup/internal/billing
         use-cases:
           list-mode: strict
           files: ["**/internal/{web/apikey,inbox/ledger,notify,engine,reconcile,catalog/rollout,support}/*.go", "!$test"]

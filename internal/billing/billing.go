@@ -5,10 +5,8 @@ package billing
 
 import (
 	"errors"
-	"strings"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
-	"github.com/paidup-dev/paidup/internal/record"
 )
 
 // The ways in which a call can fail. None of them is ever a reason to end access.
@@ -22,33 +20,6 @@ var (
 	// ErrRejected means that the request itself is wrong, so repeating it will not help.
 	ErrRejected = errors.New("the request was rejected by Stripe")
 )
-
-// KindOf tells a Stripe object's kind from its id. It is empty for any other text.
-func KindOf(id string) record.ObjectKind {
-	prefix, rest, _ := strings.Cut(id, "_")
-	if rest == "" || len(id) > record.MaxID || strings.ContainsFunc(rest, func(r rune) bool { return r <= ' ' || r > '~' || r == '@' }) {
-		return ""
-	}
-	switch prefix {
-	case "sub":
-		return record.KindSubscription
-	case "cs":
-		return record.KindCheckout
-	case "cus":
-		return record.KindCustomer
-	case "in":
-		return record.KindInvoice
-	case "ch", "py":
-		return record.KindCharge
-	case "pi":
-		return record.KindPaymentIntent
-	case "re", "pyr":
-		return record.KindRefund
-	case "dp", "du":
-		return record.KindDispute
-	}
-	return ""
-}
 
 // Query asks for one purchase.
 type Query struct {
@@ -70,6 +41,9 @@ type Reading struct {
 	Facts entitlement.Facts
 	// Older holds the invoices asked for that are not among the facts.
 	Older []entitlement.Payment
+	// NotOrder is set, and the rest is empty, when the id is of a Checkout Session
+	// that is not an order: it is unfinished, made a subscription, or bought nothing.
+	NotOrder *Session
 }
 
 // Session is a Checkout Session.
@@ -85,12 +59,12 @@ type Session struct {
 	Expired  bool
 }
 
-// NotOrderError is the answer to a query for a Checkout Session that is not an
-// order: it is unfinished, or made a subscription, or bought nothing.
-type NotOrderError struct{ Session Session }
+// MadeSubscription reports whether the session completed and stands for a subscription.
+func (s Session) MadeSubscription() bool { return s.Complete && s.Subscription != "" }
 
-func (e *NotOrderError) Error() string {
-	switch s := e.Session; {
+// Outcome says in words what became of a session that is not an order.
+func (s Session) Outcome() string {
+	switch {
 	case s.Expired:
 		return "the Checkout Session " + s.ID + " expired"
 	case !s.Complete:

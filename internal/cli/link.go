@@ -10,6 +10,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/app"
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/cli/linkfile"
+	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
@@ -78,7 +79,7 @@ func (s *session) linkFile(ctx context.Context, a *app.App, by record.Actor, pat
 	var mistakes linkfile.Mistakes
 	for i, row := range rows {
 		err := a.Bulk.Engine.CheckLink(ctx, row.StripeID)
-		if _, notOrder := errors.AsType[*billing.NotOrderError](err); notOrder || errors.Is(err, billing.ErrNotFound) {
+		if errors.Is(err, engine.ErrNotPurchase) || errors.Is(err, billing.ErrNotFound) {
 			mistakes = append(mistakes, linkfile.Mistake{Line: row.Line, Message: err.Error()})
 		} else if err != nil {
 			return fmt.Errorf("nothing was linked: line %d: %w", row.Line, err)

@@ -26,12 +26,14 @@ const (
 // nothing and links nothing: it only makes paidup read Stripe now.
 func (e *Engine) SyncCheckout(ctx context.Context, session string, account entitlement.AccountID, cause record.Cause) (CheckoutStatus, error) {
 	result, err := e.Sync(ctx, Request{Purchase: session, Cause: cause})
-	if other, ok := errors.AsType[*billing.NotOrderError](err); ok && !other.Session.Complete {
-		return e.unfinishedCheckout(ctx, other.Session, account)
-	} else if err != nil {
+	switch {
+	case err != nil:
 		return "", err
-	}
-	if result.Purchase.Owner.Account != account {
+	case result.NotOrder != nil && result.NotOrder.Complete:
+		return "", notPurchase(result.NotOrder)
+	case result.NotOrder != nil:
+		return e.unfinishedCheckout(ctx, *result.NotOrder, account)
+	case result.Purchase.Owner.Account != account:
 		return "", ErrNotYours
 	}
 	catalog, err := e.Catalog(ctx)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 )
@@ -40,7 +41,7 @@ func (e *Engine) passOneTurn(ctx context.Context, id entitlement.AccountID, acce
 		}
 		err := accept(record.Trigger{
 			ID: fmt.Sprintf("recheck_%s_%d", recheck.Subscription, recheck.At), Type: RecheckType,
-			Kind: record.KindSubscription, Object: recheck.Subscription, Purchase: recheck.Subscription,
+			Kind: billing.KindSubscription, Object: recheck.Subscription, Purchase: recheck.Subscription,
 		})
 		if err != nil {
 			return false, err

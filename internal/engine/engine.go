@@ -19,7 +19,7 @@ import (
 // Billing is what the engine asks of Stripe.
 type Billing interface {
 	Read(ctx context.Context, q billing.Query) (billing.Reading, error)
-	Locate(ctx context.Context, kind record.ObjectKind, id string) (billing.Target, error)
+	Locate(ctx context.Context, kind billing.ObjectKind, id string) (billing.Target, error)
 	Customer(ctx context.Context, id, accountKey string) (billing.Customer, error)
 	FirstCheckout(ctx context.Context, customer, accountKey string) (entitlement.Checkout, error)
 }

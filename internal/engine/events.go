@@ -14,7 +14,7 @@ import (
 func (e *Engine) handle(ctx context.Context, events []*record.Event) error {
 	lead := events[len(events)-1]
 	req := Request{Cause: record.Cause{Kind: record.ByEvent, Ref: lead.ID}, events: events}
-	if lead.Kind == record.KindCustomer {
+	if lead.Kind == billing.KindCustomer {
 		if err := e.SyncCustomer(ctx, lead.Object, req.Cause); err != nil {
 			return err
 		}
@@ -28,15 +28,14 @@ func (e *Engine) handle(ctx context.Context, events []*record.Event) error {
 	if req.Purchase == "" {
 		return e.finish(ctx, req, record.Ignored, "about a payment that belongs to no subscription or order")
 	}
-	_, err := e.Sync(ctx, req)
-	other, ok := errors.AsType[*billing.NotOrderError](err)
+	result, err := e.Sync(ctx, req)
 	switch {
-	case !ok:
+	case result.NotOrder == nil:
 		return err
-	case !other.Session.Complete:
-		return e.finish(ctx, req, record.Ignored, other.Error())
+	case !result.NotOrder.Complete:
+		return e.finish(ctx, req, record.Ignored, result.NotOrder.Outcome())
 	}
-	if err := e.Note(ctx, other.Session, req.Cause); err != nil {
+	if err := e.Note(ctx, *result.NotOrder, req.Cause); err != nil {
 		return err
 	}
 	return e.finish(ctx, req, record.Done, "")
@@ -46,12 +45,12 @@ func (e *Engine) handle(ctx context.Context, events []*record.Event) error {
 func (e *Engine) aim(ctx context.Context, req *Request, t record.Trigger) error {
 	target := billing.Target{Purchase: t.Purchase, Customer: t.Customer}
 	switch {
-	case t.Kind == record.KindSubscription:
-	case t.Kind == record.KindCheckout:
+	case t.Kind == billing.KindSubscription:
+	case t.Kind == billing.KindCheckout:
 		if t.Object != t.Purchase {
 			req.Checkout = t.Object
 		}
-	case t.Kind == record.KindInvoice && t.Purchase != "":
+	case t.Kind == billing.KindInvoice && t.Purchase != "":
 		target.Invoice = t.Object
 	case slices.Contains(req.located, t.Object):
 		return nil

@@ -23,19 +23,20 @@ type purchaseLink struct {
 // Stripe only about what is not stored, to catch a mistyped id.
 func (e *Engine) CheckLink(ctx context.Context, stripeID string) error {
 	switch billing.KindOf(stripeID) {
-	case record.KindCustomer:
+	case billing.KindCustomer:
 		customer, err := record.Fetch(ctx, e.Store, record.NewCustomer(stripeID))
 		if err == nil && !customer.Exists() {
 			_, err = e.Billing.Customer(ctx, stripeID, "")
 		}
 		return err
-	case record.KindSubscription, record.KindCheckout:
+	case billing.KindSubscription, billing.KindCheckout:
 		p, err := record.Fetch(ctx, e.Store, record.NewPurchase(stripeID))
-		if err == nil && !p.Exists() {
-			_, err = e.Billing.Read(ctx, billing.Query{Purchase: stripeID})
+		if err != nil || p.Exists() {
+			return err
 		}
-		if other, ok := errors.AsType[*billing.NotOrderError](err); ok && other.Session.Complete && other.Session.Subscription != "" {
-			return nil
+		reading, err := e.Billing.Read(ctx, billing.Query{Purchase: stripeID})
+		if session := reading.NotOrder; session != nil && !session.MadeSubscription() {
+			return notPurchase(session)
 		}
 		return err
 	default:
@@ -48,7 +49,7 @@ func (e *Engine) CheckLink(ctx context.Context, stripeID string) error {
 func (e *Engine) Link(ctx context.Context, stripeID string, account entitlement.AccountID, by record.Actor) error {
 	audit := record.NewAudit(e.Now(), by, record.ActionLink, stripeID, account)
 	kind := billing.KindOf(stripeID)
-	if kind == record.KindSubscription || kind == record.KindCheckout {
+	if kind == billing.KindSubscription || kind == billing.KindCheckout {
 		return e.linkPurchase(ctx, stripeID, &purchaseLink{account, audit})
 	}
 	if err := e.CheckLink(ctx, stripeID); err != nil {
@@ -73,7 +74,7 @@ func (e *Engine) linkPurchase(ctx context.Context, id string, link *purchaseLink
 	case p.Exists():
 		err = e.restate(ctx, id, p.Customer, update{link: link, cause: link.audit.Cause()})
 	default:
-		_, err = e.Sync(ctx, Request{Purchase: id, link: link, Cause: link.audit.Cause()})
+		_, err = e.SyncPurchase(ctx, Request{Purchase: id, link: link, Cause: link.audit.Cause()})
 	}
 	return err
 }

@@ -105,7 +105,7 @@ func newsOf(p entitlement.Payment) []news {
 // an invoice to link to, which an order does not have.
 func (e *Engine) tell(p *record.Purchase, n news) []record.Write {
 	n.data.Account, n.data.Purchase = p.Owner.Account, p.ID
-	emailed := p.Subscription != nil && (n.topic == record.PaymentFailed || n.topic == record.PaymentActionRequired)
+	emailed := p.Kind == entitlement.KindSubscription && (n.topic == record.PaymentFailed || n.topic == record.PaymentActionRequired)
 	var writes []record.Write
 	for _, channel := range e.Channels {
 		if channel == record.ToApp || emailed {

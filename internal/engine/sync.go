@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 
@@ -39,19 +40,37 @@ type Result struct {
 	Purchase *record.Purchase
 	// Changed reports whether the facts, the payment history or the owner differ from before.
 	Changed bool
+	// NotOrder is set, and Purchase is nil, for a Checkout Session that is unfinished or bought nothing.
+	NotOrder *billing.Session
+}
+
+// ErrNotPurchase means that something which needs a purchase was given a
+// Checkout Session that is unfinished or bought nothing.
+var ErrNotPurchase = errors.New("not a purchase")
+
+func notPurchase(s *billing.Session) error {
+	return fmt.Errorf("%s, so it is %w", s.Outcome(), ErrNotPurchase)
+}
+
+// SyncPurchase is Sync for a caller that needs a purchase. Anything else is ErrNotPurchase.
+func (e *Engine) SyncPurchase(ctx context.Context, req Request) (Result, error) {
+	result, err := e.Sync(ctx, req)
+	if result.NotOrder != nil {
+		return Result{}, notPurchase(result.NotOrder)
+	}
+	return result, err
 }
 
 // errStale means that a read of Stripe may be older than what is now stored.
 var errStale = errors.New("the purchase changed while Stripe was being read")
 
-// Sync reads a purchase from Stripe and commits what follows from it. It returns
-// a *billing.NotOrderError for a Checkout Session that is no purchase.
+// Sync reads a purchase from Stripe and commits what follows from it.
 func (e *Engine) Sync(ctx context.Context, req Request) (Result, error) {
 	var result Result
 	err := record.Retry(func() (err error) {
 		result, err = e.readAndCommit(ctx, &req)
-		if other, ok := errors.AsType[*billing.NotOrderError](err); ok && other.Session.Complete && other.Session.Subscription != "" {
-			req.Purchase, req.Checkout, req.Customer = other.Session.Subscription, other.Session.ID, other.Session.Customer
+		if session := result.NotOrder; session != nil && session.MadeSubscription() {
+			req.Purchase, req.Checkout, req.Customer = session.Subscription, session.ID, session.Customer
 			result, err = e.readAndCommit(ctx, &req)
 		}
 		if errors.Is(err, errStale) {
@@ -75,8 +94,8 @@ func (e *Engine) readAndCommit(ctx context.Context, req *Request) (Result, error
 	}
 	rev, touches, accountKey := s.purchase.Rev, s.customer.Touches, s.catalog.AccountKey
 	reading, err := e.Billing.Read(ctx, req.query(s, e.now()))
-	if err != nil {
-		return Result{}, err
+	if err != nil || reading.NotOrder != nil {
+		return Result{NotOrder: reading.NotOrder}, err
 	}
 	req.Customer = reading.Facts.Customer
 
@@ -123,7 +142,8 @@ func (r *Request) query(s stored, now record.Time) billing.Query {
 		Purchase: r.Purchase, AccountKey: s.catalog.AccountKey, Invoices: slices.Clone(r.Invoices), AllInvoices: r.AllInvoices,
 		Checkout: r.Checkout, FindCheckout: r.LookAgain || r.Checkout != "" || s.purchase.Names.Checkout == nil,
 	}
-	if sub := s.purchase.Subscription; sub != nil {
+	if s.purchase.Kind == entitlement.KindSubscription {
+		sub := s.purchase.Subscription
 		q.Renewing = !sub.Status.Ended() && (now >= sub.PeriodEnd || len(sub.Invoices) > 1)
 		// An invoice that we last saw unpaid may have been paid unseen, and belongs in the history.
 		for _, invoice := range sub.Invoices {
@@ -205,14 +225,14 @@ func (e *Engine) Adopt(ctx context.Context, facts entitlement.Facts, req Request
 		}
 		u := update{facts: facts, fresh: true, cause: req.Cause}
 		u.search = func() (entitlement.Checkout, error) { return entitlement.Checkout{}, nil }
-		if facts.Subscription != nil {
+		if facts.Kind == entitlement.KindSubscription {
 			u.facts.Names.Checkout = new(s.customer.Noted[facts.ID])
 		}
 		result, err = e.apply(ctx, s, u)
 		return err
 	})
 	if errors.Is(err, errStale) {
-		return e.Sync(ctx, req)
+		return e.SyncPurchase(ctx, req)
 	}
 	return result, err
 }

@@ -110,10 +110,12 @@ var reasons = map[Rule]string{
 func Decide(f Facts, policy Policy) (Decision, []Item) {
 	var d Decision
 	var items []Item
-	if f.Order != nil {
+	switch f.Kind {
+	case KindOrder:
 		d, items = decideOrder(*f.Order, policy), f.Order.Items
-	} else {
+	case KindSubscription:
 		d, items = decideSubscription(*f.Subscription, policy)
+	case KindGrant: // A grant has no facts: see GrantSource.
 	}
 	if slices.ContainsFunc(f.Payments(), func(p Payment) bool { return p.HasDispute(DisputeOpen) }) {
 		d.Notices = append(d.Notices, NoticeDisputeOpen)

@@ -1,16 +1,17 @@
 package entitlement
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 )
 
 // Facts is what Stripe says about one purchase, reduced to what the rules need.
 // It holds no policy, so access can be worked out again without asking Stripe.
-// Exactly one of Subscription and Order is set.
+// Kind says which of Subscription and Order is set. It is empty for no facts.
 type Facts struct {
 	// ID is the subscription's id, or the Checkout Session's for an order.
 	ID           string        `json:"id"`
+	Kind         Kind          `json:"kind,omitempty"`
 	Customer     string        `json:"customer,omitempty"`
 	Created      Time          `json:"created"`
 	Subscription *Subscription `json:"subscription,omitempty"`
@@ -20,9 +21,6 @@ type Facts struct {
 	// then holds the last state that they did know.
 	UnknownStatus Status `json:"unknown_status,omitempty"`
 }
-
-// IsSubscription reports whether a purchase's id is a subscription's.
-func IsSubscription(id string) bool { return strings.HasPrefix(id, "sub_") }
 
 // After returns f, a fresh reading, completed with what Stripe can no longer
 // say or was not asked: a deleted customer's metadata, the subscription's
@@ -34,9 +32,9 @@ func (f Facts) After(before Facts) Facts {
 	if f.Names.Checkout == nil {
 		f.Names.Checkout = before.Names.Checkout
 	}
-	if f.Subscription != nil && !f.Subscription.Status.Known() {
+	if f.Kind == KindSubscription && !f.Subscription.Status.Known() {
 		f.UnknownStatus = f.Subscription.Status
-		if before.Subscription != nil {
+		if before.Kind == KindSubscription {
 			f.Subscription = before.Subscription
 		}
 	}
@@ -45,28 +43,40 @@ func (f Facts) After(before Facts) Facts {
 
 // Payments lists the payments and attempts that f holds, oldest first.
 func (f Facts) Payments() []Payment {
-	if f.Order != nil {
-		return []Payment{f.Order.Payment}
-	}
 	var payments []Payment
-	if f.Subscription != nil {
+	switch f.Kind {
+	case KindOrder:
+		payments = append(payments, f.Order.Payment)
+	case KindSubscription:
 		for _, invoice := range f.Subscription.Invoices {
 			payments = append(payments, invoice.Payment)
 		}
+	case KindGrant:
 	}
 	return payments
+}
+
+// Items lists what the purchase is for.
+func (f Facts) Items() []Item {
+	switch f.Kind {
+	case KindOrder:
+		return f.Order.Items
+	case KindSubscription:
+		return f.Subscription.Items
+	case KindGrant:
+	}
+	return nil
 }
 
 // State names the purchase's place in its lifecycle: a subscription's status,
 // or an order's state.
 func (f Facts) State() string {
-	switch {
-	case f.UnknownStatus != "":
-		return string(f.UnknownStatus)
-	case f.Subscription != nil:
-		return string(f.Subscription.Status)
-	case f.Order != nil:
+	switch f.Kind {
+	case KindSubscription:
+		return string(cmp.Or(f.UnknownStatus, f.Subscription.Status))
+	case KindOrder:
 		return string(f.Order.State())
+	case KindGrant:
 	}
 	return ""
 }

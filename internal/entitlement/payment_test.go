@@ -16,7 +16,7 @@ func TestOrders(t *testing.T) {
 		{Payment{State: Processing, Amount: 10000}, "pending", Decision{Rule: RuleOrderPending, Notices: []NoticeKind{pending}}},
 		{Payment{State: Failed, Amount: 10000}, "failed", Decision{Rule: RuleOrderFailed, Notices: []NoticeKind{failed}}},
 	} {
-		f := Facts{Order: &Order{Items: []Item{pro}, Payment: c.payment}}
+		f := Facts{Kind: KindOrder, Order: &Order{Items: []Item{pro}, Payment: c.payment}}
 		d, items := Decide(f, DefaultPolicy())
 		same(t, d, c.want)
 		same(t, f.State(), c.state)
@@ -55,7 +55,7 @@ func TestRefundsAndDisputes(t *testing.T) {
 		{"won, and refunded", paid.disputed("won").refunded(10000, "succeeded"), OrderRefunded, RuleRefunded, RuleRefunded, false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			order := Facts{Order: &Order{Payment: c.invoice.Payment}}
+			order := Facts{Kind: KindOrder, Order: &Order{Payment: c.invoice.Payment}}
 			same(t, order.Order.State(), c.state)
 			for policy, revokedBy := range map[Policy]Rule{DefaultPolicy(): c.byDefault, all(Revoke): c.strict, all(Keep): kept} {
 				wantOrder := Decision{Rule: RuleOrderPaid, Start: on("01-01"), Until: Forever}
@@ -83,7 +83,7 @@ func TestEachSettingRevokesOnlyItsOwnCase(t *testing.T) {
 		effects[strict] = Revoke
 		policy := Policy{FullRefund: effects[0], PartialRefund: effects[1], OpenDispute: effects[2], LostDispute: effects[3]}
 		for i, invoice := range cases {
-			if d, _ := Decide(Facts{Order: &Order{Payment: invoice.Payment}}, policy); (d.Until == 0) != (i == strict) {
+			if d, _ := Decide(Facts{Kind: KindOrder, Order: &Order{Payment: invoice.Payment}}, policy); (d.Until == 0) != (i == strict) {
 				t.Errorf("case %d under %+v: %s", i, policy, d.Rule)
 			}
 		}

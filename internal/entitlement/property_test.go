@@ -147,7 +147,7 @@ func TestInvoicesThatAreNotAskedForChangeNothing(t *testing.T) {
 		c.Policy = drawPolicy(t)
 		h := drawHistory(t, c.Policy)
 		short := accessOf(c, h.read()).At(h.PeriodStart, nil)
-		whole := accessOf(c, Facts{ID: "sub_1", Subscription: &h.Subscription}).At(h.PeriodStart, nil)
+		whole := accessOf(c, Facts{ID: "sub_1", Kind: KindSubscription, Subscription: &h.Subscription}).At(h.PeriodStart, nil)
 		if !reflect.DeepEqual(short, whole) {
 			t.Fatalf("the invoices asked for give %+v, and all of them give %+v", short, whole)
 		}

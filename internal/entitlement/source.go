@@ -7,7 +7,8 @@ import (
 
 // Source is one purchase's or grant's part in an account's access.
 type Source struct {
-	ID string `json:"id"`
+	ID   string `json:"id"`
+	Kind Kind   `json:"kind"`
 	Decision
 	Holdings []Holding `json:"holdings,omitempty"`
 	// Problems is what a person should look at.
@@ -42,7 +43,7 @@ type Problem struct {
 // SourceOf decides a purchase and maps its items to the catalogue's plans.
 func SourceOf(f Facts, basis Basis, c Catalog) Source {
 	decision, items := Decide(f, c.Policy)
-	s := Source{ID: f.ID, Decision: decision}
+	s := Source{ID: f.ID, Kind: f.Kind, Decision: decision}
 	for _, item := range items {
 		plan, mapped := c.Match(item)
 		switch {
@@ -74,10 +75,11 @@ func (s *Source) hold(plan string, quantity int64) {
 // GrantSource is one unit of a plan, given by hand from start to until.
 func GrantSource(id, plan string, start, until Time, revoked bool) Source {
 	if revoked {
-		return Source{ID: id, Decision: Decision{Rule: RuleGrantRevoked}}
+		return Source{ID: id, Kind: KindGrant, Decision: Decision{Rule: RuleGrantRevoked}}
 	}
 	return Source{
 		ID:       id,
+		Kind:     KindGrant,
 		Decision: Decision{Rule: RuleGranted, Start: start, Until: until},
 		Holdings: []Holding{{Plan: plan, Quantity: 1}},
 	}
@@ -101,4 +103,4 @@ func (s Source) grantProblems(c Catalog) []Problem {
 }
 
 // IsGrant reports whether the source was given by hand.
-func (s Source) IsGrant() bool { return s.Rule == RuleGranted || s.Rule == RuleGrantRevoked }
+func (s Source) IsGrant() bool { return s.Kind == KindGrant }

@@ -110,11 +110,11 @@ func (s Subscription) read() Facts {
 			break
 		}
 	}
-	return Facts{ID: "sub_1", Customer: "cus_1", Subscription: &s}
+	return Facts{ID: "sub_1", Customer: "cus_1", Kind: KindSubscription, Subscription: &s}
 }
 
 func ordered(id, date string, items ...Item) Facts {
-	return Facts{ID: id, Order: &Order{Items: items, Payment: Payment{State: Paid, Amount: 10000, Created: on(date)}}}
+	return Facts{ID: id, Kind: KindOrder, Order: &Order{Items: items, Payment: Payment{State: Paid, Amount: 10000, Created: on(date)}}}
 }
 
 func accessOf(c Catalog, purchases ...Facts) Access {

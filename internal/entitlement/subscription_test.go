@@ -260,11 +260,11 @@ func TestAnUnknownStatusChangesNothing(t *testing.T) {
 	kept := frozen.After(frozen.After(before))
 	same(t, kept.State(), "frozen")
 	same(t, SourceOf(kept, ByMetadata, shop()), Source{
-		ID: "sub_1", Decision: Decision{Rule: RulePaid, PaidUntil: on("02-01"), Until: on("02-04")},
+		ID: "sub_1", Kind: KindSubscription, Decision: Decision{Rule: RulePaid, PaidUntil: on("02-01"), Until: on("02-04")},
 		Holdings: []Holding{{"basic", 1}}, Problems: []Problem{{UnknownStatus, "sub_1"}},
 	})
 	same(t, SourceOf(frozen.After(Facts{}), ByMetadata, shop()), Source{
-		ID: "sub_1", Decision: Decision{Rule: RuleUnknownStatus}, Problems: []Problem{{UnknownStatus, "sub_1"}},
+		ID: "sub_1", Kind: KindSubscription, Decision: Decision{Rule: RuleUnknownStatus}, Problems: []Problem{{UnknownStatus, "sub_1"}},
 	})
 	same(t, SourceOf(before.After(kept), ByMetadata, shop()).Problems, nil)
 }

@@ -8,13 +8,10 @@ import (
 
 // Summary gives the facts in one line, naming no account. It is empty for no facts.
 func (f Facts) Summary() string {
-	var items []Item
+	items := f.Items()
 	parts := []string{strings.ReplaceAll(f.State(), "_", " ")}
-	switch sub := f.Subscription; {
-	case f.Order != nil:
-		items = f.Order.Items
-	case sub != nil:
-		items = sub.Items
+	if f.Kind == KindSubscription {
+		sub := f.Subscription
 		parts = append(parts, "period ends "+sub.PeriodEnd.UTC().Format(time.DateOnly))
 		if sub.CancelAt != 0 && !sub.Status.Ended() {
 			parts = append(parts, "cancels "+sub.CancelAt.UTC().Format(time.DateOnly))

@@ -52,9 +52,9 @@ func (c *comparison) step(ctx context.Context) error {
 	case record.PhaseSubscriptions:
 		err = c.subscriptions(ctx, &p)
 	case record.PhaseRefunds:
-		err = c.reversals(ctx, record.KindRefund, &p, &p.checked.Refunds)
+		err = c.reversals(ctx, billing.KindRefund, &p, &p.checked.Refunds)
 	case record.PhaseDisputes:
-		err = c.reversals(ctx, record.KindDispute, &p, &p.checked.Disputes)
+		err = c.reversals(ctx, billing.KindDispute, &p, &p.checked.Disputes)
 	default:
 		err = c.unlisted(ctx, &p)
 	}
@@ -173,7 +173,7 @@ func (c *comparison) subscriptions(ctx context.Context, p *progress) error {
 
 // reversals compares a page of refunds or disputes with the payment history.
 // That is how a change to an old invoice is found, which no other list shows.
-func (c *comparison) reversals(ctx context.Context, kind record.ObjectKind, p *progress, count *int) error {
+func (c *comparison) reversals(ctx context.Context, kind billing.ObjectKind, p *progress, count *int) error {
 	page, err := patiently(ctx, c.Reconciler, func() (billing.Page[billing.Reversal], error) {
 		return c.Stripe.Reversals(ctx, kind, c.run.Cursor)
 	})
@@ -189,9 +189,9 @@ func (c *comparison) reversals(ctx context.Context, kind record.ObjectKind, p *p
 	return nil
 }
 
-func (c *comparison) reversal(ctx context.Context, kind record.ObjectKind, r billing.Reversal) (err error) {
+func (c *comparison) reversal(ctx context.Context, kind billing.ObjectKind, r billing.Reversal) (err error) {
 	// An order's refunds came with the order.
-	if r.Purchase == "" && kind == record.KindDispute && r.Charge != "" {
+	if r.Purchase == "" && kind == billing.KindDispute && r.Charge != "" {
 		r.Purchase, err = c.orderOf(ctx, r.Charge)
 	}
 	if err != nil || r.Purchase == "" {
@@ -232,7 +232,7 @@ func (c *comparison) orderOf(ctx context.Context, charge string) (string, error)
 	if err != nil || owner.Exists() {
 		return owner.Purchase, err
 	}
-	target, err := patiently(ctx, c.Reconciler, func() (billing.Target, error) { return c.Stripe.Locate(ctx, record.KindCharge, charge) })
+	target, err := patiently(ctx, c.Reconciler, func() (billing.Target, error) { return c.Stripe.Locate(ctx, billing.KindCharge, charge) })
 	if owner.Purchase = target.Purchase; err == nil && !c.run.DryRun {
 		err = c.Engine.Store.Commit(ctx, record.Set(owner))
 	}

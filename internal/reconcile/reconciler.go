@@ -36,11 +36,11 @@ const (
 type Stripe interface {
 	Checkouts(ctx context.Context, after, accountKey string) (billing.Page[billing.ListedSession], error)
 	Subscriptions(ctx context.Context, after, accountKey string) (billing.Page[billing.Listed], error)
-	Reversals(ctx context.Context, kind record.ObjectKind, after string) (billing.Page[billing.Reversal], error)
+	Reversals(ctx context.Context, kind billing.ObjectKind, after string) (billing.Page[billing.Reversal], error)
 	Events(ctx context.Context, types []string, since entitlement.Time, after string) (billing.Page[[]byte], error)
 	Complete(ctx context.Context, facts entitlement.Facts) (entitlement.Facts, error)
 	Read(ctx context.Context, q billing.Query) (billing.Reading, error)
-	Locate(ctx context.Context, kind record.ObjectKind, id string) (billing.Target, error)
+	Locate(ctx context.Context, kind billing.ObjectKind, id string) (billing.Target, error)
 	Calls() int64
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"time"
@@ -60,7 +61,6 @@ func (c *comparison) each(ctx context.Context, purchases []*record.Purchase, fn 
 // excuse puts a failure that is one purchase's own into the report, so that the
 // rest can finish. It returns any other, which stops the run.
 func (c *comparison) excuse(ctx context.Context, id string, err error) error {
-	_, notOrder := errors.AsType[*billing.NotOrderError](err)
 	switch {
 	case err == nil:
 		return nil
@@ -68,13 +68,13 @@ func (c *comparison) excuse(ctx context.Context, id string, err error) error {
 		c.Metrics(metric.PurchasesUnknown, 1)
 	case errors.Is(err, billing.ErrUnavailable) && !c.run.DryRun:
 		trigger := record.Trigger{ID: "retry_" + id + "_" + c.run.ID, Type: RetryType, Kind: billing.KindOf(id), Object: id}
-		if trigger.Kind != record.KindCharge {
+		if trigger.Kind != billing.KindCharge {
 			trigger.Purchase = id
 		}
 		if _, err := c.Ledger.Accept(ctx, trigger); err != nil {
 			return err
 		}
-	case errors.Is(err, billing.ErrUnavailable), engine.Hopeless(err), notOrder:
+	case errors.Is(err, billing.ErrUnavailable), engine.Hopeless(err), errors.Is(err, engine.ErrNotPurchase):
 	default:
 		return err
 	}
@@ -147,7 +147,7 @@ func (c *comparison) request(ours *record.Purchase, req engine.Request) engine.R
 }
 
 func (c *comparison) sync(ctx context.Context, ours *record.Purchase, req engine.Request) (engine.Result, error) {
-	return patiently(ctx, c.Reconciler, func() (engine.Result, error) { return c.Engine.Sync(ctx, c.request(ours, req)) })
+	return patiently(ctx, c.Reconciler, func() (engine.Result, error) { return c.Engine.SyncPurchase(ctx, c.request(ours, req)) })
 }
 
 // repair reads a purchase by id, and reports and mends whatever differs.
@@ -165,6 +165,9 @@ func (c *comparison) repair(ctx context.Context, ours *record.Purchase, req engi
 	if err != nil {
 		return err
 	}
+	if reading.NotOrder != nil {
+		return fmt.Errorf("%s, so it is %w", reading.NotOrder.Outcome(), engine.ErrNotPurchase)
+	}
 	theirs, err := c.Engine.Preview(ctx, ours, reading.Facts)
 	if err == nil && !reflect.DeepEqual(theirs, ours.Facts) {
 		c.differs(record.Difference{Purchase: ours.ID, Ours: summarize(ours.Facts), Stripe: summarize(theirs)})
@@ -174,11 +177,11 @@ func (c *comparison) repair(ctx context.Context, ours *record.Purchase, req engi
 
 // glance cuts facts down to what a list page shows.
 func glance(f entitlement.Facts) entitlement.Facts {
-	if f.Order != nil {
+	if f.Kind == entitlement.KindOrder {
 		f.Order = new(*f.Order)
 		f.Order.Payment.Disputes = nil
 	}
-	if sub := f.Subscription; sub != nil && len(sub.Invoices) > 0 {
+	if sub := f.Subscription; f.Kind == entitlement.KindSubscription && len(sub.Invoices) > 0 {
 		latest := sub.Invoices[len(sub.Invoices)-1]
 		latest.Disputes = nil
 		f.Subscription = new(*sub)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/engine"
+	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
@@ -54,7 +55,7 @@ func (c *comparison) unlisted(ctx context.Context, p *progress) error {
 		return err
 	}
 	live := slices.DeleteFunc(unseen, func(p *record.Purchase) bool {
-		return !p.Exists() || p.Synced > c.run.Started || p.Subscription != nil && p.Subscription.Status.Ended()
+		return !p.Exists() || p.Synced > c.run.Started || p.Kind == entitlement.KindSubscription && p.Subscription.Status.Ended()
 	})
 	p.checked.Unlisted += len(live)
 	return c.readByID(ctx, live)

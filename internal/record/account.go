@@ -61,7 +61,7 @@ type Recheck struct {
 func (a *Account) Rechecks() []Recheck {
 	var rechecks []Recheck
 	for _, source := range a.Sources {
-		if at := source.Until.Add(-RecheckLead); entitlement.IsSubscription(source.ID) && at > a.Rechecked {
+		if at := source.Until.Add(-RecheckLead); source.Kind == entitlement.KindSubscription && at > a.Rechecked {
 			rechecks = append(rechecks, Recheck{source.ID, at})
 		}
 	}

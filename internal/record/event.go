@@ -3,34 +3,17 @@ package record
 import (
 	"cmp"
 
+	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 )
-
-// ObjectKind is the kind of Stripe object that an event is about, as Stripe spells it.
-type ObjectKind string
-
-// The kinds of object that can bear on access.
-const (
-	KindSubscription  ObjectKind = "subscription"
-	KindCheckout      ObjectKind = "checkout.session"
-	KindInvoice       ObjectKind = "invoice"
-	KindCharge        ObjectKind = "charge"
-	KindPaymentIntent ObjectKind = "payment_intent"
-	KindRefund        ObjectKind = "refund"
-	KindDispute       ObjectKind = "dispute"
-	KindCustomer      ObjectKind = "customer"
-)
-
-// MaxID is Stripe's limit on the length of an id.
-const MaxID = 255
 
 // Trigger is all that is kept of a Stripe event: ids that say where to look.
 // It is also the body of a queue message.
 type Trigger struct {
-	ID     string     `json:"id"`
-	Type   string     `json:"type"`
-	Kind   ObjectKind `json:"kind,omitempty"`
-	Object string     `json:"object,omitempty"`
+	ID     string             `json:"id"`
+	Type   string             `json:"type"`
+	Kind   billing.ObjectKind `json:"kind,omitempty"`
+	Object string             `json:"object,omitempty"`
 	// Purchase is the subscription or Checkout Session, if the event named it or it has been found.
 	Purchase string `json:"purchase,omitempty"`
 	Customer string `json:"customer,omitempty"`

@@ -1,6 +1,9 @@
 package record
 
-import "github.com/paidup-dev/paidup/internal/entitlement"
+import (
+	"github.com/paidup-dev/paidup/internal/billing"
+	"github.com/paidup-dev/paidup/internal/entitlement"
+)
 
 // Purchase is a subscription or an order: what Stripe last said, and whose it is.
 // Every Sync advances its Rev, whether or not anything changed.
@@ -16,11 +19,12 @@ type Purchase struct {
 
 // NewPurchase returns the unread record of a subscription or an order.
 func NewPurchase(id string) *Purchase {
-	kind := "order"
-	if entitlement.IsSubscription(id) {
-		kind = "subscription"
+	// The key must follow from the id alone. It is not the purchase's Kind, which is stored.
+	sort := "order"
+	if billing.KindOf(id) == billing.KindSubscription {
+		sort = "subscription"
 	}
-	return &Purchase{Meta: Meta{Key: Key{"purchase#" + id, kind}}, Facts: entitlement.Facts{ID: id}}
+	return &Purchase{Meta: Meta{Key: Key{"purchase#" + id, sort}}, Facts: entitlement.Facts{ID: id}}
 }
 
 // NewPurchases returns the unread records of several.

@@ -39,21 +39,21 @@ func isOrder(raw *stripe.CheckoutSession) bool {
 	return raw.Mode == stripe.CheckoutSessionModePayment && raw.Status == stripe.CheckoutSessionStatusComplete
 }
 
-func (c *Client) readOrder(ctx context.Context, q billing.Query) (entitlement.Facts, error) {
+func (c *Client) readOrder(ctx context.Context, q billing.Query) (billing.Reading, error) {
 	raw, err := fetch[stripe.CheckoutSession](ctx, c, object(sessions, q.Purchase).expand("", orderFields...))
 	switch {
 	case err != nil:
-		return entitlement.Facts{}, err
+		return billing.Reading{}, err
 	case raw.ID == "" || raw.Mode == "" || raw.Status == "":
-		return entitlement.Facts{}, incomplete(q.Purchase, "its mode or status")
+		return billing.Reading{}, incomplete(q.Purchase, "its mode or status")
 	case !isOrder(raw):
-		return entitlement.Facts{}, &billing.NotOrderError{Session: sessionOf(raw, q.AccountKey)}
+		return billing.Reading{NotOrder: new(sessionOf(raw, q.AccountKey))}, nil
 	}
 	facts, err := c.orderFacts(ctx, raw, q.AccountKey)
-	if err != nil {
-		return facts, err
+	if err == nil {
+		facts, err = c.Complete(ctx, facts)
 	}
-	return c.Complete(ctx, facts)
+	return billing.Reading{Facts: facts}, err
 }
 
 // orderFacts converts an order with its refunds, and no disputes.
@@ -63,7 +63,7 @@ func (c *Client) orderFacts(ctx context.Context, raw *stripe.CheckoutSession, ac
 		ID: raw.ID, State: orderState(raw), Created: s.Created, Amount: raw.AmountTotal, Currency: string(raw.Currency),
 	}}
 	facts := entitlement.Facts{
-		ID: raw.ID, Customer: s.Customer, Created: s.Created, Order: order,
+		ID: raw.ID, Kind: entitlement.KindOrder, Customer: s.Customer, Created: s.Created, Order: order,
 		Names: entitlement.Names{Checkout: &s.Checkout, Customer: s.CustomerAccount, CustomerDeleted: raw.Customer != nil && raw.Customer.Deleted},
 	}
 	if intent := raw.PaymentIntent; order.Payment.State == entitlement.Paid && intent != nil && intent.LatestCharge != nil {

@@ -23,7 +23,6 @@ import (
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/ops/metric"
-	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 	"github.com/paidup-dev/paidup/internal/stripeapi"
@@ -118,8 +117,8 @@ func exercise(t *testing.T) []exchange {
 	must(c.FirstCheckout(ctx, sub.Customer, key))
 	must(c.Checkouts(ctx, order.Session, key))
 	must(c.Complete(ctx, must(c.Subscriptions(ctx, "", key)).Items[0].Facts))
-	must(c.Reversals(ctx, record.KindRefund, ""))
-	must(c.Reversals(ctx, record.KindDispute, ""))
+	must(c.Reversals(ctx, billing.KindRefund, ""))
+	must(c.Reversals(ctx, billing.KindDispute, ""))
 	must(c.Events(ctx, ledger.EventTypes()[:billing.MaxEventTypes], 1, ""))
 	events := shop.TakeEvents()
 	must(c.Event(ctx, events[len(events)-1].ID))

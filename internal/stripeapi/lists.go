@@ -13,7 +13,6 @@ import (
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/catalog"
 	"github.com/paidup-dev/paidup/internal/entitlement"
-	"github.com/paidup-dev/paidup/internal/record"
 )
 
 func subscriptionID(s *stripe.Subscription) string { return s.ID }
@@ -57,7 +56,7 @@ func (c *Client) Checkouts(ctx context.Context, after, accountKey string) (billi
 }
 
 // Reversals reads a page of all the account's refunds or disputes.
-func (c *Client) Reversals(ctx context.Context, kind record.ObjectKind, after string) (billing.Page[billing.Reversal], error) {
+func (c *Client) Reversals(ctx context.Context, kind billing.ObjectKind, after string) (billing.Page[billing.Reversal], error) {
 	r := get("/v1/"+string(kind)+"s").expand("data.", "charge.invoice", "charge.refunds")
 	return convertPage(ctx, c, r, after, func(raw *reversal) string { return raw.ID }, func(raw *reversal) billing.Reversal {
 		listed := billing.Reversal{ID: raw.ID, Status: raw.Status}

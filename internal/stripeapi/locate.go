@@ -9,31 +9,30 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
-	"github.com/paidup-dev/paidup/internal/record"
 )
 
 // Locate finds the purchase that an invoice, charge, PaymentIntent, refund or dispute belongs to.
-func (c *Client) Locate(ctx context.Context, kind record.ObjectKind, id string) (billing.Target, error) {
+func (c *Client) Locate(ctx context.Context, kind billing.ObjectKind, id string) (billing.Target, error) {
 	var charge *stripe.Charge
 	switch kind {
-	case record.KindInvoice:
+	case billing.KindInvoice:
 		invoice, err := fetch[stripe.Invoice](ctx, c, object("/v1/invoices", id))
 		if err != nil {
 			return billing.Target{}, err
 		}
 		charge = &stripe.Charge{Invoice: invoice, PaymentIntent: invoice.PaymentIntent, Customer: invoice.Customer}
-	case record.KindPaymentIntent:
+	case billing.KindPaymentIntent:
 		intent, err := fetch[stripe.PaymentIntent](ctx, c, object("/v1/payment_intents", id).expand("", "invoice"))
 		if err != nil {
 			return billing.Target{}, err
 		}
 		charge = &stripe.Charge{Invoice: intent.Invoice, PaymentIntent: intent, Customer: intent.Customer}
-	case record.KindCharge:
+	case billing.KindCharge:
 		var err error
 		if charge, err = fetch[stripe.Charge](ctx, c, object("/v1/charges", id).expand("", "invoice")); err != nil {
 			return billing.Target{}, err
 		}
-	case record.KindRefund, record.KindDispute:
+	case billing.KindRefund, billing.KindDispute:
 		raw, err := fetch[reversal](ctx, c, object("/v1/"+string(kind)+"s", id).expand("", "charge.invoice"))
 		if err != nil {
 			return billing.Target{}, err
@@ -80,13 +79,13 @@ func (c *Client) Payment(ctx context.Context, id string) (entitlement.Payment, e
 	p := entitlement.Payment{ID: id, State: entitlement.Open}
 	var charge *stripe.Charge
 	switch billing.KindOf(id) {
-	case record.KindInvoice:
+	case billing.KindInvoice:
 		invoice, err := fetch[stripe.Invoice](ctx, c, object("/v1/invoices", id).expand("", invoiceFields...))
 		if err != nil {
 			return p, err
 		}
 		p.State, charge = invoiceState(invoice), invoice.Charge
-	case record.KindCheckout:
+	case billing.KindCheckout:
 		session, err := fetch[stripe.CheckoutSession](ctx, c, object(sessions, id).expand("", "payment_intent.latest_charge.refunds", "invoice.charge.refunds"))
 		if err != nil {
 			return p, err
@@ -95,14 +94,14 @@ func (c *Client) Payment(ctx context.Context, id string) (entitlement.Payment, e
 			p.State = orderState(session)
 		}
 		charge = cmp.Or(cmp.Or(session.PaymentIntent, &stripe.PaymentIntent{}).LatestCharge, cmp.Or(session.Invoice, &stripe.Invoice{}).Charge)
-	case record.KindPaymentIntent:
+	case billing.KindPaymentIntent:
 		intent, err := fetch[stripe.PaymentIntent](ctx, c, object("/v1/payment_intents", id).expand("", "latest_charge.refunds"))
 		if err != nil {
 			return p, err
 		}
 		charge = intent.LatestCharge
 		p.State = chargeState(charge)
-	case record.KindCharge:
+	case billing.KindCharge:
 		var err error
 		if charge, err = fetch[stripe.Charge](ctx, c, object("/v1/charges", id).expand("", "refunds")); err != nil {
 			return p, err

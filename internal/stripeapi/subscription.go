@@ -26,9 +26,8 @@ var (
 
 // Read returns what Stripe says now about one purchase.
 func (c *Client) Read(ctx context.Context, q billing.Query) (billing.Reading, error) {
-	if !entitlement.IsSubscription(q.Purchase) {
-		facts, err := c.readOrder(ctx, q)
-		return billing.Reading{Facts: facts}, err
+	if billing.KindOf(q.Purchase) != billing.KindSubscription {
+		return c.readOrder(ctx, q)
 	}
 	r := subscriptionRead{client: c, query: q, invoices: invoiceWalk{client: c, subscription: q.Purchase}}
 	return r.read(ctx)
@@ -176,7 +175,7 @@ func (c *Client) Complete(ctx context.Context, facts entitlement.Facts) (entitle
 }
 
 func (c *Client) complete(ctx context.Context, facts entitlement.Facts, walk *invoiceWalk) (entitlement.Facts, error) {
-	if facts.Order != nil {
+	if facts.Kind == entitlement.KindOrder {
 		facts.Order = new(*facts.Order)
 		return facts, c.addDisputes(ctx, &facts.Order.Payment)
 	}
@@ -221,7 +220,7 @@ func (c *Client) addOlderInvoices(ctx context.Context, id string, sub *entitleme
 
 // subscriptionFacts converts a subscription with its latest invoice, and no disputes.
 func (c *Client) subscriptionFacts(ctx context.Context, raw *stripe.Subscription, accountKey string) (entitlement.Facts, error) {
-	facts := entitlement.Facts{ID: raw.ID, Created: entitlement.Time(raw.Created)}
+	facts := entitlement.Facts{ID: raw.ID, Kind: entitlement.KindSubscription, Created: entitlement.Time(raw.Created)}
 	sub := &entitlement.Subscription{
 		Status:      entitlement.Status(raw.Status),
 		PeriodStart: entitlement.Time(raw.CurrentPeriodStart), PeriodEnd: entitlement.Time(raw.CurrentPeriodEnd),

@@ -25,7 +25,7 @@ const MaxText = 2000
 // Stripe is what support asks of Stripe.
 type Stripe interface {
 	Read(ctx context.Context, q billing.Query) (billing.Reading, error)
-	Locate(ctx context.Context, kind record.ObjectKind, id string) (billing.Target, error)
+	Locate(ctx context.Context, kind billing.ObjectKind, id string) (billing.Target, error)
 	Payment(ctx context.Context, id string) (entitlement.Payment, error)
 	PurchasesOf(ctx context.Context, customer string) ([]string, error)
 	ByEmail(ctx context.Context, email string) ([]string, error)
@@ -104,7 +104,7 @@ func (d *Desk) Sync(ctx context.Context, id string, by record.Actor) ([]Synced, 
 	var results []Synced
 	for _, purchase := range found.purchases {
 		req := engine.Request{Purchase: purchase, Invoices: found.invoices, LookAgain: true, Cause: by.Cause()}
-		result, failure := d.Engine.Sync(ctx, req)
+		result, failure := d.Engine.SyncPurchase(ctx, req)
 		if failure != nil {
 			results, err = append(results, Synced{Purchase: purchase, Error: failure.Error()}), cmp.Or(err, failure)
 			if errors.Is(failure, billing.ErrRefused) || ctx.Err() != nil {

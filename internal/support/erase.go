@@ -31,7 +31,7 @@ func (d *Desk) PlanErasure(ctx context.Context, id entitlement.AccountID) (Erasu
 	purchases, err := d.purchasesOf(ctx, account)
 	plan := Erasure{Purchases: len(purchases), Grants: len(account.Sources) - len(purchases), StillBilling: []string{}}
 	for _, p := range purchases {
-		if p.Subscription != nil && !p.Subscription.Status.Ended() {
+		if p.Kind == entitlement.KindSubscription && !p.Subscription.Status.Ended() {
 			plan.StillBilling = append(plan.StillBilling, p.ID)
 		}
 	}

@@ -243,11 +243,10 @@ func (d *Desk) addDecision(ctx context.Context, view *Purchase) error {
 
 func (d *Desk) addStripe(ctx context.Context, t *trail, view *Purchase, p *record.Purchase, accountKey string) error {
 	reading, err := d.Stripe.Read(ctx, billing.Query{Purchase: p.ID, AccountKey: accountKey, FindCheckout: true})
-	other, notOrder := errors.AsType[*billing.NotOrderError](err)
-	switch {
-	case notOrder:
-		view.StripeSays, view.checkout = other.Error(), &other.Session
-		view.Owner.Account = cmp.Or(other.Session.Account, other.Session.CustomerAccount)
+	switch session := reading.NotOrder; {
+	case session != nil:
+		view.StripeSays, view.checkout = session.Outcome(), session
+		view.Owner.Account = cmp.Or(session.Account, session.CustomerAccount)
 		return nil
 	case errors.Is(err, billing.ErrNotFound):
 		view.StripeSays = "Stripe does not know this purchase"

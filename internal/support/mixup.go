@@ -58,7 +58,7 @@ func (u Unmoved) String() string {
 
 // Unmoved lists what a link that has been made leaves with other accounts.
 func (d *Desk) Unmoved(ctx context.Context, stripeID string, account entitlement.AccountID) ([]Unmoved, error) {
-	if billing.KindOf(stripeID) != record.KindCustomer {
+	if billing.KindOf(stripeID) != billing.KindCustomer {
 		return nil, nil
 	}
 	customer, err := record.Fetch(ctx, d.Engine.Store, record.NewCustomer(stripeID))

@@ -89,7 +89,7 @@ func (d *Desk) followStripeID(ctx context.Context, t *trail, id string, isAccoun
 		ids, err := d.Stripe.ByEmail(ctx, id)
 		t.asked(err)
 		for _, found := range ids {
-			if billing.KindOf(found) == record.KindCustomer {
+			if billing.KindOf(found) == billing.KindCustomer {
 				add(&t.customers, found)
 			} else {
 				add(&t.purchases, found)
@@ -110,12 +110,12 @@ func (d *Desk) followStripeID(ctx context.Context, t *trail, id string, isAccoun
 	switch trigger.Kind {
 	case "":
 		return nil
-	case record.KindCustomer:
+	case billing.KindCustomer:
 		if t.asked(d.Engine.CheckLink(ctx, trigger.Object)) {
 			add(&t.customers, trigger.Object)
 		}
 		return nil
-	case record.KindSubscription, record.KindCheckout:
+	case billing.KindSubscription, billing.KindCheckout:
 		return d.followPurchase(ctx, t, cmp.Or(trigger.Purchase, trigger.Object))
 	default:
 		target, err := d.Stripe.Locate(ctx, trigger.Kind, trigger.Object)
@@ -136,11 +136,9 @@ func (d *Desk) followPurchase(ctx context.Context, t *trail, id string) error {
 		return err
 	}
 	if !p.Exists() {
-		_, err := d.Stripe.Read(ctx, billing.Query{Purchase: id})
-		if other, ok := errors.AsType[*billing.NotOrderError](err); ok {
-			if other.Session.Complete {
-				id = cmp.Or(other.Session.Subscription, id)
-			}
+		reading, err := d.Stripe.Read(ctx, billing.Query{Purchase: id})
+		if session := reading.NotOrder; session != nil && session.MadeSubscription() {
+			id = session.Subscription
 		} else if !t.asked(err) && errors.Is(err, billing.ErrNotFound) {
 			return nil
 		}
@@ -175,7 +173,7 @@ func (d *Desk) followAccount(ctx context.Context, t *trail, account *record.Acco
 		return err
 	}
 	for _, entry := range audits {
-		if billing.KindOf(entry.Subject) == record.KindCustomer {
+		if billing.KindOf(entry.Subject) == billing.KindCustomer {
 			add(&t.customers, entry.Subject)
 		}
 	}

@@ -127,6 +127,9 @@ func decode(it item, r record.Record) error {
 	if err := decodeInto(it, r); err != nil {
 		return fmt.Errorf("decode %s: %w", keyOf(it).Partition, err)
 	}
+	if old, ok := r.(record.Upgrader); ok {
+		old.Upgrade()
+	}
 	return nil
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/app/config"
 	"github.com/paidup-dev/paidup/internal/aws/queue"
+	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/local"
@@ -39,8 +40,8 @@ func TestGroupsDelaysAndRepeats(t *testing.T) {
 		}
 		return messages
 	}
-	first := record.Trigger{ID: "evt_1", Type: "invoice.paid", Kind: record.KindInvoice, Object: "in_1", Purchase: "sub_" + strings.Repeat("x", 200)}
-	other := record.Trigger{ID: "evt_2", Type: "charge.refunded", Kind: record.KindCharge, Object: "ch_1"}
+	first := record.Trigger{ID: "evt_1", Type: "invoice.paid", Kind: billing.KindInvoice, Object: "in_1", Purchase: "sub_" + strings.Repeat("x", 200)}
+	other := record.Trigger{ID: "evt_2", Type: "charge.refunded", Kind: billing.KindCharge, Object: "ch_1"}
 
 	must(q.Send(ctx, first))
 	held := receive("the first", first)[0]

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
@@ -24,10 +25,10 @@ type envelope struct {
 	Context  string `json:"context"`
 	Data     struct {
 		Object struct {
-			ID           string            `json:"id"`
-			Kind         record.ObjectKind `json:"object"`
-			Customer     reference         `json:"customer"`
-			Subscription reference         `json:"subscription"`
+			ID           string             `json:"id"`
+			Kind         billing.ObjectKind `json:"object"`
+			Customer     reference          `json:"customer"`
+			Subscription reference          `json:"subscription"`
 			Parent       struct {
 				Details struct {
 					Subscription reference `json:"subscription"`
@@ -36,8 +37,8 @@ type envelope struct {
 		} `json:"object"`
 	} `json:"data"`
 	Related struct {
-		ID   string            `json:"id"`
-		Kind record.ObjectKind `json:"type"`
+		ID   string             `json:"id"`
+		Kind billing.ObjectKind `json:"type"`
 	} `json:"related_object"`
 }
 
@@ -54,7 +55,7 @@ func (r reference) id() string {
 
 // usable reports whether s can be a Stripe id.
 func usable(s string) bool {
-	return s != "" && len(s) <= record.MaxID && !strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r > '~' })
+	return s != "" && len(s) <= billing.MaxID && !strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r > '~' })
 }
 
 // Parse takes the ids from an event of any API version. If the event is of no
@@ -86,22 +87,22 @@ func Parse(body []byte, live bool) (t record.Trigger, ignore string, err error) 
 
 	t.Kind, t.Object, t.Customer = kind, id, object.Customer.id()
 	switch kind {
-	case record.KindSubscription:
+	case billing.KindSubscription:
 		t.Purchase = id
-	case record.KindCheckout:
+	case billing.KindCheckout:
 		t.Purchase = cmp.Or(object.Subscription.id(), id)
-	case record.KindInvoice:
+	case billing.KindInvoice:
 		t.Purchase = cmp.Or(object.Subscription.id(), object.Parent.Details.Subscription.id())
-	case record.KindCustomer:
+	case billing.KindCustomer:
 		t.Customer = id
 	default:
 	}
 	return t, "", nil
 }
 
-var usedKinds = []record.ObjectKind{
-	record.KindSubscription, record.KindCheckout, record.KindInvoice, record.KindCharge,
-	record.KindPaymentIntent, record.KindRefund, record.KindDispute, record.KindCustomer,
+var usedKinds = []billing.ObjectKind{
+	billing.KindSubscription, billing.KindCheckout, billing.KindInvoice, billing.KindCharge,
+	billing.KindPaymentIntent, billing.KindRefund, billing.KindDispute, billing.KindCustomer,
 }
 
 func modeName(live bool) string {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
@@ -39,7 +40,7 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("%+v came off the queue as %+v (%v)", trigger, back, err)
 		}
 		for _, id := range []string{trigger.ID, trigger.Type, trigger.Object, trigger.Purchase, trigger.Customer} {
-			if len(id) > record.MaxID || slices.ContainsFunc([]byte(id), func(b byte) bool { return b <= ' ' || b > '~' }) {
+			if len(id) > billing.MaxID || slices.ContainsFunc([]byte(id), func(b byte) bool { return b <= ' ' || b > '~' }) {
 				t.Fatalf("%q is not an id", id)
 			}
 		}

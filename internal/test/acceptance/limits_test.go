@@ -65,6 +65,7 @@ func TestAnAccountAtEveryLimit(t *testing.T) {
 	for n := range entitlement.MaxSources - 1 {
 		p := record.NewPurchase("cs_live_" + noise(58))
 		p.Customer, p.Owner = customer.ID, entitlement.Owner{Account: "ann", Basis: entitlement.ByReference}
+		p.Kind = entitlement.KindOrder
 		p.Order = &entitlement.Order{Payment: entitlement.Payment{ID: p.ID, State: entitlement.Paid, Created: entitlement.At(w.Now()) - entitlement.Time(n*86413)}}
 		for _, item := range items(n) {
 			p.Order.Items = append(p.Order.Items, entitlement.Item{Price: item.Price, Quantity: item.Quantity})

@@ -37,6 +37,7 @@ var failures = []struct {
 	{engine.ErrNotYours, http.StatusForbidden, "not_your_purchase"},
 	{engine.ErrNotLinkable, http.StatusBadRequest, "invalid_request"},
 	{ledger.ErrNotReplayable, http.StatusBadRequest, "invalid_request"},
+	{engine.ErrNotPurchase, http.StatusUnprocessableEntity, "not_a_purchase"},
 	{engine.ErrLimit, http.StatusUnprocessableEntity, "over_limit"},
 	{support.ErrNotPaid, http.StatusUnprocessableEntity, "payment_not_paid"},
 	{support.ErrKeyReused, http.StatusConflict, "idempotency_key_reused"},
@@ -53,9 +54,6 @@ var failures = []struct {
 func Classify(err error) Failure {
 	if _, ok := errors.AsType[support.InputError](err); ok {
 		return Failure{http.StatusBadRequest, "invalid_request", err.Error()}
-	}
-	if _, ok := errors.AsType[*billing.NotOrderError](err); ok {
-		return Failure{http.StatusUnprocessableEntity, "not_a_purchase", err.Error()}
 	}
 	for _, f := range failures {
 		if errors.Is(err, f.err) {

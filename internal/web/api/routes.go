@@ -53,7 +53,7 @@ func (s *server) sync(w http.ResponseWriter, r *http.Request, key apikey.Key) er
 	if err = cmp.Or(err, support.CheckAccount(req.Account)); err != nil {
 		return err
 	}
-	if billing.KindOf(req.CheckoutSession) != record.KindCheckout {
+	if billing.KindOf(req.CheckoutSession) != billing.KindCheckout {
 		return support.InputError("checkout_session must be a Checkout Session's id (cs_…)")
 	}
 	e := s.desk.Engine

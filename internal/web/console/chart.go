@@ -120,10 +120,12 @@ func purchaseLane(p support.Purchase, x support.Explanation) lane {
 		plans = append(plans, span.Plan)
 	}
 	l := lane{Label: cmp.Or(strings.Join(plans, ", "), itemsOf(*facts)), Detail: prose.Words(facts.State())}
-	if facts.Subscription != nil {
+	switch facts.Kind {
+	case entitlement.KindSubscription:
 		l.Stretches = subscriptionStretches(p, *facts.Subscription, x.At)
-	} else {
+	case entitlement.KindOrder:
 		l.Stretches = orderStretches(p, facts.Order.Payment, spans, x.At)
+	case entitlement.KindGrant:
 	}
 	// Whatever was paid, these give this account nothing.
 	switch {

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,10 +13,7 @@ import (
 func moment(t record.Time) string { return t.UTC().Format("2 Jan 2006, 15:04") }
 
 func itemsOf(f entitlement.Facts) string {
-	items := cmp.Or(f.Subscription, &entitlement.Subscription{}).Items
-	if f.Order != nil {
-		items = f.Order.Items
-	}
+	items := f.Items()
 	lines := make([]string, len(items))
 	for i, item := range items {
 		if lines[i] = item.Price; item.Quantity != 1 {
@@ -30,7 +26,7 @@ func itemsOf(f entitlement.Facts) string {
 // subscriptionDay reads one of a subscription's dates, as no text if it is unset or the purchase is an order.
 func subscriptionDay(pick func(*entitlement.Subscription) record.Time) func(entitlement.Facts) string {
 	return func(f entitlement.Facts) string {
-		if f.Subscription == nil || pick(f.Subscription) == 0 {
+		if f.Kind != entitlement.KindSubscription || pick(f.Subscription) == 0 {
 			return ""
 		}
 		return prose.Day(pick(f.Subscription))

@@ -2,7 +2,7 @@
 // lists it appears in, and the Store that keeps them.
 //
 // A record is stored as its JSON. Field names and key shapes are the storage
-// format: add to them freely, but change them only with a new Format and a migration.
+// format: tag a new field as Format describes, and change an old one only with a migration.
 package record
 
 import (
@@ -13,9 +13,6 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 )
-
-// Format is the version of the stored form that this build writes.
-const Format = 1
 
 // Time is a moment in Unix seconds.
 type Time = entitlement.Time
@@ -121,6 +118,7 @@ const MaxWrites = 100
 type Op int
 
 // The operations. The first two fail with ErrConflict unless the stored Rev is the record's.
+// The others fail only with ErrNewerFormat.
 const (
 	OpPut Op = iota
 	OpCheck
@@ -140,7 +138,7 @@ func Put(r Record) Write { return Write{OpPut, r} }
 // Check makes the commit depend on r being unchanged, without writing it.
 func Check(r Record) Write { return Write{OpCheck, r} }
 
-// Set writes r whatever is there.
+// Set writes r whatever revision is there.
 func Set(r Record) Write { return Write{OpSet, r} }
 
 // Delete removes r if it is there.

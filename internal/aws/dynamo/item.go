@@ -80,7 +80,7 @@ func shardKey(list record.List, shard uint64) string {
 func encode(r record.Record) (item, error) {
 	meta, place := r.Header(), r.Place()
 	it := keyItem(meta.Key)
-	it[attrRev], it[attrFormat] = number(meta.Rev+1), number(record.Format)
+	it[attrRev], it[attrFormat] = number(meta.Rev+1), number(record.FormatOf(r))
 	var err error
 	if it[attrBody], err = encodeBody(r); err != nil {
 		return nil, fmt.Errorf("encode %s: %w", meta.Key.Partition, err)
@@ -139,7 +139,7 @@ func decodeInto(it item, r record.Record) error {
 		return err
 	}
 	if format > record.Format {
-		return fmt.Errorf("it has format %d and this paidup reads up to %d: upgrade paidup", format, record.Format)
+		return fmt.Errorf("it has format %d and this build reads up to %d: %w", format, record.Format, record.ErrNewerFormat)
 	}
 	if r.Header().Rev, err = numberOf(it, attrRev); err != nil {
 		return err

@@ -169,6 +169,11 @@ func (t *Table) Commit(ctx context.Context, writes ...record.Write) error {
 	} else {
 		_, err = call(ctx, t.api.TransactWriteItems, &dynamodb.TransactWriteItemsInput{TransactItems: actions})
 	}
+	for i, w := range writes {
+		if ignoresRev(w) && conditionFailed(err, i) {
+			return fmt.Errorf("write %s: %w", w.Record.Header().Key.Partition, record.ErrNewerFormat)
+		}
+	}
 	if err != nil {
 		return fmt.Errorf("write %s: %w", writes[0].Record.Header().Key.Partition, t.asConflict(err))
 	}
@@ -180,22 +185,41 @@ func (t *Table) Commit(ctx context.Context, writes ...record.Write) error {
 	return nil
 }
 
-func (t *Table) action(w record.Write) (types.TransactWriteItem, error) {
-	meta := w.Record.Header()
-	condition, values := aws.String("attribute_not_exists("+attrPartition+")"), item(nil)
-	if meta.Exists() {
-		condition, values = aws.String(attrRev+" = :rev"), item{":rev": number(meta.Rev)}
+func ignoresRev(w record.Write) bool { return w.Op == record.OpSet || w.Op == record.OpDelete }
+
+// conditionOf guards a write. A revision can only have come from a read, which has checked the format.
+func conditionOf(w record.Write) (*string, item) {
+	absent := "attribute_not_exists(" + attrPartition + ")"
+	switch meta := w.Record.Header(); {
+	case ignoresRev(w):
+		return aws.String(absent + " OR " + attrFormat + " <= :fmt"), item{":fmt": number(record.Format)}
+	case meta.Exists():
+		return aws.String(attrRev + " = :rev"), item{":rev": number(meta.Rev)}
 	}
+	return &absent, nil
+}
+
+// conditionFailed reports whether err says that the condition of a commit's i-th write failed.
+func conditionFailed(err error, i int) bool {
+	if canceled, ok := errors.AsType[*types.TransactionCanceledException](err); ok {
+		return i < len(canceled.CancellationReasons) && aws.ToString(canceled.CancellationReasons[i].Code) == "ConditionalCheckFailed"
+	}
+	return is[*types.ConditionalCheckFailedException](err)
+}
+
+func (t *Table) action(w record.Write) (types.TransactWriteItem, error) {
+	key := keyItem(w.Record.Header().Key)
+	condition, values := conditionOf(w)
 	switch w.Op {
 	case record.OpCheck:
 		return types.TransactWriteItem{ConditionCheck: &types.ConditionCheck{
-			TableName: &t.name, Key: keyItem(meta.Key), ConditionExpression: condition, ExpressionAttributeValues: values,
+			TableName: &t.name, Key: key, ConditionExpression: condition, ExpressionAttributeValues: values,
 		}}, nil
 	case record.OpDelete:
-		return types.TransactWriteItem{Delete: &types.Delete{TableName: &t.name, Key: keyItem(meta.Key)}}, nil
-	case record.OpSet:
-		condition, values = nil, nil
-	case record.OpPut:
+		return types.TransactWriteItem{Delete: &types.Delete{
+			TableName: &t.name, Key: key, ConditionExpression: condition, ExpressionAttributeValues: values,
+		}}, nil
+	case record.OpPut, record.OpSet:
 	}
 	fields, err := encode(w.Record)
 	return types.TransactWriteItem{Put: &types.Put{

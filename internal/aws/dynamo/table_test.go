@@ -42,6 +42,7 @@ type note struct {
 	record.Meta `json:"-"`
 	Text        string
 	At          record.Place
+	Added       string `json:",omitempty" since:"2"`
 }
 
 func (n *note) Place() record.Place { return n.At }
@@ -212,5 +213,31 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	must(t, err)
 	if err := table.Get(t.Context(), named("a", "a")); !strings.Contains(fmt.Sprint(err), "upgrade paidup") {
 		t.Errorf("Get gave %v", err)
+	}
+	for name, writes := range map[string][]record.Write{
+		"Set":                  {record.Set(named("a", "a"))},
+		"Delete":               {record.Delete(named("a", "a"))},
+		"Set in a transaction": {record.Put(named("b", "b")), record.Set(named("a", "a"))},
+	} {
+		if err := table.Commit(t.Context(), writes...); !errors.Is(err, record.ErrNewerFormat) {
+			t.Errorf("%s gave %v", name, err)
+		}
+	}
+	if err := table.Commit(t.Context(), record.Set(named("b", "b")), record.Put(named("a", "a"))); !errors.Is(err, record.ErrConflict) {
+		t.Errorf("Put gave %v", err)
+	}
+}
+
+func TestAnItemHasTheLowestFormatThatHoldsIt(t *testing.T) {
+	table, client, name := open(t)
+	n := named("a", "a")
+	for _, step := range []struct{ added, format string }{{"", "1"}, {"set", "2"}, {"", "1"}} {
+		n.Added = step.added
+		must(t, table.Commit(t.Context(), record.Put(n)))
+		out, err := client.Scan(t.Context(), &dynamodb.ScanInput{TableName: &name})
+		must(t, err)
+		if got := out.Items[0]["fmt"].(*types.AttributeValueMemberN).Value; got != step.format {
+			t.Errorf("with Added %q the format is %s, want %s", step.added, got, step.format)
+		}
 	}
 }

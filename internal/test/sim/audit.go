@@ -15,10 +15,11 @@ import (
 type audit struct {
 	purchases map[string]record.Purchase
 	accounts  map[entitlement.AccountID]record.Account
-	// links, grants and catalog are what operators' commands committed, whatever those commands then reported.
-	links   map[string][]string
-	grants  []record.Grant
-	catalog record.Catalog
+	// links holds the accounts that the audit log names for each Stripe id, oldest first.
+	links map[string][]string
+	// grantsFor holds the ids of the grants that each request made, by its evidence.
+	grantsFor map[string][]string
+	catalog   record.Catalog
 
 	acknowledged []string
 	// written holds the id of every notification ever committed, and outbox those not yet heard by the app.
@@ -37,15 +38,8 @@ func newAudit() audit {
 	return audit{
 		purchases: map[string]record.Purchase{}, accounts: map[entitlement.AccountID]record.Account{}, links: map[string][]string{},
 		written: map[string]bool{}, outbox: map[string]bool{}, told: map[string]string{}, imported: map[string]bool{},
-		copies: map[entitlement.AccountID]entitlement.FeatureSet{}, imports: map[string]bool{},
+		copies: map[entitlement.AccountID]entitlement.FeatureSet{}, imports: map[string]bool{}, grantsFor: map[string][]string{},
 	}
-}
-
-func (a *audit) linkOf(id string) string {
-	if links := a.links[id]; len(links) > 0 {
-		return links[len(links)-1]
-	}
-	return ""
 }
 
 // acknowledged follows a 200: the event must be on record, and finished or on its way.
@@ -92,10 +86,8 @@ func (w *world) committed(p *process) {
 				a.links[r.Subject] = append(a.links[r.Subject], string(r.Account))
 			}
 		case *record.Grant:
-			if i := slices.IndexFunc(a.grants, func(g record.Grant) bool { return g.ID == r.ID }); i >= 0 {
-				a.grants[i] = *r
-			} else {
-				a.grants = append(a.grants, *r)
+			if !slices.Contains(a.grantsFor[r.Evidence], r.ID) {
+				a.grantsFor[r.Evidence] = append(a.grantsFor[r.Evidence], r.ID)
 			}
 		case *record.Catalog:
 			a.catalog = *r
@@ -133,13 +125,12 @@ func (w *world) checkMembership() {
 func (w *world) accountCommitted(p *process, after *record.Account) {
 	before, now := w.audit.accounts[after.ID], entitlement.At(w.now)
 	w.audit.accounts[after.ID] = *after
-	visible := !reflect.DeepEqual(before.At(now, nil), after.At(now, nil)) || !slices.Equal(before.Notices(), after.Notices())
 	switch step := after.Version - before.Version; {
-	case step == 0 && !visible:
+	case step == 0 && answersAlike(before.Access, after.Access, now):
 		return
 	case step != 1:
 		w.fail(Atomic, "the access of %s changed and its version went from %d to %d", after.ID, before.Version, after.Version)
-	case before.Same(after.Access):
+	case sourcesAlike(before.Access, after.Access):
 		w.fail(Once, "%s went to version %d with no change", after.ID, after.Version)
 	}
 	var cause record.Cause
@@ -162,6 +153,24 @@ func (w *world) accountCommitted(p *process, after *record.Account) {
 	case cause.Kind == "" || !announced:
 		w.fail(Atomic, "version %d of %s was committed without its history entry or its notification", after.Version, after.ID)
 	}
+}
+
+// answersAlike reports whether the API would answer the same from a as from b, at every moment from then on.
+func answersAlike(a, b entitlement.Access, then entitlement.Time) bool {
+	differsAt := func(t entitlement.Time) bool { return !reflect.DeepEqual(a.At(t, nil), b.At(t, nil)) }
+	return slices.Equal(a.Notices(), b.Notices()) && !differsAt(then) && !slices.ContainsFunc(append(a.Turns(then), b.Turns(then)...), differsAt)
+}
+
+// sourcesAlike reports whether a and b answer alike at all times, and so would
+// each of their sources alone: a change counts even while another purchase hides it.
+func sourcesAlike(a, b entitlement.Access) bool {
+	alone := func(whole entitlement.Access, id string) entitlement.Access {
+		whole.Sources = slices.DeleteFunc(slices.Clone(whole.Sources), func(s entitlement.Source) bool { return s.ID != id })
+		return whole
+	}
+	return answersAlike(a, b, 0) && !slices.ContainsFunc(slices.Concat(a.Sources, b.Sources), func(s entitlement.Source) bool {
+		return !answersAlike(alone(a, s.ID), alone(b, s.ID), 0)
+	})
 }
 
 // changeOf names the change that a notification is about, from what the app is told.

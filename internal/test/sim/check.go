@@ -84,9 +84,9 @@ func (w *world) checkAccount(id string, purchases []string) {
 		verdicts = append(verdicts, w.checkPurchase(purchase, stored.Notices()))
 	}
 	holdings := holdingsOf(verdicts, catalog.Catalog)
-	for _, grant := range w.audit.grants {
-		if string(grant.Account) == id && grant.Revoked == 0 {
-			holdings = append(holdings, holding{plan: catalog.Plans[grant.Plan], quantity: 1, until: grant.Until.UTC()})
+	for _, grant := range w.asked.grants {
+		if grant.account == id && !grant.revoked {
+			holdings = append(holdings, holding{plan: catalog.Plans[grant.plan], quantity: 1, until: grant.until})
 		}
 	}
 	holdings = append(holdings, holding{plan: entitlement.Plan{Features: catalog.Free}, until: forever})

@@ -2,20 +2,7 @@
 
 package sim
 
-import (
-	"encoding/json"
-	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
-	"testing"
-)
-
-// mutantSeeds is how many seeds a mutant may survive. The run stops at the first that catches it.
-const mutantSeeds = "5000"
-
-// mutant is an edit to one production file that breaks a guarantee.
+// mutant is an edit to one production function that breaks a guarantee.
 type mutant struct {
 	// name starts with the number of the guarantee, if it is one of the ten.
 	name, file     string
@@ -93,40 +80,25 @@ var mutants = []mutant{
 		"keep access after a lost dispute", "entitlement/payment.go",
 		"policy.LostDispute == Revoke &&", "false &&", Access,
 	},
-}
-
-// TestMutants builds the simulator over each broken file in turn. The files on disk are not touched.
-func TestMutants(t *testing.T) {
-	for _, m := range mutants {
-		t.Run(m.name, func(t *testing.T) {
-			out, err := exec.CommandContext(t.Context(), "go", "run", "-overlay", m.overlay(t), "./cmd/simulate", "-seeds", mutantSeeds).CombinedOutput()
-			if err == nil || !strings.Contains(string(out), fmt.Sprintf("failed the check %q", m.caughtBy)) {
-				t.Fatalf("want the check %q to fail; got:\n%s", m.caughtBy, out)
-			}
-			t.Logf("%.200s", out)
-		})
-	}
-}
-
-// overlay writes the broken file, and returns the path of the overlay that puts it in the real one's place.
-func (m mutant) overlay(t *testing.T) string {
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	path, err := filepath.Abs(filepath.Join("..", "..", m.file))
-	must(err)
-	source, err := os.ReadFile(path)
-	must(err)
-	if n := strings.Count(string(source), m.before); n != 1 {
-		t.Fatalf("%s has %q %d times; bring the mutant up to date so that it matches once", m.file, m.before, n)
-	}
-	broken, overlay := filepath.Join(t.TempDir(), "broken.go"), filepath.Join(t.TempDir(), "overlay.json")
-	must(os.WriteFile(broken, []byte(strings.Replace(string(source), m.before, m.broken, 1)), 0o600))
-	description, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{path: broken}})
-	must(err)
-	must(os.WriteFile(overlay, description, 0o600))
-	return overlay
+	{
+		"6 take a new reason for a change of access", "entitlement/access.go",
+		"return slices.Equal(a.Notices(), b.Notices()) &&",
+		"return slices.EqualFunc(a.Sources, b.Sources, func(x, y Source) bool { return x.Rule == y.Rule }) && slices.Equal(a.Notices(), b.Notices()) &&", Once,
+	},
+	{
+		"5 take a new end for no change of access", "entitlement/access.go",
+		" && x.Until == y.Until", "", Atomic,
+	},
+	{
+		"end a grant a day late", "support/grant.go",
+		"return start.Add(length), nil", "return start.Add(length + entitlement.Day), nil", Acknowledged,
+	},
+	{
+		"give a grant's plan for a day more than was answered", "entitlement/source.go",
+		"Start: start, Until: until}", "Start: start, Until: until.Add(Day)}", Access,
+	},
+	{
+		"link to another account than was asked for", "support/desk.go",
+		"Link(ctx, stripeID, account, by)", "Link(ctx, stripeID, min(account, \"bob\"), by)", Owner,
+	},
 }

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
-	"strconv"
-	"time"
 
 	"github.com/paidup-dev/paidup/internal/app"
 	"github.com/paidup-dev/paidup/internal/catalog/rollout"
@@ -15,21 +12,17 @@ import (
 	"github.com/paidup-dev/paidup/internal/reconcile"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
-	"github.com/paidup-dev/paidup/internal/support"
 )
 
 var operator = record.Actor{Operator: "simulator", Reason: "the seed said so"}
 
-// operate starts one command. Only a grant is tried again, so that the
-// reconciler is left to finish links and pushes that were cut short.
+// operate starts one command. Only grants and revocations are tried again, so
+// that the reconciler is left to finish links and pushes that were cut short.
 func (w *world) operate() {
 	var m moves
 	m.add(3, "push", w.pushCatalog)
-	m.add(2, "grant", func() {
-		request := support.GrantRequest{Account: entitlement.AccountID(w.someone(1)), Plan: pick(w, "pro", "seats"), For: "20d", Reason: operator.Reason}
-		w.grant(request, strconv.Itoa(w.spawned))
-	})
-	if len(w.audit.grants) > 0 {
+	m.add(2, "grant", w.grant)
+	if len(w.asked.grants) > 0 {
 		m.add(1, "revoke", w.revoke)
 	}
 	if len(w.purchases) > 0 {
@@ -71,49 +64,6 @@ func (w *world) compare() {
 		_, err := a.Reconciler.Compare(ctx, reconcile.Options{Kind: record.Reconcile})
 		return err
 	}, nil)
-}
-
-func (w *world) link(id string) {
-	account, inForce := w.someone(1), max(len(w.audit.links[id])-1, 0)
-	w.spawn("link", func(ctx context.Context, a *app.App) error {
-		w.log("links %s to %s", id, account)
-		return a.Desk.Link(ctx, id, entitlement.AccountID(account), operator)
-	}, func(ok bool) {
-		if ok && !slices.Contains(w.audit.links[id][inForce:], account) {
-			w.fail(Acknowledged, "linking %s to %s succeeded and is not on record", id, account)
-		}
-	})
-}
-
-// grant asks until it is answered, always with the same idempotency key, which also goes in as evidence.
-func (w *world) grant(request support.GrantRequest, key string) {
-	request.Evidence = key
-	w.spawn("grant", func(ctx context.Context, a *app.App) error {
-		_, err := a.Desk.Grant(ctx, request, operator.Operator, key)
-		return err
-	}, func(ok bool) {
-		if !ok {
-			w.after(w.upTo(time.Minute), func() { w.grant(request, key) })
-			return
-		}
-		others := func(g record.Grant) bool { return g.Evidence != key }
-		if made := slices.DeleteFunc(slices.Clone(w.audit.grants), others); len(made) != 1 {
-			w.fail(Once, "one request made %d grants to %s", len(made), request.Account)
-		}
-	})
-}
-
-func (w *world) revoke() {
-	i := w.rand.IntN(len(w.audit.grants))
-	id := w.audit.grants[i].ID
-	w.spawn("revoke", func(ctx context.Context, a *app.App) error {
-		_, err := a.Desk.Revoke(ctx, id, operator)
-		return err
-	}, func(ok bool) {
-		if ok && w.audit.grants[i].Revoked == 0 {
-			w.fail(Acknowledged, "revoking %s succeeded and is not on record", id)
-		}
-	})
 }
 
 func (w *world) pushCatalog() {

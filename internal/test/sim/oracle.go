@@ -252,7 +252,7 @@ func (w *world) rightfulOwners(id string) []string {
 	} else {
 		own, customerID = named(id), w.shop.OrderState(id).Customer
 	}
-	if owner := cmp.Or(w.audit.linkOf(id), own, w.audit.linkOf(customerID)); owner != "" || customerID == "" {
+	if owner := cmp.Or(w.linkOf(id), own, w.linkOf(customerID)); owner != "" || customerID == "" {
 		return []string{cmp.Or(owner, id)}
 	}
 	customer, first := w.shop.CustomerState(customerID), ""

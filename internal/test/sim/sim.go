@@ -152,6 +152,7 @@ type world struct {
 	processors int
 
 	story
+	asked    requests
 	timeline timeline
 	audit    audit
 }
@@ -159,6 +160,7 @@ type world struct {
 func newWorld(seed uint64, trace io.Writer) *world {
 	w := &world{seed: seed, mode: ModeOf(seed), rand: rand.New(rand.NewPCG(seed, 0)), trace: trace, timeline: newTimeline(), audit: newAudit()}
 	w.now, w.parked = time.Date(2027, time.January, 1, 9, 0, 0, 0, time.UTC), make(chan struct{})
+	w.asked.links = map[string][]*linkRequest{}
 	w.shop = sample.Shop(w.clock)
 	w.table = newTable(w.clock, w.indexLag)
 	w.dead = &fifo{now: w.clock}

@@ -37,6 +37,9 @@ const (
 
 // node is a YAML value with its aliases and merge keys resolved. A scalar stays
 // as it was typed, so that a plan named 2024 or 1.10 keeps its name.
+//
+// The library's own decoder is not used. It lets a merge overwrite a key written before it, reads 010 as 8,
+// stops at the first mistake, and puts no limit on what aliases expand to.
 type node struct {
 	kind   kind
 	line   int

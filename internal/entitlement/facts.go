@@ -11,7 +11,7 @@ import (
 type Facts struct {
 	// ID is the subscription's id, or the Checkout Session's for an order.
 	ID           string        `json:"id"`
-	Kind         Kind          `json:"kind,omitempty"`
+	Kind         Kind          `json:"kind,omitempty" since:"2" implied:"subscription,order"`
 	Customer     string        `json:"customer,omitempty"`
 	Created      Time          `json:"created"`
 	Subscription *Subscription `json:"subscription,omitempty"`

@@ -8,7 +8,7 @@ import (
 // Source is one purchase's or grant's part in an account's access.
 type Source struct {
 	ID   string `json:"id"`
-	Kind Kind   `json:"kind"`
+	Kind Kind   `json:"kind" since:"2" implied:"subscription,order,grant"`
 	Decision
 	Holdings []Holding `json:"holdings,omitempty"`
 	// Problems is what a person should look at.

@@ -19,7 +19,7 @@ linters:
         rules-are-pure:
           list-mode: strict
           files: ["**/internal/entitlement/*.go", "!$test"]
-          allow: [cmp, errors, fmt, maps, slices, strings, time, unicode/utf8]
+          allow: [cmp, encoding/json, errors, fmt, maps, reflect, slices, strings, time, unicode/utf8]
         records:
           list-mode: strict
           files: ["**/internal/{record,billing,text/prose}/*.go", "!$test"]

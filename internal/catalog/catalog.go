@@ -37,7 +37,7 @@ const (
 	// MaxAccountKeyLength is in characters, and is Stripe's limit on a metadata key.
 	MaxAccountKeyLength = 40
 	// MaxAllowance is the largest whole number that JavaScript reads exactly from JSON.
-	MaxAllowance = 1<<53 - 1
+	MaxAllowance = entitlement.MaxLimit
 )
 
 // Load reads and checks a catalogue file.

@@ -20,9 +20,9 @@ func shop() entitlement.Catalog {
 	policy := entitlement.DefaultPolicy()
 	policy.PastDueGrace, policy.Canceled = 10*entitlement.Day, entitlement.KeepPaidTime
 	return entitlement.Catalog{
-		AccountKey: "Team_ID", Policy: policy, Free: entitlement.Features{"projects": 1},
+		AccountKey: "Team_ID", Policy: policy, Free: entitlement.Features{"projects": entitlement.Limit(1)},
 		Plans: map[string]entitlement.Plan{
-			"Pro":     {Match: []string{"prod_Pro", "price_Legacy2024", "pro_monthly"}, Features: entitlement.Features{"Export": entitlement.Unlimited, "projects": 50}},
+			"Pro":     {Match: []string{"prod_Pro", "price_Legacy2024", "pro_monthly"}, Features: entitlement.Features{"Export": entitlement.Unlimited, "projects": entitlement.Limit(50)}},
 			"seats":   {Match: []string{"prod_Seat"}, Features: entitlement.Features{"seats": entitlement.PerUnit}},
 			"pass":    {Match: []string{"price_Pass30"}, Duration: 30 * entitlement.Day, Features: entitlement.Features{"Export": entitlement.Unlimited}},
 			"partner": {Features: entitlement.Features{"café": entitlement.Unlimited}},
@@ -111,16 +111,16 @@ plans:
       boards: *ten
 `)
 	same(t, c.Plans, map[string]entitlement.Plan{
-		"basic": {Match: []string{"prod_Basic"}, Features: entitlement.Features{"projects": 10}},
-		"copy":  {Match: []string{"prod_Copy"}, Features: entitlement.Features{"projects": 10}},
-		"both":  {Features: entitlement.Features{"projects": 10, "boards": 10}},
+		"basic": {Match: []string{"prod_Basic"}, Features: entitlement.Features{"projects": entitlement.Limit(10)}},
+		"copy":  {Match: []string{"prod_Copy"}, Features: entitlement.Features{"projects": entitlement.Limit(10)}},
+		"both":  {Features: entitlement.Features{"projects": entitlement.Limit(10), "boards": entitlement.Limit(10)}},
 	})
 }
 
 func TestNamesAndNumbersAreReadAsTyped(t *testing.T) {
 	c := parse(t, "plans:\n  1.10:\n    match: [007, 1e3, true, 'a, b']\n    features: {0x10: 010, API: 1, api: 2}\n")
 	same(t, c.Plans, map[string]entitlement.Plan{
-		"1.10": {Match: []string{"007", "1e3", "true", "a, b"}, Features: entitlement.Features{"0x10": 10, "API": 1, "api": 2}},
+		"1.10": {Match: []string{"007", "1e3", "true", "a, b"}, Features: entitlement.Features{"0x10": entitlement.Limit(10), "API": entitlement.Limit(1), "api": entitlement.Limit(2)}},
 	})
 	same(t, c.AccountKey, "account_id")
 	same(t, c.Policy, entitlement.DefaultPolicy())
@@ -164,7 +164,7 @@ func FuzzQuote(f *testing.F) {
 			return
 		}
 		c := shop()
-		c.Free[name] = 1
+		c.Free[name] = entitlement.Limit(1)
 		c.Plans = map[string]entitlement.Plan{name: {Match: []string{name}, Features: c.Free}}
 		same(t, parse(t, string(Render(c))), c)
 	})

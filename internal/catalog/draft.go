@@ -42,13 +42,15 @@ func Draft(products []Product) []byte {
 # The Stripe metadata key that holds your own id for the account.
 account_key: %s
 
-# These are the defaults.
+# These are the defaults, but for other_payments, which is report unless it is given.
 policy:
 `, entitlement.DefaultAccountKey)
-	for _, s := range settings(new(entitlement.DefaultPolicy())) {
+	policy := entitlement.DefaultPolicy()
+	policy.OtherPayments = entitlement.Apply
+	for _, s := range settings(&policy) {
 		fmt.Fprintf(&b, "  %s: %s", s.key, s.value())
 		if s.effect != nil {
-			fmt.Fprintf(&b, "  # %s or %s", s.lenient, entitlement.Revoke)
+			fmt.Fprintf(&b, "  # %s", s.wanted())
 		}
 		b.WriteByte('\n')
 	}
@@ -58,7 +60,8 @@ free:
   # projects: 1
 
 # match takes product ids, price ids and lookup keys. A feature is true (no limit),
-# a whole number (a limit), or quantity (as many as were bought).
+# a whole number (a limit), quantity (as many as were bought), or {add: N} (N more
+# for each one bought).
 plans:
 `)
 	if len(products) == 0 {

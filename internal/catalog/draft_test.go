@@ -21,7 +21,7 @@ func TestDraftKeepsProductNamesAsText(t *testing.T) {
 		{"a" + strings.Repeat("专", 250), "a" + strings.Repeat("专", 15)},
 	}
 	var products []Product
-	want := entitlement.Catalog{AccountKey: "account_id", Policy: entitlement.DefaultPolicy(), Plans: map[string]entitlement.Plan{}}
+	want := entitlement.Catalog{AccountKey: "account_id", Policy: draftedPolicy(), Plans: map[string]entitlement.Plan{}}
 	for i, name := range names {
 		id := fmt.Sprint("prod_", i)
 		products = append(products, Product{ID: id, Name: name.product, Prices: []Price{{ID: "price_1", LookupKey: name.product}}})
@@ -31,7 +31,7 @@ func TestDraftKeepsProductNamesAsText(t *testing.T) {
 }
 
 func TestDraftOfNoProducts(t *testing.T) {
-	same(t, parse(t, string(Draft(nil))), entitlement.Catalog{AccountKey: "account_id", Policy: entitlement.DefaultPolicy()})
+	same(t, parse(t, string(Draft(nil))), entitlement.Catalog{AccountKey: "account_id", Policy: draftedPolicy()})
 }
 
 func TestDraftOffersADurationForOneTimePrices(t *testing.T) {
@@ -54,4 +54,10 @@ func TestDraftSaysWhatItLeavesOut(t *testing.T) {
 			t.Errorf("%d plans, and the draft ends %q", plans, draft[len(draft)-150:])
 		}
 	}
+}
+
+func draftedPolicy() entitlement.Policy {
+	policy := entitlement.DefaultPolicy()
+	policy.OtherPayments = entitlement.Apply
+	return policy
 }

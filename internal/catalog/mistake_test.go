@@ -119,7 +119,7 @@ func TestLimits(t *testing.T) {
 	same(t, len(c.Plans), 200)
 	same(t, parse(t, string(Render(c))), c)
 	name := strings.Repeat("é", 32)
-	same(t, parse(t, "free: {"+name+": 1}").Free, entitlement.Features{name: 1})
+	same(t, parse(t, "free: {"+name+": 1}").Free, entitlement.Features{name: entitlement.Limit(1)})
 
 	refused(t, sized(201, 0, 1, 0), 602, "at most 200 plans")
 	refused(t, sized(1, 501, 501, 0), 505, "at most 500 distinct features")

@@ -1,7 +1,9 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
@@ -12,21 +14,24 @@ type setting struct {
 	key      string
 	duration *time.Duration
 	effect   *entitlement.Effect
-	// lenient is the effect that may be chosen instead of revoke.
-	lenient entitlement.Effect
+	// choices lists the effects that it can have. An empty field means the first.
+	choices []entitlement.Effect
 }
 
 func settings(p *entitlement.Policy) []setting {
+	keepOrRevoke := []entitlement.Effect{entitlement.Keep, entitlement.Revoke}
 	return []setting{
 		{key: "renewal_leeway", duration: &p.RenewalLeeway},
 		{key: "past_due_grace", duration: &p.PastDueGrace},
 		{key: "pending_payment", duration: &p.PendingPayment},
-		{key: "canceled", effect: &p.Canceled, lenient: entitlement.KeepPaidTime},
-		{key: "waived_period", effect: &p.WaivedPeriod, lenient: entitlement.Keep},
-		{key: "full_refund", effect: &p.FullRefund, lenient: entitlement.Keep},
-		{key: "partial_refund", effect: &p.PartialRefund, lenient: entitlement.Keep},
-		{key: "open_dispute", effect: &p.OpenDispute, lenient: entitlement.Keep},
-		{key: "lost_dispute", effect: &p.LostDispute, lenient: entitlement.Keep},
+		{key: "canceled", effect: &p.Canceled, choices: []entitlement.Effect{entitlement.KeepPaidTime, entitlement.Revoke}},
+		{key: "waived_period", effect: &p.WaivedPeriod, choices: keepOrRevoke},
+		{key: "full_refund", effect: &p.FullRefund, choices: keepOrRevoke},
+		{key: "partial_refund", effect: &p.PartialRefund, choices: keepOrRevoke},
+		{key: "open_dispute", effect: &p.OpenDispute, choices: keepOrRevoke},
+		{key: "lost_dispute", effect: &p.LostDispute, choices: keepOrRevoke},
+		{key: "unfinished_trial", effect: &p.UnfinishedTrial, choices: keepOrRevoke},
+		{key: "other_payments", effect: &p.OtherPayments, choices: []entitlement.Effect{entitlement.Report, entitlement.Apply, entitlement.Ignore}},
 	}
 }
 
@@ -34,9 +39,20 @@ func (s setting) value() string {
 	if s.duration != nil {
 		return FormatDuration(*s.duration)
 	}
-	return string(*s.effect)
+	return string(cmp.Or(*s.effect, s.choices[0]))
 }
 
+// wanted words the choices: "report, apply or ignore".
+func (s setting) wanted() string {
+	words := make([]string, len(s.choices))
+	for i, choice := range s.choices {
+		words[i] = string(choice)
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " or " + words[len(words)-1]
+}
+
+// policy reads settings over the defaults. One that is given its default value is
+// left as it is, so that spelling it out makes no new version of the catalogue.
 func (r *reader) policy(n *node, policy *entitlement.Policy) {
 	all := settings(policy)
 	var keys []string
@@ -49,11 +65,12 @@ func (r *reader) policy(n *node, policy *entitlement.Policy) {
 			*s.duration, _ = r.duration(p)
 			continue
 		}
-		want := string(s.lenient) + " or " + string(entitlement.Revoke)
-		text, ok := r.single(p, want)
-		*s.effect = entitlement.Effect(keyword(text))
-		if ok && *s.effect != s.lenient && *s.effect != entitlement.Revoke {
-			r.add(p.line, "%s cannot be %q; use %s", p.key, text, want)
+		text, ok := r.single(p, s.wanted())
+		switch effect := entitlement.Effect(keyword(text)); {
+		case ok && !slices.Contains(s.choices, effect):
+			r.add(p.line, "%s cannot be %q; use %s", p.key, text, s.wanted())
+		case string(effect) != s.value():
+			*s.effect = effect
 		}
 	}
 }

@@ -1,10 +1,8 @@
 package catalog
 
 import (
-	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -200,16 +198,10 @@ func (r *reader) allowances(set pair, bought bool) entitlement.Features {
 	features := entitlement.Features{}
 	for _, p := range r.entries(set.value, set.key) {
 		r.checkName(p, "the feature name")
-		text, ok := r.single(p, allowanceForms)
-		if !ok {
-			continue
-		}
-		switch allowance, err := parseAllowance(text); {
-		case err != nil:
-			r.add(p.line, "feature %q: %v", p.key, err)
-		case allowance == entitlement.PerUnit && !bought:
+		switch allowance := r.allowance(p); {
+		case (allowance == entitlement.PerUnit || allowance.Add != 0) && !bought:
 			r.add(p.line, "feature %q: nothing is bought under free, so there is no quantity; give a number", p.key)
-		case allowance != 0:
+		case allowance != entitlement.Allowance{}:
 			features[p.key] = allowance
 			r.featureEntries++
 			r.count(p.line, r.featureEntries, MaxFeatureEntries, "feature entries in all")
@@ -223,29 +215,4 @@ func (r *reader) allowances(set pair, bought bool) entitlement.Features {
 		return nil
 	}
 	return features
-}
-
-const allowanceForms = "true, false, a whole number or quantity"
-
-func parseAllowance(text string) (entitlement.Allowance, error) {
-	word := keyword(text)
-	switch word {
-	case "true":
-		return entitlement.Unlimited, nil
-	case "false":
-		return 0, nil
-	case "quantity":
-		return entitlement.PerUnit, nil
-	}
-	// Out of range, ParseInt gives the nearest int64, which the first two cases catch.
-	switch n, err := strconv.ParseInt(word, 10, 64); {
-	case n < 0:
-		return 0, errors.New("a limit cannot be negative; write true for no limit")
-	case n > MaxAllowance:
-		return 0, fmt.Errorf("a limit can be at most %d; write true for no limit", int64(MaxAllowance))
-	case err != nil:
-		return 0, fmt.Errorf("%q is not %s (true means no limit)", text, allowanceForms)
-	default:
-		return entitlement.Allowance(n), nil
-	}
 }

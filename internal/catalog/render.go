@@ -56,16 +56,7 @@ func renderPlan(b *bytes.Buffer, name string, plan entitlement.Plan) {
 
 func renderFeatures(b *bytes.Buffer, indent string, features entitlement.Features) {
 	for _, name := range slices.Sorted(maps.Keys(features)) {
-		var value string
-		switch allowance := features[name]; allowance {
-		case entitlement.Unlimited:
-			value = "true"
-		case entitlement.PerUnit:
-			value = "quantity"
-		default:
-			value = strconv.FormatInt(int64(allowance), 10)
-		}
-		fmt.Fprintf(b, "%s%s: %s\n", indent, quote(name), value)
+		fmt.Fprintf(b, "%s%s: %s\n", indent, quote(name), FormatAllowance(features[name]))
 	}
 }
 

@@ -70,6 +70,7 @@ type checked struct {
 	Valid    bool             `json:"valid"`
 	Plans    int              `json:"plans"`
 	Mistakes catalog.Mistakes `json:"mistakes"`
+	Warnings []string         `json:"warnings,omitempty"`
 }
 
 func (s *session) catalogCheck() *cobra.Command {
@@ -82,8 +83,13 @@ func (s *session) catalogCheck() *cobra.Command {
 			} else if err != nil {
 				return err
 			}
-			result := checked{Valid: true, Plans: len(loaded.Plans), Mistakes: catalog.Mistakes{}}
-			return show(s, result, func() { s.say("%s is valid, with %s.", args[0], prose.Count(result.Plans, "plan")) })
+			result := checked{Valid: true, Plans: len(loaded.Plans), Mistakes: catalog.Mistakes{}, Warnings: catalog.Warnings(loaded)}
+			return show(s, result, func() {
+				s.say("%s is valid, with %s.", args[0], prose.Count(result.Plans, "plan"))
+				for _, warning := range result.Warnings {
+					s.say("Warning: %s.", warning)
+				}
+			})
 		},
 	}
 }

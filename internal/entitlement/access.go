@@ -137,7 +137,7 @@ func (a Access) Same(b Access) bool {
 		features := a.Plans[x.Plan].Features
 		return x.Source == y.Source && x.From == y.From && x.Until == y.Until &&
 			maps.Equal(features, b.Plans[y.Plan].Features) &&
-			(x.Quantity == y.Quantity || !slices.Contains(slices.Collect(maps.Values(features)), PerUnit))
+			(x.Quantity == y.Quantity || !features.countsUnits())
 	})
 }
 

@@ -70,12 +70,27 @@ func TestLimitsAcrossSources(t *testing.T) {
 		return accessOf(shop(), purchases...).At(on("01-02"), Features{name: free})[name]
 	}
 	three, four := ordered("cs_1", "01-01", seats(1), seats(2)), ordered("cs_2", "01-01", seats(4))
-	same(t, limit("projects", 0, ordered("cs_1", "01-01", pro), ordered("cs_2", "01-01", basic)), feature(50, "", "cs_1", "cs_2"))
-	same(t, limit("seats", 0, three, four), feature(7, "", "cs_1", "cs_2"))
-	same(t, limit("seats", 5, three, four).Limit, 7)
-	same(t, limit("seats", 5, three).Limit, 5)
+	same(t, limit("projects", Limit(0), ordered("cs_1", "01-01", pro), ordered("cs_2", "01-01", basic)), feature(50, "", "cs_1", "cs_2"))
+	same(t, limit("seats", Limit(0), three, four), feature(7, "", "cs_1", "cs_2"))
+	same(t, limit("seats", Limit(5), three, four).Limit, 7)
+	same(t, limit("seats", Limit(5), three).Limit, 5)
 	same(t, limit("seats", Unlimited, three), feature(0, "", "cs_1", "free"))
 	same(t, accessOf(shop(), ordered("cs_1", "01-01", seats(0), Item{Product: "prod_pro"})).At(on("01-02"), nil), FeatureSet{})
+}
+
+func TestAdditionsGoOnTopOfTheLimit(t *testing.T) {
+	c := shop()
+	c.Plans["extra"] = Plan{Match: []string{"prod_extra"}, Features: Features{"seats": Add(2)}}
+	extra := func(n int64) Facts { return ordered("cs_x", "01-01", Item{Product: "prod_extra", Quantity: n}) }
+	limit := func(free Allowance, purchases ...Facts) int64 {
+		return accessOf(c, purchases...).At(on("01-02"), Features{"seats": free})["seats"].Limit
+	}
+	same(t, limit(Allowance{}, extra(3)), 6)
+	same(t, limit(Limit(5), extra(3)), 11)
+	same(t, limit(Limit(5), extra(3), ordered("cs_1", "01-01", seats(7))), 13)
+	same(t, limit(Unlimited, extra(3)), 0)
+	same(t, limit(Limit(5), extra(1<<62)), MaxLimit)
+	same(t, accessOf(c, extra(1)).Same(accessOf(c, extra(2))), false)
 }
 
 func TestPassesStack(t *testing.T) {
@@ -125,7 +140,7 @@ func TestSame(t *testing.T) {
 	renamed, raised := shop(), shop()
 	renamed.Plans["base"] = renamed.Plans["basic"]
 	delete(renamed.Plans, "basic")
-	raised.Plans["basic"].Features["projects"] = 11
+	raised.Plans["basic"].Features["projects"] = Limit(11)
 	twoBasics := basic
 	twoBasics.Quantity = 2
 	for name, c := range map[string]struct {

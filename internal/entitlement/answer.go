@@ -14,6 +14,9 @@ const FreeSource = "free"
 // largest account's answer fits Lambda's 6 MB reply.
 const MaxSourcesNamed = 50
 
+// MaxLimit is the largest whole number that JavaScript reads exactly from JSON.
+const MaxLimit = 1<<53 - 1
+
 // Answer is an account's access at one moment, as the API gives it.
 type Answer struct {
 	Account  AccountID  `json:"account"`
@@ -63,7 +66,7 @@ func (a Access) At(t Time, free Features) FeatureSet {
 	shares := map[string][]share{}
 	add := func(span *Span, features Features) {
 		for name, allowance := range features {
-			if allowance != 0 {
+			if allowance != (Allowance{}) {
 				shares[name] = append(shares[name], share{span, allowance})
 			}
 		}
@@ -85,11 +88,11 @@ func (a Access) At(t Time, free Features) FeatureSet {
 }
 
 // union combines the shares of one feature, which are ordered by From. Fixed
-// limits take the largest, quantities add up, and no limit beats both. The
-// feature lasts for as long as the shares follow on without a gap.
+// limits take the largest, quantities add up, additions go on top of the larger
+// of those, and no limit beats them all. The feature lasts for as long as the shares follow on without a gap.
 func union(shares []share, t Time) (Feature, bool) {
 	var f Feature
-	var fixed, units int64
+	var fixed, units, added int64
 	unlimited, until, named := false, t, map[string]bool{}
 	for _, s := range shares {
 		if s.From > until {
@@ -111,12 +114,20 @@ func union(shares []share, t Time) (Feature, bool) {
 		case s.allowance == PerUnit:
 			units += s.Quantity
 		default:
-			fixed = max(fixed, int64(s.allowance))
+			fixed, added = max(fixed, int64(s.allowance.Base)), min(added+times(s.allowance.Add, s.Quantity), MaxLimit)
 		}
 	}
 	if !unlimited {
-		f.Limit = max(fixed, units)
+		f.Limit = min(max(fixed, units)+added, MaxLimit)
 	}
 	f.Until = until.OrNil()
 	return f, until > t
+}
+
+// times multiplies two counts, stopping at MaxLimit.
+func times(each, quantity int64) int64 {
+	if each != 0 && quantity > MaxLimit/each {
+		return MaxLimit
+	}
+	return each * quantity
 }

@@ -30,28 +30,17 @@ type Plan struct {
 	Features Features      `json:"features,omitempty"`
 }
 
-// Features gives the allowance of each feature, by name.
-type Features map[string]Allowance
-
-// Allowance is how much of a feature a plan gives: Unlimited, PerUnit, or a
-// positive fixed limit. Zero gives nothing.
-type Allowance int64
-
-const (
-	// Unlimited is a feature that is simply on.
-	Unlimited Allowance = -1
-	// PerUnit is a feature whose limit is the quantity bought.
-	PerUnit Allowance = -2
-)
-
-// Effect says what an event in a payment's life does to access.
+// Effect says what a payment, or an event in its life, does to access.
 type Effect string
 
-// The effects. KeepPaidTime is for Policy.Canceled only, and Keep for the rest.
+// The effects. KeepPaidTime stands in for Keep in Policy.Canceled, and the last three are for Policy.OtherPayments.
 const (
 	Keep         Effect = "keep"
 	Revoke       Effect = "revoke"
 	KeepPaidTime Effect = "keep_paid_time"
+	Report       Effect = "report"
+	Apply        Effect = "apply"
+	Ignore       Effect = "ignore"
 )
 
 // Policy is the part of the rules that a team chooses.
@@ -65,6 +54,9 @@ type Policy struct {
 	PartialRefund  Effect        `json:"partial_refund"`
 	OpenDispute    Effect        `json:"open_dispute"`
 	LostDispute    Effect        `json:"lost_dispute"`
+	// The last two are empty for their defaults, Report and Keep, as in a catalogue stored before they existed.
+	OtherPayments   Effect `json:"other_payments,omitempty" since:"2"`
+	UnfinishedTrial Effect `json:"unfinished_trial,omitempty" since:"2"`
 }
 
 // DefaultPolicy applies wherever a catalogue is silent.

@@ -37,9 +37,9 @@ func seats(n int64) Item  { return Item{Price: "price_seat", Product: "prod_seat
 func passes(n int64) Item { return Item{Price: "price_pass", Product: "prod_pass", Quantity: n} }
 
 func shop() Catalog {
-	return Catalog{Policy: DefaultPolicy(), Free: Features{"projects": 1}, Plans: map[string]Plan{
-		"basic": {Match: []string{"prod_basic"}, Features: Features{"projects": 10}},
-		"pro":   {Match: []string{"prod_pro"}, Features: Features{"projects": 50, "export": Unlimited}},
+	return Catalog{Policy: DefaultPolicy(), Free: Features{"projects": Limit(1)}, Plans: map[string]Plan{
+		"basic": {Match: []string{"prod_basic"}, Features: Features{"projects": Limit(10)}},
+		"pro":   {Match: []string{"prod_pro"}, Features: Features{"projects": Limit(50), "export": Unlimited}},
 		"seats": {Match: []string{"prod_seat"}, Features: Features{"seats": PerUnit}},
 		"pass":  {Match: []string{"prod_pass"}, Duration: 30 * Day, Features: Features{"export": Unlimited}},
 	}}

@@ -1,4 +1,6 @@
 # The catalogue that goes with the stand-in's prices.
+policy:
+  other_payments: apply
 free:
   projects: 1
 plans:

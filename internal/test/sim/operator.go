@@ -76,13 +76,13 @@ func (w *world) pushCatalog() {
 			Canceled: pick(w, entitlement.Revoke, entitlement.KeepPaidTime), WaivedPeriod: effect(),
 			FullRefund: pick(w, entitlement.Revoke, effect()), PartialRefund: effect(), OpenDispute: effect(), LostDispute: pick(w, entitlement.Revoke, effect()),
 		},
-		Free: features{"projects": pick[entitlement.Allowance](w, 1, 2)},
+		Free: features{"projects": entitlement.Limit(pick[int64](w, 1, 2))},
 		Plans: map[string]entitlement.Plan{
-			"basic":    {Match: []string{sample.Basic}, Features: features{"projects": 10}},
-			"pro":      {Match: []string{sample.Pro}, Features: features{"export": entitlement.Unlimited, "projects": pick[entitlement.Allowance](w, 50, 60)}},
+			"basic":    {Match: []string{sample.Basic}, Features: features{"projects": entitlement.Limit(10)}},
+			"pro":      {Match: []string{sample.Pro}, Features: features{"export": entitlement.Unlimited, "projects": entitlement.Limit(pick[int64](w, 50, 60))}},
 			"seats":    {Match: []string{sample.Seat}, Features: features{"seats": entitlement.PerUnit}},
 			"pass":     {Match: []string{sample.Pass}, Duration: pick(w, 20*day, 30*day), Features: features{"pass": entitlement.Unlimited}},
-			"lifetime": {Match: []string{sample.Lifetime}, Features: features{"export": entitlement.Unlimited, "projects": 20}},
+			"lifetime": {Match: []string{sample.Lifetime}, Features: features{"export": entitlement.Unlimited, "projects": entitlement.Limit(20)}},
 		},
 	}
 	if w.chance(.5) {

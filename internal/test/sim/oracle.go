@@ -226,7 +226,7 @@ func limitsAt(holdings []holding, t time.Time) map[string]int64 {
 			if allowance == entitlement.PerUnit {
 				limits[name] += h.quantity
 			} else {
-				limits[name] = max(limits[name], int64(allowance))
+				limits[name] = max(limits[name], int64(allowance.Base))
 			}
 		}
 	}

@@ -1,0 +1,59 @@
+package entitlement
+
+import "encoding/json"
+
+// Features gives the allowance of each feature, by name.
+type Features map[string]Allowance
+
+// Allowance is how much of a feature a plan gives. It has one of its forms, and the zero value gives nothing.
+type Allowance struct {
+	Base `json:",omitempty"`
+	// Add is given for each unit bought, on top of the limit that the account otherwise has.
+	Add int64 `json:"add,omitempty" since:"2"`
+}
+
+// Base is a fixed limit if it is positive, and otherwise stands for Unlimited or PerUnit.
+type Base int64
+
+var (
+	// Unlimited is a feature that is simply on.
+	Unlimited = Allowance{Base: -1}
+	// PerUnit is a feature whose limit is the quantity bought.
+	PerUnit = Allowance{Base: -2}
+)
+
+// Limit is a feature with a fixed limit.
+func Limit(n int64) Allowance { return Allowance{Base: Base(n)} }
+
+// Add is a feature of which each unit bought adds n.
+func Add(n int64) Allowance { return Allowance{Add: n} }
+
+// countsUnits reports whether buying more of the plan raises a limit.
+func (f Features) countsUnits() bool {
+	for _, allowance := range f {
+		if allowance == PerUnit || allowance.Add != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// allowanceObject is Allowance without its JSON methods.
+type allowanceObject Allowance
+
+// MarshalJSON writes a Base as a bare number, as format 1 has it, and any other form as an object.
+func (a Allowance) MarshalJSON() ([]byte, error) {
+	if a == (Allowance{Base: a.Base}) {
+		return json.Marshal(a.Base)
+	}
+	return json.Marshal(allowanceObject(a))
+}
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (a *Allowance) UnmarshalJSON(text []byte) error {
+	*a = Allowance{}
+	if text[0] == '{' {
+		return json.Unmarshal(text, (*allowanceObject)(a))
+	}
+	return json.Unmarshal(text, &a.Base)
+}

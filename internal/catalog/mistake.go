@@ -28,9 +28,9 @@ type Mistakes []Mistake
 func (ms Mistakes) Error() string {
 	var lines []string
 	for _, m := range ms {
-		place := m.File
+		place := visible(m.File)
 		if m.Line > 0 {
-			place = fmt.Sprintf("%s:%d", m.File, m.Line)
+			place = fmt.Sprintf("%s:%d", place, m.Line)
 		}
 		lines = append(lines, place+": "+m.Message)
 		if m.Excerpt != "" {

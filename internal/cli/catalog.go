@@ -45,7 +45,7 @@ func (s *session) catalogInit() *cobra.Command {
 			}
 			draft := catalogText{YAML: string(catalog.Draft(products))}
 			if len(args) == 0 {
-				return show(s, draft, func() { _, _ = fmt.Fprint(s.Stdout, draft.YAML) })
+				return show(s, draft, func() { s.document(draft.YAML) })
 			}
 			draft.File = args[0]
 			file, err := os.OpenFile(draft.File, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
@@ -79,7 +79,7 @@ func (s *session) catalogCheck() *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			loaded, err := catalog.Load(args[0])
 			if mistakes, wrong := errors.AsType[catalog.Mistakes](err); wrong {
-				return verdict(s, checked{Mistakes: mistakes}, false, func() { s.say("%s", strings.ReplaceAll(err.Error(), "\t", " ")) })
+				return verdict(s, checked{Mistakes: mistakes}, false, func() { s.say("%s", errorLines(err)) })
 			} else if err != nil {
 				return err
 			}
@@ -105,7 +105,7 @@ func (s *session) catalogShow() *cobra.Command {
 				return errors.New("no catalogue is in force, so each product gives one feature named by its id: draft one with paidup catalog init")
 			}
 			text := catalogText{Version: current.Version, YAML: string(catalog.Render(current.Catalog))}
-			return show(s, text, func() { _, _ = fmt.Fprintf(s.Stdout, "# Version %d\n%s", text.Version, text.YAML) })
+			return show(s, text, func() { s.document(fmt.Sprintf("# Version %d\n%s", text.Version, text.YAML)) })
 		}),
 	}
 }

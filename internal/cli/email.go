@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +27,7 @@ func (s *session) emailCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return show(s, t, func() { _, _ = fmt.Fprint(s.Stdout, t.Template) })
+				return show(s, t, func() { s.document(t.Template) })
 			}),
 		},
 		withReason(&cobra.Command{
@@ -73,7 +74,7 @@ func (s *session) setTemplate(ctx context.Context, a *app.App, by record.Actor, 
 		}
 		s.say("%s template is in force. With sample values it gives:", which)
 		for _, mail := range t.Previews {
-			s.say("\nSubject: %s\n\n%s", mail.Subject, mail.Body)
+			s.say("\nSubject: %s\n\n%s", mail.Subject, lines(strings.Split(mail.Body, "\n")))
 		}
 	})
 }

@@ -3,21 +3,19 @@ package cli
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/jedib0t/go-pretty/v6/table"
 	"golang.org/x/term"
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/text/prose"
 	"github.com/paidup-dev/paidup/internal/web/reply"
 )
 
@@ -27,10 +25,7 @@ func show[T any](s *session, result T, human func()) error {
 		human()
 		return nil
 	}
-	encoder := json.NewEncoder(s.Stdout)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(result)
+	return writeJSON(s.Stdout, result, "  ")
 }
 
 // verdict is show for a command that exits 1 unless ok.
@@ -41,27 +36,13 @@ func verdict[T any](s *session, result T, ok bool, human func()) error {
 	return errNo
 }
 
-// say prints a line of the result, and note a line that is not part of it.
+// say prints a line of the result, and note a line that is not part of it. Both escape their arguments.
 func (s *session) say(format string, args ...any)  { line(s.Stdout, format, args...) }
 func (s *session) note(format string, args ...any) { line(s.Stderr, format, args...) }
 
 func line(w io.Writer, format string, args ...any) {
 	// Nothing can be done about a terminal that has gone.
-	_, _ = fmt.Fprintln(w, printable(fmt.Sprintf(format, args...), '\n'))
-}
-
-// printable writes control characters as escapes, but for keep: an account id
-// can hold anything, and must not be able to drive the terminal.
-func printable(text string, keep rune) string {
-	var out strings.Builder
-	for _, r := range text {
-		if r != keep && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
+	_, _ = fmt.Fprintln(w, sprintf(format, args...))
 }
 
 // table prints rows under a header, whose columns are separated by "|". With no rows it prints empty instead.
@@ -72,7 +53,7 @@ func (s *session) table(header, empty string, rows [][]string) {
 	}
 	cells := func(texts []string) (row table.Row) {
 		for _, text := range texts {
-			row = append(row, printable(text, -1))
+			row = append(row, prose.Escape(text))
 		}
 		return row
 	}
@@ -86,7 +67,7 @@ func (s *session) table(header, empty string, rows [][]string) {
 	for _, row := range rows {
 		t.AppendRow(cells(row))
 	}
-	s.say("%s", t.Render())
+	s.say("%s", lines(strings.Split(t.Render(), "\n")))
 }
 
 // rowsOf makes a table's rows from a list.
@@ -111,22 +92,24 @@ func stamp(t entitlement.Time) string {
 
 // fail prints an error with the next step. With --json it goes to stdout too, in the API's shape.
 func (s *session) fail(err error) {
-	// cobra indents its suggestions with tabs, which would be printed as escapes.
-	message := strings.ReplaceAll(strings.TrimSpace(err.Error()), "\t", " ")
+	message := errorLines(err)
 	_, unreachable := errors.AsType[*net.OpError](err)
 	switch {
+	case strings.HasPrefix(err.Error(), "unknown command "):
+		// cobra quotes the word, and lists its suggestions on lines that start with a tab.
+		message = strings.Split(strings.ReplaceAll(strings.TrimSpace(err.Error()), "\t", " "), "\n")
 	case errors.Is(err, context.Canceled):
-		message = "interrupted; it is safe to run the same command again, and long ones resume"
+		message = lines{"interrupted; it is safe to run the same command again, and long ones resume"}
 	case errors.Is(err, billing.ErrRefused):
-		message += "\nRun paidup doctor to see what the key needs."
+		message = append(message, "Run paidup doctor to see what the key needs.")
 	case errors.Is(err, billing.ErrUnavailable):
-		message += "\nNobody's access was taken away. Try again in a moment."
+		message = append(message, "Nobody's access was taken away. Try again in a moment.")
 	case unreachable && s.stack == "" && s.aws.BaseEndpoint != nil:
-		message += "\nIs paidup dev still running? Load its env file again after each start."
+		message = append(message, "Is paidup dev still running? Load its env file again after each start.")
 	}
 	s.note("paidup: %s", message)
 	var failure reply.Failure
-	failure.Error.Code, failure.Error.Message = "error", message
+	failure.Error.Code, failure.Error.Message = "error", strings.Join(message, "\n")
 	_ = show(s, failure, func() {})
 }
 
@@ -140,7 +123,7 @@ func terminal[T any](stream T) (fd int, is bool) {
 
 // confirm asks a question on stderr, and reads the answer from stdin. No answer is no.
 func (s *session) confirm(question string) bool {
-	_, _ = fmt.Fprint(s.Stderr, printable(question, '\n')+" [y/N] ")
+	_, _ = fmt.Fprint(s.Stderr, prose.Escape(question)+" [y/N] ")
 	answer := strings.ToLower(s.readLine())
 	return answer == "y" || answer == "yes"
 }

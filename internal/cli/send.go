@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -56,7 +55,7 @@ Exit 1 means that the receiver did not answer 200.`,
 			}
 			header := http.Header{"Content-Type": {"application/json"}, "Stripe-Signature": {webhook.Sign(body, time.Now(), key)}}
 			if asLambda {
-				return json.NewEncoder(s.Stdout).Encode(lambdaio.GatewayEvent(http.MethodPost, webhook.Path, header, body))
+				return writeJSON(s.Stdout, lambdaio.GatewayEvent(http.MethodPost, webhook.Path, header, body), "")
 			}
 			if url = cmp.Or(target, url); url == "" {
 				return errors.New("say where to post it with --url")

@@ -73,7 +73,7 @@ func (s *session) setUp(ctx context.Context, a *app.App, f setupFlags) error {
 	}
 	if f.OwnEndpoint {
 		s.note("In Stripe's Dashboard, in %s mode, add a webhook endpoint for your own account at\n  %s\nwith these events:\n  %s\n",
-			a.Settings.Mode, setup.WebhookURL(a.Settings), strings.Join(ledger.EventTypes(), "\n  "))
+			a.Settings.Mode, setup.WebhookURL(a.Settings), lines(strings.Split(strings.Join(ledger.EventTypes(), "\n  "), "\n")))
 	}
 	result, err := setup.Run(ctx, a, f.Options)
 	if err != nil {

@@ -3,7 +3,6 @@ package support
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -52,23 +51,11 @@ type Diagnosis struct {
 	Summary  string `json:"summary"`
 	Purchase string `json:"purchase,omitempty"`
 	Event    string `json:"event,omitempty"`
-	// Command is safe to paste into a POSIX shell once any word in capitals is filled in.
+	// Command is safe to paste into bash or zsh once any word in capitals is filled in.
 	Command string `json:"command,omitempty"`
 
 	// ends is set for HasAccess, so that the longest-lasting source is the answer.
 	ends record.Time
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./][\w@%+=:,./-]*$`)
-
-// command writes a paidup command line in which each argument stays one word of text.
-func command(words ...string) string {
-	for i, word := range words {
-		if !plainWord.MatchString(word) && !slices.Contains([]string{"--for", "--reason", "--"}, word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return "paidup " + strings.Join(words, " ")
 }
 
 // operands keeps an account id that starts with a hyphen from being read as a flag.

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
 // Limits on one file, which is held in memory so that all of it is checked
@@ -48,7 +49,7 @@ type Mistakes []Mistake
 func (ms Mistakes) Error() string {
 	lines := make([]string, len(ms))
 	for i, m := range ms {
-		lines[i] = fmt.Sprintf("line %d: %s", m.Line, m.Message)
+		lines[i] = fmt.Sprintf("line %d: %s", m.Line, prose.Escape(m.Message))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -91,9 +91,9 @@ func (r *run) manage(ctx context.Context, held []string) error {
 	e := found[0]
 	switch {
 	case len(held) == 0:
-		return fmt.Errorf("the endpoint %s already posts to this stack, but its signing secret is not stored, and Stripe's API gives that only once.\n"+
-			"Copy it from the endpoint's page in the Dashboard and run paidup setup --own-endpoint,\n"+
-			"or replace the endpoint with paidup setup --recreate-endpoint", e.ID)
+		err := fmt.Errorf("the endpoint %s already posts to this stack, but its signing secret is not stored, and Stripe's API gives that only once", e.ID)
+		return fmt.Errorf("%w\nCopy it from the endpoint's page in the Dashboard and run paidup setup --own-endpoint,\n"+
+			"or replace the endpoint with paidup setup --recreate-endpoint", err)
 	case e.Enabled && len(MissingEvents(e)) == 0 && !e.Sends(DelaysBilling):
 		r.kept(endpointStep, "%s is enabled and has the right events", e.ID)
 		return nil

@@ -149,7 +149,7 @@ func TestASuggestedCommandKeepsAnAccountAsText(t *testing.T) {
 	const account = `-x'; rm $(y)`
 	w.Shop.Refund(w.Buy(account, sample.Pass).Charge, 0)
 	w.Flush()
-	equal(t, "the command", explain(t, w, account).Diagnoses[0].Command, `paidup grant --for 7d --reason REASON -- '-x'\''; rm $(y)' PLAN`)
+	equal(t, "the command", explain(t, w, account).Diagnoses[0].Command, `paidup grant --for 7d --reason REASON -- '-x'"'"'; rm $(y)' PLAN`)
 }
 
 func grant(t *testing.T, w *apptest.World, r support.GrantRequest) (*record.Grant, error) {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -33,6 +34,10 @@ func newAccountWith(t testing.TB, config stripefake.Config) account {
 		config.Now = func() time.Time { return start }
 	}
 	s := stripefake.New(config)
+	// These two come with every payment. The tests that are about them read the Events API.
+	s.SetSubscribedTypes(slices.DeleteFunc(stripefake.SubscribedTypes(), func(eventType string) bool {
+		return eventType == "payment_intent.succeeded" || eventType == "charge.captured"
+	}))
 	for _, p := range []stripefake.Price{
 		{ID: "basic", Product: "prod_basic", Amount: 1000, Interval: stripefake.Month, LookupKey: "basic_monthly"},
 		{ID: "pro", Product: "prod_pro", ProductName: "Pro", Amount: 3000, Interval: stripefake.Month},

@@ -124,6 +124,7 @@ func TestPausedCollection(t *testing.T) {
 
 func TestMeteredItemsBillInArrears(t *testing.T) {
 	a := newAccount(t)
+	a.SetBillingMode(stripefake.Classic)
 	b := a.subscribe("usage")
 	a.get("invoices/"+b.Invoice).has("status", "paid", "total", 0)
 	a.get("subscriptions/"+b.Subscription).has("items.data.0.quantity", "absent")
@@ -141,8 +142,8 @@ func TestMixedIntervalsEndWithTheEarliestItem(t *testing.T) {
 	a.get("invoices/"+a.Renew(sub)).has("total", 31000)
 }
 
-func TestUpgrade(t *testing.T) {
-	a := newAccount(t)
+func TestUpgradeInClassicMode(t *testing.T) {
+	a := newAccountWith(t, stripefake.Config{BillingMode: stripefake.Classic})
 	b := a.subscribe("basic")
 	first := a.InvoiceState(b.Invoice).Lines[0]
 	a.Advance(14 * day)

@@ -29,9 +29,18 @@ type Checkout struct {
 	Metadata             map[string]string
 	SubscriptionMetadata map[string]string
 	TrialDays            int
-	// Payment must not be OutOfBand. Declines and NeedsAction leave the session
-	// open and its subscription, if any, incomplete.
+	BillingMode          BillingMode // the account's if empty
+	Card                 Card
+	// Payment must not be OutOfBand or Awaited. Declines and NeedsAction leave the session
+	// open and its subscription, if any, incomplete. Authorizes, for an order
+	// only, completes it unpaid.
 	Payment Outcome
+	// IntentMetadata goes on an order's PaymentIntent.
+	IntentMetadata map[string]string
+	// MakeInvoice has an order make an invoice, with InvoiceMetadata, once it is paid.
+	// A guest then becomes a customer.
+	MakeInvoice     bool
+	InvoiceMetadata map[string]string
 	// Setup selects setup mode, which buys nothing and ignores Items.
 	Setup bool
 	// LeaveOpen leaves the session open, with nothing bought, until CompleteCheckout.
@@ -48,9 +57,10 @@ type session struct {
 	metadata  metadata
 	items     []sessionItem
 
-	payment              Outcome
-	trialDays            int
-	subscriptionMetadata metadata
+	payment                         Outcome
+	terms                           Subscription // of the subscription that it makes
+	intentMetadata, invoiceMetadata metadata
+	makesInvoice                    bool
 
 	subscription *subscription // hidden from the API until the session is complete
 	invoice      *invoice
@@ -66,7 +76,7 @@ type sessionItem struct {
 
 // amounts returns what an item costs at checkout, before and after any coupon.
 func (cs *session) amounts(it sessionItem) (subtotal, total int64) {
-	if it.price.metered || (cs.trialDays > 0 && it.price.interval != "") {
+	if it.price.metered || (cs.terms.TrialDays > 0 && it.price.interval != "") {
 		return 0, 0
 	}
 	if cs.payment == Free {
@@ -88,21 +98,33 @@ func (cs *session) totals() (subtotal, total int64) {
 func (s *Stripe) CheckOut(spec Checkout) Bought {
 	s.lock()
 	defer s.mu.Unlock()
-	spec.Payment.check()
-	if spec.Payment == OutOfBand {
-		misuse("a Checkout cannot be paid out of band")
+	cs := s.openSession(spec)
+	if !spec.LeaveOpen {
+		s.submit(cs)
 	}
+	return cs.bought()
+}
+
+func (s *Stripe) openSession(spec Checkout) *session {
+	spec.Payment.check("a Checkout", OutOfBand, Awaited)
 	cs := &session{
 		mode: modeSetup, status: sessionOpen, paymentStatus: paymentNotRequired,
 		customer: s.optionalCustomer(spec.Customer), email: spec.Email,
 		reference: spec.ClientReferenceID, metadata: maps.Clone(spec.Metadata),
-		payment: spec.Payment, trialDays: spec.TrialDays, subscriptionMetadata: maps.Clone(spec.SubscriptionMetadata),
+		payment: spec.Payment, intentMetadata: maps.Clone(spec.IntentMetadata),
+		makesInvoice: spec.MakeInvoice, invoiceMetadata: maps.Clone(spec.InvoiceMetadata),
+		terms: Subscription{
+			Metadata: maps.Clone(spec.SubscriptionMetadata), TrialDays: spec.TrialDays,
+			BillingMode: s.modeOr(spec.BillingMode), Card: spec.Card,
+		},
 	}
 	if !spec.Setup {
 		recurring, oneTime := s.resolve(spec.Items)
 		cs.mode, cs.paymentStatus = modePayment, paymentUnpaid
 		if len(recurring) > 0 {
-			cs.mode = modeSubscription
+			spec.Payment.checkForInvoice()
+			cs.terms.BillingMode.checkIntervals(recurring)
+			cs.mode, cs.makesInvoice = modeSubscription, false
 		}
 		for _, p := range slices.Concat(recurring, oneTime) {
 			cs.items = append(cs.items, sessionItem{s.nextID("li"), p})
@@ -116,10 +138,7 @@ func (s *Stripe) CheckOut(spec Checkout) Bought {
 			cs.email = cs.customer.email
 		}
 	}
-	if !spec.LeaveOpen {
-		s.submit(cs)
-	}
-	return cs.bought()
+	return cs
 }
 
 // CompleteCheckout pays for an open session with the outcome that it was made
@@ -146,7 +165,7 @@ func (cs *session) bought() Bought {
 	if cs.subscription != nil {
 		return cs.subscription.bought()
 	}
-	b := Bought{Session: cs.id, Customer: idOf(cs.customer)}
+	b := Bought{Session: cs.id, Customer: idOf(cs.customer), Invoice: idOf(cs.invoice)}
 	if cs.intent != nil {
 		b.PaymentIntent, b.Charge = cs.intent.id, idOf(cs.intent.latestCharge)
 	}
@@ -155,10 +174,14 @@ func (cs *session) bought() Bought {
 
 // submit is the buyer pressing the button.
 func (s *Stripe) submit(cs *session) {
-	if cs.mode == modeSubscription {
-		if cs.subscription == nil {
-			s.subscribeThrough(cs)
-		}
+	if cs.customer == nil && (cs.mode == modeSubscription || cs.makesInvoice) {
+		cs.customer = s.addCustomer(Customer{Email: cs.email})
+		cs.customer.sessions.add(cs)
+	}
+	if cs.mode == modeSubscription && cs.subscription == nil {
+		s.subscribeThrough(cs)
+	}
+	if cs.invoice != nil {
 		s.attempt(cs.invoice, cs.payment)
 		return
 	}
@@ -168,22 +191,18 @@ func (s *Stripe) submit(cs *session) {
 		return
 	}
 	if cs.intent == nil {
-		cs.intent = s.newIntent(&intent{customer: cs.customer, order: cs, amount: total})
+		cs.intent = s.newIntent(&intent{customer: cs.customer, order: cs, amount: total, email: cs.email, metadata: cs.intentMetadata})
 	}
 	s.confirm(cs.intent, cs.payment)
 	switch cs.intent.status {
 	case intentSucceeded:
 		s.complete(cs, paymentPaid)
-	case intentProcessing:
+	case intentProcessing, intentNeedsCapture:
 		s.complete(cs, paymentUnpaid)
 	}
 }
 
 func (s *Stripe) subscribeThrough(cs *session) {
-	if cs.customer == nil {
-		cs.customer = s.addCustomer(Customer{Email: cs.email})
-		cs.customer.sessions.add(cs)
-	}
 	var recurring, oneTime []pricedItem
 	for _, it := range cs.items {
 		if it.price.interval == "" {
@@ -192,14 +211,19 @@ func (s *Stripe) subscribeThrough(cs *session) {
 			recurring = append(recurring, it.pricedItem)
 		}
 	}
-	sub := s.startSubscription(cs.customer, Subscription{Metadata: cs.subscriptionMetadata, TrialDays: cs.trialDays}, recurring, oneTime)
+	sub := s.startSubscription(cs.customer, cs.terms, recurring, oneTime)
 	sub.session, cs.subscription, cs.invoice = cs, sub, sub.latestInvoice
 	s.announce(sub)
-	s.emit("invoice.created", cs.invoice)
+	if cs.invoice != nil {
+		s.emit("invoice.created", cs.invoice)
+	}
 }
 
 // checkoutPaid tells the session behind inv, if any, that inv is paid or that its debit has begun.
 func (s *Stripe) checkoutPaid(inv *invoice) {
+	if inv.subscription == nil {
+		return
+	}
 	switch cs := inv.subscription.session; {
 	case cs == nil || cs.invoice != inv:
 	case cs.status == sessionComplete:
@@ -217,6 +241,9 @@ func (s *Stripe) complete(cs *session, paymentStatus string) {
 	s.sessions.remove(cs.status, cs)
 	cs.status, cs.paymentStatus, cs.completedAt = sessionComplete, paymentStatus, s.now
 	s.sessions.add(cs.status, cs)
+	if cs.makesInvoice && paymentStatus != paymentUnpaid {
+		s.invoiceOrder(cs)
+	}
 	s.emit("checkout.session.completed", cs)
 }
 
@@ -224,6 +251,9 @@ func (s *Stripe) complete(cs *session, paymentStatus string) {
 func (s *Stripe) settleCheckout(cs *session, succeeds bool) {
 	if succeeds {
 		cs.paymentStatus = paymentPaid
+		if cs.makesInvoice {
+			s.invoiceOrder(cs)
+		}
 		s.emit("checkout.session.async_payment_succeeded", cs)
 	} else {
 		s.emit("checkout.session.async_payment_failed", cs)

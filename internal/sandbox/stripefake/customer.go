@@ -13,6 +13,9 @@ type customer struct {
 	email    string
 	metadata metadata
 	deleted  bool
+	balance  int64 // negative for credit, as at Stripe
+	method   *paymentMethod
+	changes  int
 
 	subscriptions index[*subscription]
 	invoices      index[*invoice]
@@ -63,8 +66,8 @@ func (s *Stripe) addCustomer(c Customer) *customer {
 	return added
 }
 
-// SetMetadata sets a key on a customer, a subscription or a Checkout Session.
-// An empty value removes the key. No event announces a change to a session.
+// SetMetadata sets a key on a customer, a subscription, an invoice, a Checkout Session or a
+// PaymentIntent. An empty value removes the key. No event announces a change to the last two.
 func (s *Stripe) SetMetadata(id, key, value string) {
 	s.lock()
 	defer s.mu.Unlock()
@@ -77,8 +80,13 @@ func (s *Stripe) SetMetadata(id, key, value string) {
 	case *session:
 		o.metadata = o.metadata.with(key, value)
 		countChange(o)
+	case *invoice:
+		s.update("invoice.updated", o, func() { o.metadata = o.metadata.with(key, value) })
+	case *intent:
+		o.metadata = o.metadata.with(key, value)
+		countChange(o)
 	default:
-		misuse("no such customer, subscription or Checkout Session: %q", id)
+		misuse("no such object with metadata: %q", id)
 	}
 }
 

@@ -57,7 +57,7 @@ func (s *Stripe) createEndpoint(p params) (any, *apiError) {
 	}
 	for _, name := range []string{"url", "enabled_events"} {
 		if len(p.array(name)) == 0 {
-			return nil, badRequest("parameter_missing", name, "Missing required param: %s.", name)
+			return nil, missing(name)
 		}
 	}
 	e := &endpoint{apiVersion: p.get("api_version")}

@@ -17,13 +17,17 @@ type apiError struct {
 }
 
 func (e *apiError) reply() reply {
-	return reply{e.status, encode(struct {
+	return reply{status: e.status, body: encode(struct {
 		Error *apiError `json:"error"`
 	}{e})}
 }
 
 func badRequest(code, param, format string, args ...any) *apiError {
 	return &apiError{http.StatusBadRequest, code, fmt.Sprintf(format, args...), param, invalidRequest}
+}
+
+func missing(param string) *apiError {
+	return badRequest("parameter_missing", param, "Missing required param: %s.", param)
 }
 
 func noSuch(k kind, id string) *apiError {

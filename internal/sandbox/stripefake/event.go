@@ -51,8 +51,15 @@ var subscribedTypes = []string{
 	"refund.updated",
 }
 
-// SubscribedTypes returns the event types that TakeEvents hands out.
+// SubscribedTypes returns the event types that TakeEvents hands out, unless SetSubscribedTypes says otherwise.
 func SubscribedTypes() []string { return slices.Clone(subscribedTypes) }
+
+// SetSubscribedTypes says which event types TakeEvents hands out from now on.
+func (s *Stripe) SetSubscribedTypes(types []string) {
+	s.lock()
+	defer s.mu.Unlock()
+	s.subscribed = slices.Clone(types)
+}
 
 // TakeEvents returns the events of the subscribed types that have not been
 // taken yet, in the order in which they were made. The Events API has all types.
@@ -127,7 +134,7 @@ func (s *Stripe) record(eventType string, data eventData) {
 		Data: data, Livemode: s.config.Live, Type: eventType,
 	})
 	s.events.add(eventType, e)
-	if slices.Contains(subscribedTypes, eventType) {
+	if slices.Contains(s.subscribed, eventType) {
 		s.untaken = append(s.untaken, Event{ID: e.id, Type: eventType, Created: timeOf(e.created), Body: slices.Clip(e.body)})
 	}
 }

@@ -10,6 +10,9 @@ type kind string
 
 const (
 	kindCharge       kind = "charge"
+	kindCreditNote   kind = "credit_note"
+	kindMethod       kind = "payment_method"
+	kindSetup        kind = "setup_intent"
 	kindCustomer     kind = "customer"
 	kindDispute      kind = "dispute"
 	kindEndpoint     kind = "webhook_endpoint"
@@ -26,6 +29,8 @@ const (
 	kindSubscription kind = "subscription"
 	kindTestClock    kind = "test_helpers.test_clock"
 
+	// kindSettings is a customer's invoice_settings, which a path can go through.
+	kindSettings kind = "invoice_settings"
 	// kindAbsent stands for objects that Stripe can expand and this account never has.
 	kindAbsent kind = "absent"
 )
@@ -38,6 +43,12 @@ func kindOf(o object) kind {
 	switch o.(type) {
 	case *charge:
 		return kindCharge
+	case *creditNote:
+		return kindCreditNote
+	case *paymentMethod:
+		return kindMethod
+	case *setupIntent:
+		return kindSetup
 	case *customer:
 		return kindCustomer
 	case *dispute:
@@ -71,8 +82,12 @@ var links = map[kind]map[string]kind{
 		"customer": kindCustomer, "invoice": kindInvoice, "payment_intent": kindIntent,
 		"refunds": listOf(kindRefund), "balance_transaction": kindAbsent,
 	},
-	kindCustomer: {"default_source": kindAbsent, "test_clock": kindAbsent},
-	kindDispute:  {"charge": kindCharge, "payment_intent": kindIntent},
+	kindCustomer:   {"default_source": kindAbsent, "test_clock": kindAbsent, "invoice_settings": kindSettings},
+	kindSettings:   {"default_payment_method": kindMethod},
+	kindMethod:     {"customer": kindCustomer},
+	kindSetup:      {"customer": kindCustomer, "payment_method": kindMethod},
+	kindCreditNote: {"customer": kindCustomer, "invoice": kindInvoice, "refund": kindRefund},
+	kindDispute:    {"charge": kindCharge, "payment_intent": kindIntent},
 	kindIntent: {
 		"customer": kindCustomer, "invoice": kindInvoice, "latest_charge": kindCharge, "payment_method": kindAbsent,
 	},
@@ -93,7 +108,8 @@ var links = map[kind]map[string]kind{
 	kindSessionItem: {"price": kindPrice},
 	kindSubscription: {
 		"customer": kindCustomer, "items": listOf(kindItem), "latest_invoice": kindInvoice,
-		"test_clock": kindTestClock, "default_payment_method": kindAbsent, "schedule": kindAbsent,
+		"test_clock": kindTestClock, "default_payment_method": kindMethod, "pending_setup_intent": kindSetup,
+		"schedule": kindAbsent,
 	},
 }
 

@@ -1,6 +1,7 @@
 package stripefake
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"slices"
@@ -9,9 +10,25 @@ import (
 
 // Fault replaces the answer to a request. The zero Fault lets the request through.
 type Fault struct {
-	Status int    // answer with Stripe's error for this status
-	Body   string // with Status, answer with this instead, as a proxy might
-	Drop   bool   // close the connection without an answer
+	Status int // answer with Stripe's error for this status
+	// Code, Param and Message, with Status, replace those of the error.
+	Code, Param, Message string
+	Body                 string // with Status, answer with this instead, as a proxy might
+	Drop                 bool   // close the connection without an answer
+}
+
+// UnsupportedVersion is how Stripe refuses an object that this API version cannot show.
+func UnsupportedVersion() *Fault {
+	return &Fault{Status: http.StatusBadRequest, Message: "Managed Payments is not supported on API version " + APIVersion + "."}
+}
+
+func (f *Fault) reply() reply {
+	if f.Body != "" {
+		return reply{status: f.Status, body: []byte(f.Body), foreign: true}
+	}
+	e := errorFor(f.Status)
+	e.Code, e.Param, e.Message = cmp.Or(f.Code, e.Code), f.Param, cmp.Or(f.Message, e.Message)
+	return e.reply()
 }
 
 // Request is a request that the API received.
@@ -25,6 +42,7 @@ type faults struct {
 	afterRead    func(*http.Request)
 	denied       map[kind]bool
 	otherAccount bool
+	searchLag    int64 // seconds
 	recording    bool
 	calls        int
 	requests     []Request

@@ -1,5 +1,7 @@
 package stripefake
 
+import "slices"
+
 // Statuses of an invoice.
 const (
 	invoiceDraft         = "draft"
@@ -13,25 +15,37 @@ const (
 const (
 	reasonCreate = "subscription_create"
 	reasonCycle  = "subscription_cycle"
+	reasonManual = "manual"
 	reasonUpdate = "subscription_update"
 )
 
 type invoice struct {
 	header
-	subscription *subscription
+	customer     *customer
+	subscription *subscription // nil for a one-off invoice
+	order        *session      // the payment-mode Checkout that made it
+	testClock    *testClock
 	email        string
-	metadata     metadata // the subscription's, when the invoice was made
+	metadata     metadata
 	reason       string
 	status       string
 	period       period // what has just ended, not what the invoice pays for
 	lines        []*line
 	subtotal     int64
 	intent       *intent
+	parts        []*intent // payments beside its own PaymentIntent
 	attempts     int
+	changes      int
+
+	subscriptionMetadata metadata // as it was when the invoice was made
+
+	startingBalance               int64 // the customer's, at finalization
+	creditedBefore, creditedAfter int64 // by credit notes, before and after payment
 
 	discounted  bool // by a 100% coupon
 	outOfBand   bool
 	autoAdvance bool
+	stuck       bool // its last finalization failed
 	conditional bool // it bills a pending update
 
 	dueDate, finalizedAt, paidAt, voidedAt, writtenOffAt int64
@@ -47,6 +61,8 @@ type line struct {
 	proration bool
 	credit    bool
 	credited  *line
+	// invoiceItem is set on a line that is neither a proration nor a subscription item's own.
+	invoiceItem bool
 }
 
 func (inv *invoice) total() int64 {
@@ -56,7 +72,45 @@ func (inv *invoice) total() int64 {
 	return inv.subtotal
 }
 
-func (inv *invoice) amountDue() int64 { return max(inv.total(), 0) }
+// balanceBefore is the customer's balance that the invoice draws on.
+func (inv *invoice) balanceBefore() int64 {
+	if inv.status == invoiceDraft && inv.order == nil {
+		return inv.customer.balance
+	}
+	return inv.startingBalance
+}
+
+func (inv *invoice) balanceAfter() int64 { return min(inv.total()+inv.balanceBefore(), 0) }
+
+func (inv *invoice) amountDue() int64 {
+	return max(inv.total()+inv.balanceBefore()-inv.creditedBefore, 0)
+}
+
+// payments returns the PaymentIntents that have paid something towards the invoice.
+func (inv *invoice) payments() []*intent {
+	if own := inv.intent; own != nil && own.status == intentSucceeded && !slices.Contains(inv.parts, own) {
+		return append(slices.Clip(inv.parts), own)
+	}
+	return inv.parts
+}
+
+func (inv *invoice) amountPaid() (sum int64) {
+	for _, pi := range inv.payments() {
+		sum += pi.amount
+	}
+	return sum
+}
+
+func (inv *invoice) remaining() int64 {
+	if inv.status == invoicePaid {
+		return 0
+	}
+	return inv.amountDue() - inv.amountPaid()
+}
+
+func (inv *invoice) bought() Bought {
+	return Bought{Customer: inv.customer.id, Invoice: inv.id, PaymentIntent: idOf(inv.intent), Charge: idOf(inv.latestCharge())}
+}
 
 func (inv *invoice) processing() bool {
 	return inv.intent != nil && inv.intent.status == intentProcessing
@@ -72,7 +126,7 @@ func (inv *invoice) latestCharge() *charge {
 // decidesStatus reports whether the invoice is its subscription's most recent
 // one in force. Only that one moves the subscription's status.
 func (inv *invoice) decidesStatus() bool {
-	if inv.subscription.ended() || (inv.conditional && inv.status != invoicePaid) {
+	if inv.subscription == nil || inv.subscription.ended() || (inv.conditional && inv.status != invoicePaid) {
 		return false
 	}
 	for later := range inv.subscription.invoices.from(inv.position) {
@@ -85,28 +139,34 @@ func (inv *invoice) decidesStatus() bool {
 	return true
 }
 
-// draftInvoice makes an invoice and emits nothing. Prorations must come first in lines.
-func (s *Stripe) draftInvoice(sub *subscription, reason string, past period, lines []*line) *invoice {
-	inv := &invoice{
-		subscription: sub, email: sub.customer.email, metadata: sub.metadata,
-		reason: reason, period: past, lines: lines, autoAdvance: true,
-	}
+// draftFor makes a subscription's latest invoice and emits nothing. Prorations must come first in lines.
+func (s *Stripe) draftFor(sub *subscription, reason string, past period, lines []*line) *invoice {
+	sub.latestInvoice = s.draft(&invoice{
+		customer: sub.customer, subscription: sub, subscriptionMetadata: sub.metadata, testClock: sub.testClock,
+		reason: reason, period: past, lines: lines,
+	}, sub.daysUntilDue)
+	sub.invoices.add(sub.latestInvoice)
+	return sub.latestInvoice
+}
+
+// draft registers an invoice and emits nothing.
+func (s *Stripe) draft(inv *invoice, daysUntilDue int) *invoice {
+	inv.email, inv.autoAdvance = inv.customer.email, true
 	s.register(inv, s.nextID("in"))
-	for _, l := range lines {
+	for _, l := range inv.lines {
 		l.id, l.invoice = s.nextID("il"), inv
 		inv.subtotal += l.amount
 	}
-	if sub.daysUntilDue > 0 {
-		inv.dueDate = s.now + int64(sub.daysUntilDue)*day
+	if daysUntilDue > 0 {
+		inv.dueDate = s.now + int64(daysUntilDue)*day
 	}
-	sub.invoices.add(inv)
-	sub.customer.invoices.add(inv)
+	inv.customer.invoices.add(inv)
 	s.moveInvoice(inv, invoiceDraft)
 	return inv
 }
 
 func (s *Stripe) moveInvoice(inv *invoice, status string) {
-	if inv.subscription.testClock == nil {
+	if inv.testClock == nil {
 		s.invoices.remove(inv.status, inv)
 		s.invoices.add(status, inv)
 	}
@@ -124,7 +184,8 @@ func (s *Stripe) Finalize(id string) {
 	s.finalize(inv)
 }
 
-// FailFinalization announces that a draft could not be finalized. It stays a draft.
+// FailFinalization announces that a draft could not be finalized. It stays a draft,
+// with a last_finalization_error, until a verb finalizes it.
 func (s *Stripe) FailFinalization(id string) {
 	s.lock()
 	defer s.mu.Unlock()
@@ -132,6 +193,7 @@ func (s *Stripe) FailFinalization(id string) {
 	if inv.status != invoiceDraft {
 		misuse("cannot fail to finalize invoice %s: it is %s", id, inv.status)
 	}
+	inv.stuck = true
 	s.emit("invoice.finalization_failed", inv)
 }
 
@@ -143,157 +205,11 @@ func (s *Stripe) finalize(inv *invoice) {
 }
 
 func (s *Stripe) open(inv *invoice) {
-	inv.finalizedAt = s.now
+	inv.finalizedAt, inv.stuck, inv.startingBalance = s.now, false, inv.customer.balance
 	s.moveInvoice(inv, invoiceOpen)
+	s.setBalance(inv.customer, inv.balanceAfter())
 	if inv.amountDue() > 0 {
-		inv.intent = s.newIntent(&intent{customer: inv.subscription.customer, invoice: inv, amount: inv.amountDue()})
+		inv.intent = s.newIntent(&intent{customer: inv.customer, invoice: inv, amount: inv.amountDue()})
 	}
 	s.emit("invoice.finalized", inv)
-}
-
-// Pay is Attempt with Succeeds.
-func (s *Stripe) Pay(id string) (charge string) { return s.Attempt(id, Succeeds) }
-
-// Decline is Attempt with Declines.
-func (s *Stripe) Decline(id string) (charge string) { return s.Attempt(id, Declines) }
-
-// Attempt finalizes an invoice if need be and tries to collect it. It returns
-// the charge, or "" if the attempt made none. An invoice with nothing due is
-// paid whatever the outcome.
-//
-// Unless a later invoice is in force, payment makes a past_due, unpaid or
-// incomplete subscription active, and failure makes an active one past_due.
-func (s *Stripe) Attempt(id string, outcome Outcome) (charge string) {
-	s.lock()
-	defer s.mu.Unlock()
-	outcome.check()
-	return idOf(s.attempt(s.unsettled("pay", id), outcome))
-}
-
-func (s *Stripe) unsettled(verb, id string) *invoice {
-	inv := must[*invoice](s, "invoice", id)
-	if inv.status == invoicePaid || inv.status == invoiceVoid {
-		misuse("cannot %s invoice %s: it is %s", verb, id, inv.status)
-	}
-	if inv.processing() {
-		misuse("cannot %s invoice %s: its bank debit %s is processing", verb, id, inv.intent.id)
-	}
-	return inv
-}
-
-func (s *Stripe) attempt(inv *invoice, outcome Outcome) *charge {
-	inv.discounted = outcome == Free
-	if inv.status == invoiceDraft {
-		s.finalize(inv)
-	}
-	if inv.status == invoicePaid {
-		return nil
-	}
-	if inv.amountDue() == 0 || outcome == OutOfBand {
-		inv.outOfBand = outcome == OutOfBand
-		s.cancelIntent(inv.intent)
-		s.markPaid(inv)
-		return nil
-	}
-
-	inv.attempts++
-	made := s.confirm(inv.intent, outcome)
-	switch outcome {
-	case Succeeds:
-		s.markPaid(inv)
-	case Processing:
-		if sub := inv.subscription; sub.status == subIncomplete {
-			s.setStatus(sub, subActive)
-		}
-		s.checkoutPaid(inv)
-	case NeedsAction:
-		s.emit("invoice.payment_action_required", inv)
-		s.markFailed(inv)
-	default:
-		s.markFailed(inv)
-	}
-	return made
-}
-
-func (s *Stripe) markPaid(inv *invoice) {
-	inv.paidAt, inv.autoAdvance = s.now, false
-	s.moveInvoice(inv, invoicePaid)
-	sub := inv.subscription
-	if pending := sub.pending; pending != nil && pending.invoice == inv {
-		s.updateSubscription(sub, func() {
-			sub.pending = nil
-			s.adopt(sub, pending.plan)
-		})
-		s.emit("customer.subscription.pending_update_applied", sub)
-	}
-	s.reactivate(inv)
-	s.emit("invoice.paid", inv)
-	if !inv.outOfBand {
-		s.emit("invoice.payment_succeeded", inv)
-	}
-	s.checkoutPaid(inv)
-}
-
-func (s *Stripe) markFailed(inv *invoice) {
-	s.emit("invoice.payment_failed", inv)
-	if sub := inv.subscription; sub.status == subActive && inv.status == invoiceOpen && inv.decidesStatus() {
-		s.setStatus(sub, subPastDue)
-	}
-}
-
-// reactivate makes the subscription active if inv, now settled, was holding it back.
-func (s *Stripe) reactivate(inv *invoice) {
-	sub := inv.subscription
-	if (sub.status == subPastDue || sub.status == subUnpaid || sub.status == subIncomplete) && inv.decidesStatus() {
-		s.setStatus(sub, subActive)
-	}
-}
-
-// Void finalizes an invoice if need be and voids it. A past_due or unpaid
-// subscription becomes active; an incomplete one expires.
-func (s *Stripe) Void(id string) {
-	s.lock()
-	defer s.mu.Unlock()
-	s.waive(s.unsettled("void", id), invoiceVoid)
-}
-
-// WriteOff finalizes an invoice if need be and marks it uncollectible. A
-// past_due, unpaid or incomplete subscription becomes active. The invoice can
-// still be paid or voided.
-func (s *Stripe) WriteOff(id string) {
-	s.lock()
-	defer s.mu.Unlock()
-	inv := s.unsettled("write off", id)
-	if inv.status == invoiceUncollectible {
-		misuse("cannot write off invoice %s: it is %s", id, inv.status)
-	}
-	s.waive(inv, invoiceUncollectible)
-}
-
-// waive gives up on an invoice; status is invoiceVoid or invoiceUncollectible.
-func (s *Stripe) waive(inv *invoice, status string) {
-	if inv.status == invoiceDraft {
-		s.open(inv)
-	}
-	inv.autoAdvance = false
-	s.moveInvoice(inv, status)
-	if status == invoiceUncollectible {
-		inv.writtenOffAt = s.now
-		s.emit("invoice.marked_uncollectible", inv)
-		s.reactivate(inv)
-		return
-	}
-
-	inv.voidedAt = s.now
-	s.cancelIntent(inv.intent)
-	s.emit("invoice.voided", inv)
-	switch sub := inv.subscription; {
-	case sub.pending != nil && sub.pending.invoice == inv:
-		s.discardPending(sub)
-		s.emit("customer.subscription.pending_update_expired", sub)
-	case sub.status == subIncomplete && inv.reason == reasonCreate:
-		s.setStatus(sub, subExpired)
-	default:
-		s.reactivate(inv)
-	}
 }

@@ -18,7 +18,7 @@ type resource struct {
 	permission string
 	child      string // the list under each object, if any
 	filters    []string
-	list       func(*Stripe, query) (listJSON, *apiError)
+	list       func(*Stripe, query) (listJSON, *apiError) // nil if it is read only by id
 }
 
 // resources is keyed by path. Each list reads the narrowest index that its
@@ -26,10 +26,13 @@ type resource struct {
 var resources = map[string]resource{
 	"charges":            {kindCharge, "charge", "refunds", []string{"created", "customer", "payment_intent"}, (*Stripe).listCharges},
 	"checkout/sessions":  {kindSession, "checkout_session", "line_items", []string{"created", "customer", "customer_details", "payment_intent", "status", "subscription"}, (*Stripe).listSessions},
+	"credit_notes":       {kindCreditNote, "credit_note", "", []string{"created", "customer", "invoice"}, (*Stripe).listCreditNotes},
+	"payment_methods":    {kind: kindMethod, permission: "payment_method"},
+	"setup_intents":      {kind: kindSetup, permission: "setup_intent"},
 	"customers":          {kindCustomer, "customer", "", []string{"created", "email"}, (*Stripe).listCustomers},
 	"disputes":           {kindDispute, "dispute", "", []string{"charge", "created", "payment_intent"}, (*Stripe).listDisputes},
 	"events":             {kindEvent, "event", "", []string{"created", "type", "types"}, (*Stripe).listEvents},
-	"invoices":           {kindInvoice, "invoice", "lines", []string{"created", "customer", "status", "subscription"}, (*Stripe).listInvoices},
+	"invoices":           {kindInvoice, "invoice", "lines", []string{"collection_method", "created", "customer", "status", "subscription"}, (*Stripe).listInvoices},
 	"payment_intents":    {kindIntent, "payment_intent", "", []string{"created", "customer"}, (*Stripe).listIntents},
 	"prices":             {kindPrice, "plan", "", []string{"active", "created", "lookup_keys", "product"}, (*Stripe).listPrices},
 	"products":           {kindProduct, "product", "", []string{"active", "created"}, (*Stripe).listProducts},
@@ -82,7 +85,7 @@ func (s *Stripe) listSubscriptions(q query) (listJSON, *apiError) {
 func (s *Stripe) listItems(q query) (listJSON, *apiError) {
 	id := q.get("subscription")
 	if id == "" {
-		return listJSON{}, badRequest("parameter_missing", "subscription", "Missing required param: subscription.")
+		return listJSON{}, missing("subscription")
 	}
 	sub, ok := s.objects[id].(*subscription)
 	if !ok || s.faults.otherAccount {
@@ -97,7 +100,8 @@ func (s *Stripe) listInvoices(q query) (listJSON, *apiError) {
 	}
 	match := func(status string) bool { return q.allows("status", status) }
 	keep := func(inv *invoice) bool {
-		return match(inv.status) && q.allows("customer", inv.subscription.customer.id)
+		return match(inv.status) && q.allows("customer", inv.customer.id) &&
+			q.allows("collection_method", collectionMethod(inv.dueDate != 0))
 	}
 	switch {
 	case q.has("subscription"):
@@ -105,7 +109,7 @@ func (s *Stripe) listInvoices(q query) (listJSON, *apiError) {
 	case q.has("customer"):
 		return page(s, q, keep, &named[customer](s, q, "customer").invoices)
 	default:
-		return page(s, q, nil, s.invoices.where(match)...)
+		return page(s, q, keep, s.invoices.where(match)...)
 	}
 }
 
@@ -185,6 +189,12 @@ func (s *Stripe) listDisputes(q query) (listJSON, *apiError) {
 		return page(s, q, nil, &ch.disputes)
 	}
 	return page(s, q, nil, &s.disputes)
+}
+
+func (s *Stripe) listCreditNotes(q query) (listJSON, *apiError) {
+	return page(s, q, func(n *creditNote) bool {
+		return q.allows("invoice", n.invoice.id) && q.allows("customer", n.invoice.customer.id)
+	}, &s.creditNotes)
 }
 
 func (s *Stripe) listProducts(q query) (listJSON, *apiError) {

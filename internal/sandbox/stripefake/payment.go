@@ -1,5 +1,10 @@
 package stripefake
 
+import (
+	"cmp"
+	"slices"
+)
+
 // Outcome is how a payment goes.
 type Outcome int
 
@@ -11,30 +16,39 @@ const (
 	Processing          // a bank debit begins; SettleDebit ends it
 	Free                // a 100% coupon covers this one payment
 	OutOfBand           // the invoice is marked as paid outside Stripe
+	Authorizes          // the card is held for Capture; not for an invoice
+	Awaited             // the invoice is finalized, and nobody tries to pay it yet
 )
 
-func (o Outcome) check() {
-	if o < Succeeds || o > OutOfBand {
-		misuse("unknown outcome %d", o)
+// check refuses an unknown outcome, and those that what cannot have.
+func (o Outcome) check(what string, refused ...Outcome) {
+	if o < Succeeds || o > Awaited || slices.Contains(refused, o) {
+		misuse("%s cannot have the outcome %d", what, o)
 	}
 }
 
-func (o Outcome) leavesUnpaid() bool { return o == Declines || o == NeedsAction || o == Processing }
+func (o Outcome) checkForInvoice() { o.check("an invoice", Authorizes) }
+func (o Outcome) checkForIntent()  { o.check("a PaymentIntent", Free, OutOfBand, Awaited) }
+
+func (o Outcome) leavesUnpaid() bool {
+	return o == Declines || o == NeedsAction || o == Processing || o == Awaited
+}
 
 // Statuses of a PaymentIntent and of a charge.
 const (
-	intentCanceled    = "canceled"
-	intentNeedsAction = "requires_action"
-	intentNeedsMethod = "requires_payment_method"
-	intentProcessing  = "processing"
-	intentSucceeded   = "succeeded"
+	intentCanceled     = "canceled"
+	intentNeedsAction  = "requires_action"
+	intentNeedsCapture = "requires_capture"
+	intentNeedsMethod  = "requires_payment_method"
+	intentProcessing   = "processing"
+	intentSucceeded    = "succeeded"
 
 	chargeFailed    = "failed"
 	chargePending   = "pending"
 	chargeSucceeded = "succeeded"
 )
 
-// intent is a PaymentIntent. It pays for an invoice, an order or neither.
+// intent is a PaymentIntent. It pays for an invoice, an order, both or neither.
 type intent struct {
 	header
 	customer     *customer // nil for a guest
@@ -44,13 +58,20 @@ type intent struct {
 	status       string
 	charges      index[*charge]
 	latestCharge *charge
+	email        string
+	metadata     metadata
+	manual       bool // its capture_method
+	changes      int
 }
 
 type charge struct {
 	header
 	intent   *intent
 	status   string
+	amount   int64
+	metadata metadata // its PaymentIntent's, when it was made
 	debit    bool
+	held     bool  // authorized and not captured
 	refunded int64 // what amount_refunded shows
 	refunds  index[*refund]
 	disputes index[*dispute]
@@ -62,6 +83,7 @@ func (s *Stripe) newIntent(pi *intent) *intent {
 	s.intents.add(pi)
 	if pi.customer != nil {
 		pi.customer.intents.add(pi)
+		pi.email = cmp.Or(pi.email, pi.customer.email)
 	}
 	s.emit("payment_intent.created", pi)
 	return pi
@@ -74,7 +96,7 @@ func (s *Stripe) confirm(pi *intent, outcome Outcome) *charge {
 		s.emit("payment_intent.requires_action", pi)
 		return nil
 	}
-	ch := &charge{intent: pi, debit: outcome == Processing}
+	ch := &charge{intent: pi, amount: pi.amount, metadata: pi.metadata, debit: outcome == Processing, held: outcome == Authorizes}
 	s.register(ch, s.nextID("ch"))
 	s.charges.add(ch)
 	pi.charges.add(ch)
@@ -82,11 +104,16 @@ func (s *Stripe) confirm(pi *intent, outcome Outcome) *charge {
 		pi.customer.charges.add(ch)
 	}
 	pi.latestCharge = ch
-	if ch.debit {
+	switch {
+	case ch.held:
+		ch.status, pi.status, pi.manual = chargeSucceeded, intentNeedsCapture, true
+		s.emit("charge.succeeded", ch)
+		s.emit("payment_intent.amount_capturable_updated", pi)
+	case ch.debit:
 		ch.status, pi.status = chargePending, intentProcessing
 		s.emit("charge.pending", ch)
 		s.emit("payment_intent.processing", pi)
-	} else {
+	default:
 		s.conclude(pi, outcome == Succeeds)
 	}
 	return ch
@@ -123,10 +150,15 @@ func (s *Stripe) SettleDebit(paymentIntent string, succeeds bool) {
 	if pi.status != intentProcessing {
 		misuse("cannot settle PaymentIntent %s: its status is %s", pi.id, pi.status)
 	}
+	s.settleDebit(pi, succeeds)
+}
+
+func (s *Stripe) settleDebit(pi *intent, succeeds bool) {
 	s.conclude(pi, succeeds)
 	switch inv := pi.invoice; {
-	case inv == nil:
+	case pi.order != nil:
 		s.settleCheckout(pi.order, succeeds)
+	case inv == nil:
 	case succeeds:
 		s.markPaid(inv)
 	case inv.reason == reasonCreate:
@@ -140,12 +172,4 @@ func (s *Stripe) SettleDebit(paymentIntent string, succeeds bool) {
 	}
 }
 
-// Charge takes a payment that belongs to no purchase. The customer may be "".
-func (s *Stripe) Charge(customer string, amount int64) (charge string) {
-	s.lock()
-	defer s.mu.Unlock()
-	if amount <= 0 {
-		misuse("cannot charge %d", amount)
-	}
-	return s.confirm(s.newIntent(&intent{customer: s.optionalCustomer(customer), amount: amount}), Succeeds).id
-}
+func (ch *charge) captured() bool { return ch.status == chargeSucceeded && !ch.held }

@@ -1,9 +1,6 @@
 package stripefake
 
-import (
-	"cmp"
-	"time"
-)
+import "cmp"
 
 // Interval is how often a price recurs. The zero value is a one-time price.
 type Interval string
@@ -23,6 +20,9 @@ type Price struct {
 	Amount      int64
 	Interval    Interval
 	Metered     bool
+	// Inline makes the price, and its product if that is new, as price_data does for one
+	// sale: inactive, in no list, and announced by no event.
+	Inline bool
 }
 
 // Item is a quantity of a price. Quantity is literal, so 0 is 0. For a metered
@@ -37,7 +37,8 @@ func One(price string) []Item { return []Item{{Price: price, Quantity: 1}} }
 
 type product struct {
 	header
-	name string
+	name   string
+	inline bool
 }
 
 type price struct {
@@ -62,6 +63,10 @@ func (p pricedItem) total() int64 { return p.price.amount * p.quantity }
 func (s *Stripe) AddPrice(p Price) string {
 	s.lock()
 	defer s.mu.Unlock()
+	return s.addPrice(p).id
+}
+
+func (s *Stripe) addPrice(p Price) *price {
 	owner, known := s.objects[p.Product].(*product)
 	switch {
 	case s.objects[p.ID] != nil, p.ID != "" && p.ID == p.Product:
@@ -77,16 +82,20 @@ func (s *Stripe) AddPrice(p Price) string {
 	}
 	if !known {
 		id := cmp.Or(p.Product, s.nextID("prod"))
-		owner = &product{name: cmp.Or(p.ProductName, id)}
+		owner = &product{name: cmp.Or(p.ProductName, id), inline: p.Inline}
 		s.register(owner, id)
-		s.products.add(owner)
-		s.emit("product.created", owner)
+		if !p.Inline {
+			s.products.add(owner)
+			s.emit("product.created", owner)
+		}
 	}
-	added := &price{product: owner, lookupKey: p.LookupKey, amount: p.Amount, interval: p.Interval, metered: p.Metered}
+	added := &price{product: owner, lookupKey: p.LookupKey, amount: p.Amount, interval: p.Interval, metered: p.Metered, archived: p.Inline}
 	s.register(added, cmp.Or(p.ID, s.nextID("price")))
-	s.prices.add(added)
-	s.emit("price.created", added)
-	return added.id
+	if !p.Inline {
+		s.prices.add(added)
+		s.emit("price.created", added)
+	}
+	return added
 }
 
 // ArchivePrice marks a price as inactive. What was bought with it is unchanged.
@@ -122,20 +131,4 @@ func (s *Stripe) resolveRecurring(items []Item) []pricedItem {
 		misuse("price %s does not recur", oneTime[0].price.id)
 	}
 	return recurring
-}
-
-// period is a span of Unix seconds.
-type period struct{ start, end int64 }
-
-// periodFrom returns one interval from start. It ends on the anchor's day of
-// the month, or on the last day of a month that is too short.
-func (i Interval) periodFrom(start, anchor int64) period {
-	months := time.Month(1)
-	if i == Year {
-		months = 12
-	}
-	from, at := timeOf(start), timeOf(anchor)
-	last := time.Date(from.Year(), from.Month()+months+1, 0, 0, 0, 0, 0, time.UTC)
-	end := time.Date(last.Year(), last.Month(), min(at.Day(), last.Day()), at.Hour(), at.Minute(), at.Second(), 0, time.UTC)
-	return period{start, end.Unix()}
 }

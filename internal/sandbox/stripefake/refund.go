@@ -36,8 +36,11 @@ func (ch *charge) returned() int64 {
 func (s *Stripe) Refund(chargeID string, amount int64) (refundID string) {
 	s.lock()
 	defer s.mu.Unlock()
-	ch := s.successfulCharge("refund", chargeID)
-	rest := ch.intent.amount - ch.returned()
+	return s.refund(s.successfulCharge("refund", chargeID), amount).id
+}
+
+func (s *Stripe) refund(ch *charge, amount int64) *refund {
+	rest := ch.amount - ch.returned()
 	if amount == 0 {
 		amount = rest
 	}
@@ -54,7 +57,7 @@ func (s *Stripe) Refund(chargeID string, amount int64) (refundID string) {
 	s.countRefunds(ch)
 	s.emit("refund.created", r)
 	s.emit("charge.refunded", ch)
-	return r.id
+	return r
 }
 
 // SetRefundStatus gives a refund any status, such as "pending" or "failed".
@@ -78,13 +81,32 @@ func (s *Stripe) countRefunds(ch *charge) {
 func (s *Stripe) Dispute(chargeID string) (disputeID string) {
 	s.lock()
 	defer s.mu.Unlock()
-	d := &dispute{charge: s.successfulCharge("dispute", chargeID), status: "needs_response"}
+	d := s.openDispute(s.successfulCharge("dispute", chargeID), "needs_response")
+	s.emit("charge.dispute.funds_withdrawn", d)
+	return d.id
+}
+
+// PreventDispute records a dispute that was stopped before it became a chargeback.
+// If that was done by giving the money back, the rest of the charge is refunded.
+func (s *Stripe) PreventDispute(chargeID string, refunded bool) (disputeID string) {
+	s.lock()
+	defer s.mu.Unlock()
+	ch := s.successfulCharge("dispute", chargeID)
+	if refunded {
+		s.refund(ch, 0)
+	}
+	d := s.openDispute(ch, "prevented")
+	s.emit("charge.dispute.closed", d)
+	return d.id
+}
+
+func (s *Stripe) openDispute(ch *charge, status string) *dispute {
+	d := &dispute{charge: ch, status: status}
 	s.register(d, s.nextID("dp"))
 	s.disputes.add(d)
 	d.charge.disputes.add(d)
 	s.emit("charge.dispute.created", d)
-	s.emit("charge.dispute.funds_withdrawn", d)
-	return d.id
+	return d
 }
 
 // SetDisputeStatus gives a dispute any status. The charge reads the same whichever it is.
@@ -97,7 +119,7 @@ func (s *Stripe) SetDisputeStatus(id, status string) {
 	case "won":
 		s.emit("charge.dispute.closed", d)
 		s.emit("charge.dispute.funds_reinstated", d)
-	case "lost", "warning_closed":
+	case "lost", "warning_closed", "prevented":
 		s.emit("charge.dispute.closed", d)
 	default:
 		s.emit("charge.dispute.updated", d)
@@ -108,6 +130,9 @@ func (s *Stripe) successfulCharge(verb, id string) *charge {
 	ch := must[*charge](s, "charge", id)
 	if ch.status != chargeSucceeded {
 		misuse("cannot %s charge %s: its status is %s", verb, id, ch.status)
+	}
+	if ch.held {
+		misuse("cannot %s charge %s: it has not been captured", verb, id)
 	}
 	return ch
 }

@@ -10,11 +10,15 @@ import (
 )
 
 type reply struct {
-	status int // 0 means that the connection is dropped
-	body   []byte
+	status  int // 0 means that the connection is dropped
+	body    []byte
+	foreign bool // it comes from a proxy, so it has no Request-Id
 }
 
-func setHeaders(h http.Header) {
+func (s *Stripe) setHeaders(h http.Header, answer reply) {
+	if !answer.foreign {
+		h.Set("Request-Id", fmt.Sprintf("req_%06d", s.served.Add(1)))
+	}
 	h.Set("Content-Type", "application/json")
 	h.Set("Stripe-Version", APIVersion)
 }
@@ -25,7 +29,7 @@ func (s *Stripe) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if answer.status == 0 {
 		panic(http.ErrAbortHandler)
 	}
-	setHeaders(w.Header())
+	s.setHeaders(w.Header(), answer)
 	w.Header().Set("Content-Length", strconv.Itoa(len(answer.body)))
 	w.WriteHeader(answer.status)
 	_, _ = w.Write(answer.body) // a client that has gone needs no answer
@@ -56,7 +60,7 @@ func (s *Stripe) RoundTrip(r *http.Request) (*http.Response, error) {
 		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, Header: http.Header{}, Request: r,
 		Body: io.NopCloser(bytes.NewReader(answer.body)), ContentLength: int64(len(answer.body)),
 	}
-	setHeaders(resp.Header)
+	s.setHeaders(resp.Header, answer)
 	return resp, nil
 }
 
@@ -67,10 +71,8 @@ func (s *Stripe) respond(r *http.Request) reply {
 		case fault == nil:
 		case fault.Drop:
 			return reply{}
-		case fault.Status != 0 && fault.Body != "":
-			return reply{fault.Status, []byte(fault.Body)}
 		case fault.Status != 0:
-			return errorFor(fault.Status).reply()
+			return fault.reply()
 		}
 	}
 	if formErr != nil {
@@ -88,7 +90,7 @@ func (s *Stripe) respond(r *http.Request) reply {
 	if err != nil {
 		return err.reply()
 	}
-	return reply{http.StatusOK, encode(body)}
+	return reply{status: http.StatusOK, body: encode(body)}
 }
 
 func (s *Stripe) authorized(r *http.Request) bool {
@@ -136,6 +138,10 @@ func (s *Stripe) route(r *http.Request) (any, *apiError) {
 	switch {
 	case id == "" && writes:
 		return s.createEndpoint(p)
+	case id == "search" && res.kind == kindCustomer:
+		return s.searchCustomers(r.URL.Path, p)
+	case id == "" && res.list == nil:
+		return nil, unknownURL(r)
 	case id == "":
 		q, err := s.parseQuery(r.URL.Path, p, res.kind, res.filters)
 		if err != nil {

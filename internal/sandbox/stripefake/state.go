@@ -10,14 +10,17 @@ import (
 // In it and the other states, slices are oldest first, statuses are Stripe's
 // words, and what is not set is the zero value.
 type SubscriptionState struct {
-	ID, Customer, Status string
-	Session              string // the complete Checkout Session that made it
-	Metadata             map[string]string
-	Items, PendingItems  []Item
-	DaysUntilDue         int
-	PauseBehavior        string
-	TestClock            bool
-	CancelAtPeriodEnd    bool
+	ID, Customer, Status  string
+	Session               string // the complete Checkout Session that made it
+	Metadata              map[string]string
+	Items, PendingItems   []Item
+	DaysUntilDue          int
+	PauseBehavior         string
+	TestClock             bool
+	CancelAtPeriodEnd     bool
+	BillingMode           BillingMode
+	HasCard, SetupPending bool        // a card on the customer counts
+	Unbilled              []LineState // what waits for the next invoice
 
 	Created, PeriodStart, PeriodEnd, TrialEnd time.Time
 	CancelAt, CanceledAt, EndedAt             time.Time
@@ -29,16 +32,22 @@ type SubscriptionState struct {
 // InvoiceState is a copy of an invoice.
 type InvoiceState struct {
 	ID, Subscription, Status, BillingReason string
+	Customer                                string
+	Session                                 string // the payment-mode Checkout that made it
+	Metadata                                map[string]string
 
-	Total, AmountDue int64
-	AttemptCount     int
-	OutOfBand        bool
-	PendingUpdate    bool // it was made for a pending update
+	Total, AmountDue     int64
+	AmountPaid, Credited int64 // Credited is by credit notes after payment
+	AutoAdvance          bool
+	AttemptCount         int
+	OutOfBand            bool
+	PendingUpdate        bool // it was made for a pending update
 
 	Created, DueDate, PaidAt time.Time
 
 	Lines []LineState
 	PaymentState
+	Parts []PaymentState // from PayPart
 }
 
 // LineState is a copy of an invoice's line.
@@ -58,12 +67,15 @@ type PaymentState struct {
 
 // ChargeState is a copy of a charge.
 type ChargeState struct {
-	ID, Status string
-	Amount     int64
-	Refundable int64 // what Refund would still accept
-	Created    time.Time
-	Refunds    []RefundState
-	Disputes   []DisputeState
+	ID, Status                                string
+	PaymentIntent, Customer, Invoice, Session string            // Session is that of an order
+	Metadata                                  map[string]string // its PaymentIntent's
+	Captured                                  bool
+	Amount                                    int64
+	Refundable                                int64 // what Refund would still accept
+	Created                                   time.Time
+	Refunds                                   []RefundState
+	Disputes                                  []DisputeState
 }
 
 // RefundState is a copy of a refund.
@@ -99,6 +111,7 @@ type CustomerState struct {
 	ID, Email               string
 	Metadata                map[string]string
 	Deleted                 bool
+	Credit                  int64
 	Created                 time.Time
 	Subscriptions, Sessions []string
 }
@@ -115,6 +128,8 @@ func (s *Stripe) SubscriptionState(id string) SubscriptionState {
 		Created: timeOf(sub.created), PeriodStart: timeOf(sub.period().start), PeriodEnd: timeOf(sub.period().end),
 		TrialEnd: timeOf(sub.trialEnd), CancelAt: timeOf(sub.cancelAt), CanceledAt: timeOf(sub.canceledAt),
 		EndedAt: timeOf(sub.endedAt), Invoices: convert(sub.invoices.all(), (*invoice).state), Changes: sub.changes,
+		BillingMode: sub.mode, HasCard: sub.method != nil || sub.customer.method != nil, SetupPending: sub.setup != nil,
+		Unbilled: convert(sub.unbilled, (*line).state),
 	}
 	if sub.session != nil && sub.session.status == sessionComplete {
 		state.Session = sub.session.id
@@ -146,7 +161,7 @@ func (s *Stripe) CustomerState(id string) CustomerState {
 	defer s.mu.Unlock()
 	c := must[*customer](s, "customer", id)
 	return CustomerState{
-		ID: id, Email: c.email, Metadata: maps.Clone(c.metadata), Deleted: c.deleted, Created: timeOf(c.created),
+		ID: id, Email: c.email, Metadata: maps.Clone(c.metadata), Deleted: c.deleted, Credit: -c.balance, Created: timeOf(c.created),
 		Subscriptions: convert(c.subscriptions.all(), idOf), Sessions: convert(c.sessions.all(), idOf),
 	}
 }
@@ -165,7 +180,21 @@ func (s *Stripe) ChargeState(id string) ChargeState {
 	return must[*charge](s, "charge", id).state()
 }
 
-// Purchases returns the ids of all subscriptions and orders, oldest first.
+// Charges returns a copy of every charge, oldest first.
+func (s *Stripe) Charges() []ChargeState {
+	s.lock()
+	defer s.mu.Unlock()
+	return convert(s.charges.all(), (*charge).state)
+}
+
+// PaymentState returns a copy of a PaymentIntent.
+func (s *Stripe) PaymentState(id string) PaymentState {
+	s.lock()
+	defer s.mu.Unlock()
+	return must[*intent](s, "PaymentIntent", id).state()
+}
+
+// Purchases returns the ids of all subscriptions and complete payment-mode Checkouts, oldest first.
 func (s *Stripe) Purchases() []string {
 	s.lock()
 	defer s.mu.Unlock()
@@ -180,16 +209,24 @@ func (s *Stripe) Purchases() []string {
 	return convert(found, func(h *header) string { return h.id })
 }
 
-// Changes returns a counter for a subscription or a Checkout Session. It rises,
+// Changes returns a counter for a subscription, a Checkout Session, an invoice or a PaymentIntent. It rises,
 // muted or not, whenever the purchase, its customer, or one of its invoices,
 // payments, refunds or disputes changes. By how much is not specified.
 func (s *Stripe) Changes(purchase string) int {
 	s.lock()
 	defer s.mu.Unlock()
-	if sub, ok := s.objects[purchase].(*subscription); ok {
-		return sub.changes
+	switch o := s.objects[purchase].(type) {
+	case *subscription:
+		return o.changes
+	case *invoice:
+		return o.changes + o.customer.changes
+	case *intent:
+		if o.customer != nil {
+			return o.changes + o.customer.changes
+		}
+		return o.changes
 	}
-	return must[*session](s, "subscription or Checkout Session", purchase).changes
+	return must[*session](s, "purchase", purchase).changes
 }
 
 // countChange raises the counter of each purchase that o bears on.
@@ -203,6 +240,7 @@ func countChange(o object) {
 			o.subscription.changes++
 		}
 	case *customer:
+		o.changes++
 		for _, sub := range o.subscriptions.all() {
 			sub.changes++
 		}
@@ -210,8 +248,14 @@ func countChange(o object) {
 			cs.changes++
 		}
 	case *invoice:
-		o.subscription.changes++
+		o.changes++
+		if o.subscription != nil {
+			o.subscription.changes++
+		} else if o.order != nil {
+			o.order.changes++
+		}
 	case *intent:
+		o.changes++
 		if o.invoice != nil {
 			countChange(o.invoice)
 		} else if o.order != nil {
@@ -232,8 +276,10 @@ func (p plan) publicItems() []Item { return convert(p.items, item.public) }
 
 func (inv *invoice) state() InvoiceState {
 	return InvoiceState{
-		ID: inv.id, Subscription: inv.subscription.id, Status: inv.status, BillingReason: inv.reason,
+		ID: inv.id, Subscription: idOf(inv.subscription), Status: inv.status, BillingReason: inv.reason,
 		Total: inv.total(), AmountDue: inv.amountDue(), AttemptCount: inv.attempts,
+		Customer: inv.customer.id, Session: idOf(inv.order), Metadata: maps.Clone(inv.metadata),
+		AmountPaid: inv.amountPaid(), Credited: inv.creditedAfter, AutoAdvance: inv.autoAdvance, Parts: convert(inv.parts, (*intent).state),
 		OutOfBand: inv.outOfBand, PendingUpdate: inv.conditional,
 		Created: timeOf(inv.created), DueDate: timeOf(inv.dueDate), PaidAt: timeOf(inv.paidAt),
 		Lines: convert(inv.lines, (*line).state), PaymentState: inv.intent.state(),
@@ -257,7 +303,9 @@ func (pi *intent) state() PaymentState {
 
 func (ch *charge) state() ChargeState {
 	state := ChargeState{
-		ID: ch.id, Status: ch.status, Amount: ch.intent.amount, Created: timeOf(ch.created),
+		ID: ch.id, Status: ch.status, Amount: ch.amount, Created: timeOf(ch.created), Captured: ch.captured(),
+		PaymentIntent: ch.intent.id, Customer: idOf(ch.intent.customer), Invoice: idOf(ch.intent.invoice), Session: idOf(ch.intent.order),
+		Metadata: maps.Clone(ch.intent.metadata),
 		Refunds: convert(ch.refunds.all(), func(r *refund) RefundState {
 			return RefundState{r.id, r.status, r.amount, timeOf(r.created)}
 		}),
@@ -265,7 +313,7 @@ func (ch *charge) state() ChargeState {
 			return DisputeState{d.id, d.status, timeOf(d.created)}
 		}),
 	}
-	if ch.status == chargeSucceeded {
+	if state.Captured {
 		state.Refundable = max(state.Amount-ch.returned(), 0)
 	}
 	return state

@@ -6,8 +6,7 @@
 // does, and events reach nobody until the caller delivers them.
 //
 // A verb panics on misuse, such as an unknown id or paying a paid invoice, and
-// leaves the account as it was. Amounts are US cents. Customers have no credit
-// balance: an invoice with a negative total is paid and its credit is dropped.
+// leaves the account as it was. Amounts are US cents.
 package stripefake
 
 import (
@@ -33,6 +32,8 @@ type Config struct {
 	Now func() time.Time
 	// Live selects live mode.
 	Live bool
+	// BillingMode is that of new subscriptions. It is Flexible if empty, as at Stripe.
+	BillingMode BillingMode
 	// StaleAmountRefunded keeps a failed refund in its charge's amount_refunded.
 	// Stripe does not say whether it does so, so callers must cope with both.
 	StaleAmountRefunded bool
@@ -43,6 +44,7 @@ type Config struct {
 type Stripe struct {
 	config Config
 	offset atomic.Int64 // a time.Duration
+	served atomic.Int64 // numbers the Request-Id headers
 
 	mu       sync.Mutex
 	now      int64 // the time of the call that holds mu
@@ -62,14 +64,16 @@ type Stripe struct {
 	charges       index[*charge]
 	refunds       index[*refund]
 	disputes      index[*dispute]
+	creditNotes   index[*creditNote]
 	events        groups[*event] // by type
 	endpoints     index[*endpoint]
 
-	muted   bool
-	untaken []Event
-	target  *endpoint
-	client  *http.Client
-	failed  []Event
+	muted      bool
+	subscribed []string
+	untaken    []Event
+	target     *endpoint
+	client     *http.Client
+	failed     []Event
 
 	faults faults
 }
@@ -88,8 +92,16 @@ func New(config Config) *Stripe {
 		invoices:      groups[*invoice]{},
 		sessions:      groups[*session]{},
 		events:        groups[*event]{},
+		subscribed:    subscribedTypes,
 		client:        newDeliveryClient(),
 	}
+}
+
+// SetBillingMode sets the mode of the subscriptions that are made from now on.
+func (s *Stripe) SetBillingMode(mode BillingMode) {
+	s.lock()
+	defer s.mu.Unlock()
+	s.config.BillingMode = mode
 }
 
 // Key returns the only API key that the account accepts.

@@ -1,6 +1,7 @@
 package stripefake
 
 import (
+	"cmp"
 	"maps"
 	"time"
 )
@@ -17,12 +18,27 @@ const (
 	subUnpaid     = "unpaid"
 )
 
-// Behaviours of PauseCollection.
+// BillingMode is how a subscription is prorated and invoiced. This API version does not show it.
+type BillingMode string
+
+// The billing modes.
 const (
-	pauseDraft    = "keep_as_draft"
-	pauseWriteOff = "mark_uncollectible"
-	pauseVoid     = "void"
+	Flexible BillingMode = "flexible"
+	Classic  BillingMode = "classic"
 )
+
+func (m BillingMode) checkIntervals(items []pricedItem) {
+	for _, it := range items {
+		if m == Classic && it.price.interval != items[0].price.interval {
+			misuse("prices %s and %s have different intervals, which needs flexible billing mode", items[0].price.id, it.price.id)
+		}
+	}
+}
+
+// modeOr returns the account's mode if mode is empty.
+func (s *Stripe) modeOr(mode BillingMode) BillingMode {
+	return cmp.Or(mode, s.config.BillingMode, Flexible)
+}
 
 // Subscription describes a subscription made through the API.
 type Subscription struct {
@@ -35,7 +51,9 @@ type Subscription struct {
 	// active at once, and when Payment is the zero value its invoice stays open.
 	DaysUntilDue int
 	// TestClock omits the subscription and its invoices from unfiltered lists.
-	TestClock bool
+	TestClock   bool
+	BillingMode BillingMode // the account's if empty
+	Card        Card
 }
 
 // Bought holds the ids of what a purchase made. Those it did not make are empty.
@@ -51,6 +69,9 @@ type subscription struct {
 	status       string
 	daysUntilDue int
 	testClock    *testClock
+	mode         BillingMode
+	method       *paymentMethod
+	setup        *setupIntent
 	plan
 	trialEnd int64
 
@@ -59,7 +80,7 @@ type subscription struct {
 
 	pauseBehavior string
 	pending       *pendingUpdate
-	unbilled      []*line // prorations that wait for the next invoice
+	unbilled      []*line // prorations and invoice items that wait for the next invoice
 	invoices      index[*invoice]
 	latestInvoice *invoice
 
@@ -95,42 +116,44 @@ func (p plan) period() period {
 func (sub *subscription) ended() bool { return sub.status == subCanceled || sub.status == subExpired }
 
 func (sub *subscription) bought() Bought {
-	b := Bought{Session: idOf(sub.session), Subscription: sub.id, Customer: sub.customer.id, Invoice: sub.latestInvoice.id}
-	if pi := sub.latestInvoice.intent; pi != nil {
-		b.PaymentIntent, b.Charge = pi.id, idOf(pi.latestCharge)
+	b := Bought{Customer: sub.customer.id}
+	if sub.latestInvoice != nil {
+		b = sub.latestInvoice.bought()
 	}
+	b.Session, b.Subscription = idOf(sub.session), sub.id
 	return b
 }
 
 // Subscribe makes a subscription with no Checkout. Declines and NeedsAction
-// leave it incomplete; Processing leaves it active.
+// leave it incomplete; Processing leaves it active. In flexible mode, one with
+// only metered prices and no trial has no first invoice.
 func (s *Stripe) Subscribe(spec Subscription) Bought {
 	s.lock()
 	defer s.mu.Unlock()
-	spec.Payment.check()
+	spec.Payment.checkForInvoice()
 	recurring, oneTime := s.resolve(spec.Items)
 	if len(recurring) == 0 {
 		misuse("a subscription needs a recurring price")
 	}
+	s.modeOr(spec.BillingMode).checkIntervals(recurring)
 	c := s.optionalCustomer(spec.Customer)
 	if c == nil {
 		c = s.addCustomer(Customer{})
 	}
 	sub := s.startSubscription(c, spec, recurring, oneTime)
-	s.emit("invoice.created", sub.latestInvoice)
-	if spec.DaysUntilDue > 0 && spec.Payment == Succeeds {
-		s.finalize(sub.latestInvoice)
-	} else {
-		s.attempt(sub.latestInvoice, spec.Payment)
+	if inv := sub.latestInvoice; inv != nil {
+		s.emit("invoice.created", inv)
+		s.collectFirst(inv, spec.Payment)
 	}
 	s.announce(sub)
 	return sub.bought()
 }
 
-// startSubscription makes a subscription and its draft first invoice, and emits nothing.
+// startSubscription makes a subscription and its draft first invoice, and announces neither.
 func (s *Stripe) startSubscription(c *customer, spec Subscription, recurring, oneTime []pricedItem) *subscription {
-	sub := &subscription{customer: c, metadata: maps.Clone(spec.Metadata), daysUntilDue: spec.DaysUntilDue}
+	sub := &subscription{customer: c, metadata: maps.Clone(spec.Metadata), daysUntilDue: spec.DaysUntilDue, mode: s.modeOr(spec.BillingMode)}
 	s.register(sub, s.nextID("sub"))
+	s.placeCard(sub, spec.Card)
 	c.subscriptions.add(sub)
 	if spec.TestClock {
 		sub.testClock = &testClock{}
@@ -148,10 +171,7 @@ func (s *Stripe) startSubscription(c *customer, spec Subscription, recurring, on
 		s.moveSubscription(sub, subIncomplete)
 	}
 
-	var lines []*line
-	for _, p := range oneTime {
-		lines = append(lines, &line{pricedItem: p, amount: p.total(), period: period{s.now, s.now}})
-	}
+	lines := convert(oneTime, s.oneTimeLine)
 	sub.items = make([]item, len(recurring))
 	for i, p := range recurring {
 		it := &sub.items[i]
@@ -159,10 +179,24 @@ func (s *Stripe) startSubscription(c *customer, spec Subscription, recurring, on
 		if sub.status == subTrialing {
 			it.period.end = sub.trialEnd
 		}
-		lines = append(lines, it.billInAdvance(sub.status == subTrialing))
+		lines = append(lines, sub.openItem(it)...)
 	}
-	sub.latestInvoice = s.draftInvoice(sub, reasonCreate, period{s.now, s.now}, lines)
+	if len(lines) == 0 {
+		s.moveSubscription(sub, subActive)
+	} else {
+		s.draftFor(sub, reasonCreate, period{s.now, s.now}, lines)
+	}
 	return sub
+}
+
+// openItem returns the line, if any, for an item's first period on an anchor.
+// Outside a trial, flexible mode writes no empty line for usage still to come.
+func (sub *subscription) openItem(it *item) []*line {
+	trial := sub.status == subTrialing
+	if it.price.metered && sub.mode == Flexible && !trial {
+		return nil
+	}
+	return []*line{it.billInAdvance(trial)}
 }
 
 // billInAdvance returns the line for the item's current period.
@@ -185,14 +219,18 @@ func (s *Stripe) announce(sub *subscription) {
 
 // Renew starts the next period at the old one's end, whatever the clock says,
 // and returns its invoice: a draft, unless collection is paused with another
-// behaviour. A trial ends. The subscription must not be due to end instead.
+// behaviour. Only the items whose period has ended are billed. A trial ends.
+// The subscription must not be due to end instead.
 func (s *Stripe) Renew(id string) (invoice string) {
 	s.lock()
 	defer s.mu.Unlock()
-	sub := s.liveSubscription(id)
+	return s.renew(s.liveSubscription(id)).id
+}
+
+func (s *Stripe) renew(sub *subscription) *invoice {
 	past, wasTrial := sub.period(), sub.status == subTrialing
 	if sub.cancelAt != 0 && sub.cancelAt <= past.end {
-		misuse("subscription %s is scheduled to end at %s and cannot renew", id, timeOf(sub.cancelAt).Format(time.RFC3339))
+		misuse("subscription %s is scheduled to end at %s and cannot renew", sub.id, timeOf(sub.cancelAt).Format(time.RFC3339))
 	}
 	s.discardPending(sub)
 	s.updateSubscription(sub, func() {
@@ -218,7 +256,7 @@ func (s *Stripe) Renew(id string) (invoice string) {
 		if wasTrial {
 			s.moveSubscription(sub, subActive)
 		}
-		sub.latestInvoice = s.draftInvoice(sub, reasonCycle, past, lines)
+		s.draftFor(sub, reasonCycle, past, lines)
 	})
 	inv := sub.latestInvoice
 	inv.autoAdvance = sub.pauseBehavior == "" && sub.status != subUnpaid
@@ -229,32 +267,13 @@ func (s *Stripe) Renew(id string) (invoice string) {
 	case pauseWriteOff:
 		s.waive(inv, invoiceUncollectible)
 	}
-	return inv.id
+	return inv
 }
 
 func (sub *subscription) takeUnbilled() []*line {
 	lines := sub.unbilled
 	sub.unbilled = nil
 	return lines
-}
-
-// PauseCollection sets what becomes of renewal invoices: "keep_as_draft",
-// "mark_uncollectible" or "void". The status does not change.
-func (s *Stripe) PauseCollection(id, behavior string) {
-	if behavior != pauseDraft && behavior != pauseWriteOff && behavior != pauseVoid {
-		misuse("unknown pause_collection behavior %q", behavior)
-	}
-	s.setPause(id, behavior)
-}
-
-// ResumeCollection undoes PauseCollection.
-func (s *Stripe) ResumeCollection(id string) { s.setPause(id, "") }
-
-func (s *Stripe) setPause(id, behavior string) {
-	s.lock()
-	defer s.mu.Unlock()
-	sub := s.liveSubscription(id)
-	s.updateSubscription(sub, func() { sub.pauseBehavior = behavior })
 }
 
 // SetStatus gives a subscription that has not ended any status, even one that
@@ -272,7 +291,7 @@ func (s *Stripe) SetStatus(id, status string) {
 	switch inv := sub.latestInvoice; {
 	case status == was:
 	case status == subExpired:
-		if inv.status == invoiceOpen && !inv.processing() {
+		if inv != nil && inv.status == invoiceOpen && !inv.processing() {
 			s.waive(inv, invoiceVoid)
 		}
 	case status == subPaused:

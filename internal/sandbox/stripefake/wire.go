@@ -28,14 +28,23 @@ func orNull[T comparable](v T) *T {
 	return new(v)
 }
 
-func (c *customer) wire(s *Stripe, _ expansion) any {
+type customerJSON struct {
+	commonJSON
+	Balance  int64   `json:"balance"`
+	Email    *string `json:"email"`
+	Settings struct {
+		Method expandable `json:"default_payment_method"`
+	} `json:"invoice_settings"`
+	Source expandable `json:"default_source"`
+}
+
+func (c *customer) wire(s *Stripe, x expansion) any {
 	if c.deleted {
 		return deletedJSON{c.id, kindCustomer, true}
 	}
-	return struct {
-		commonJSON
-		Email *string `json:"email"`
-	}{s.common(c, kindCustomer, c.metadata), orNull(c.email)}
+	j := customerJSON{commonJSON: s.common(c, kindCustomer, c.metadata), Balance: c.balance, Email: orNull(c.email)}
+	j.Settings.Method = link(s, c.method, x["invoice_settings"]["default_payment_method"])
+	return j
 }
 
 func (p *product) wire(s *Stripe, _ expansion) any {
@@ -43,7 +52,7 @@ func (p *product) wire(s *Stripe, _ expansion) any {
 		commonJSON
 		Active bool   `json:"active"`
 		Name   string `json:"name"`
-	}{s.common(p, kindProduct, nil), true, p.name}
+	}{s.common(p, kindProduct, nil), !p.inline, p.name}
 }
 
 type priceJSON struct {
@@ -87,4 +96,9 @@ func (c *testClock) wire(s *Stripe, _ expansion) any {
 		Livemode   bool   `json:"livemode"`
 		Status     string `json:"status"`
 	}{c.id, kindTestClock, c.created, s.now, s.config.Live, "ready"}
+}
+
+// pageURL returns the address of a hosted page, which Stripe serves from the given subdomain.
+func (s *Stripe) pageURL(subdomain, path string) string {
+	return "https://" + subdomain + ".stripe.example" + path
 }

@@ -17,6 +17,9 @@ type subscriptionJSON struct {
 	PeriodStart       int64        `json:"current_period_start"`
 	Customer          expandable   `json:"customer"`
 	DaysUntilDue      *int         `json:"days_until_due"`
+	Method            expandable   `json:"default_payment_method"`
+	Source            expandable   `json:"default_source"`
+	Setup             expandable   `json:"pending_setup_intent"`
 	EndedAt           *int64       `json:"ended_at"`
 	Items             listJSON     `json:"items"`
 	LatestInvoice     expandable   `json:"latest_invoice"`
@@ -39,8 +42,8 @@ type pendingJSON struct {
 	Items     []itemJSON `json:"subscription_items"`
 }
 
-func (sub *subscription) collectionMethod() string {
-	if sub.daysUntilDue > 0 {
+func collectionMethod(emailed bool) string {
+	if emailed {
 		return "send_invoice"
 	}
 	return "charge_automatically"
@@ -54,12 +57,14 @@ func (sub *subscription) wire(s *Stripe, x expansion) any {
 		CancelAt:          orNull(sub.cancelAt),
 		CancelAtPeriodEnd: sub.cancelAtPeriodEnd,
 		CanceledAt:        orNull(sub.canceledAt),
-		CollectionMethod:  sub.collectionMethod(),
+		CollectionMethod:  collectionMethod(sub.daysUntilDue > 0),
 		Currency:          currency,
 		PeriodEnd:         current.end,
 		PeriodStart:       current.start,
 		Customer:          link(s, sub.customer, x["customer"]),
 		DaysUntilDue:      orNull(sub.daysUntilDue),
+		Method:            link(s, sub.method, x["default_payment_method"]),
+		Setup:             link(s, sub.setup, x["pending_setup_intent"]),
 		EndedAt:           orNull(sub.endedAt),
 		Items:             cut(items, sub.items, func(it item) any { return it.wire(s, sub, items.expand) }),
 		LatestInvoice:     link(s, sub.latestInvoice, x["latest_invoice"]),
@@ -101,31 +106,36 @@ func (it *item) wire(s *Stripe, sub *subscription, x expansion) itemJSON {
 
 type invoiceJSON struct {
 	commonJSON
-	AmountDue        int64           `json:"amount_due"`
-	AmountPaid       int64           `json:"amount_paid"`
-	AmountRemaining  int64           `json:"amount_remaining"`
-	AttemptCount     int             `json:"attempt_count"`
-	Attempted        bool            `json:"attempted"`
-	AutoAdvance      bool            `json:"auto_advance"`
-	BillingReason    string          `json:"billing_reason"`
-	Charge           expandable      `json:"charge"`
-	CollectionMethod string          `json:"collection_method"`
-	Currency         string          `json:"currency"`
-	Customer         expandable      `json:"customer"`
-	CustomerEmail    *string         `json:"customer_email"`
-	DueDate          *int64          `json:"due_date"`
-	HostedURL        *string         `json:"hosted_invoice_url"`
-	Lines            listJSON        `json:"lines"`
-	Number           *string         `json:"number"`
-	Paid             bool            `json:"paid"`
-	PaidOutOfBand    bool            `json:"paid_out_of_band"`
-	PaymentIntent    expandable      `json:"payment_intent"`
-	PeriodEnd        int64           `json:"period_end"`
-	PeriodStart      int64           `json:"period_start"`
-	Status           string          `json:"status"`
-	Transitions      transitionsJSON `json:"status_transitions"`
-	Subscription     expandable      `json:"subscription"`
-	Details          struct {
+	AmountDue         int64           `json:"amount_due"`
+	AmountPaid        int64           `json:"amount_paid"`
+	AmountRemaining   int64           `json:"amount_remaining"`
+	AttemptCount      int             `json:"attempt_count"`
+	Attempted         bool            `json:"attempted"`
+	AutoAdvance       bool            `json:"auto_advance"`
+	BillingReason     string          `json:"billing_reason"`
+	Charge            expandable      `json:"charge"`
+	CollectionMethod  string          `json:"collection_method"`
+	Currency          string          `json:"currency"`
+	Customer          expandable      `json:"customer"`
+	CustomerEmail     *string         `json:"customer_email"`
+	DueDate           *int64          `json:"due_date"`
+	StartingBalance   int64           `json:"starting_balance"`
+	EndingBalance     *int64          `json:"ending_balance"`
+	CreditedBefore    int64           `json:"pre_payment_credit_notes_amount"`
+	CreditedAfter     int64           `json:"post_payment_credit_notes_amount"`
+	FinalizationError *apiError       `json:"last_finalization_error"`
+	HostedURL         *string         `json:"hosted_invoice_url"`
+	Lines             listJSON        `json:"lines"`
+	Number            *string         `json:"number"`
+	Paid              bool            `json:"paid"`
+	PaidOutOfBand     bool            `json:"paid_out_of_band"`
+	PaymentIntent     expandable      `json:"payment_intent"`
+	PeriodEnd         int64           `json:"period_end"`
+	PeriodStart       int64           `json:"period_start"`
+	Status            string          `json:"status"`
+	Transitions       transitionsJSON `json:"status_transitions"`
+	Subscription      expandable      `json:"subscription"`
+	Details           struct {
 		Metadata metadata `json:"metadata"`
 	} `json:"subscription_details"`
 	Subtotal  int64      `json:"subtotal"`
@@ -143,16 +153,21 @@ type transitionsJSON struct {
 func (inv *invoice) wire(s *Stripe, x expansion) any {
 	sub, lines := inv.subscription, embedded("/v1/invoices/"+inv.id+"/lines", x["lines"])
 	j := invoiceJSON{
-		commonJSON:       s.common(inv, kindInvoice, nil),
+		commonJSON:       s.common(inv, kindInvoice, inv.metadata),
+		AmountPaid:       inv.amountPaid(),
+		AmountRemaining:  inv.remaining(),
+		StartingBalance:  inv.balanceBefore(),
+		CreditedBefore:   inv.creditedBefore,
+		CreditedAfter:    inv.creditedAfter,
 		AmountDue:        inv.amountDue(),
 		AttemptCount:     inv.attempts,
 		Attempted:        inv.attempts > 0 || inv.status == invoicePaid,
 		AutoAdvance:      inv.autoAdvance,
 		BillingReason:    inv.reason,
 		Charge:           link(s, inv.latestCharge(), x["charge"]),
-		CollectionMethod: sub.collectionMethod(),
+		CollectionMethod: collectionMethod(inv.dueDate != 0),
 		Currency:         currency,
-		Customer:         link(s, sub.customer, x["customer"]),
+		Customer:         link(s, inv.customer, x["customer"]),
 		CustomerEmail:    orNull(inv.email),
 		DueDate:          orNull(inv.dueDate),
 		Lines:            cut(lines, inv.lines, func(l *line) any { return l.wire(s, lines.expand) }),
@@ -165,18 +180,18 @@ func (inv *invoice) wire(s *Stripe, x expansion) any {
 		Transitions:      transitionsJSON{orNull(inv.finalizedAt), orNull(inv.writtenOffAt), orNull(inv.paidAt), orNull(inv.voidedAt)},
 		Subscription:     link(s, sub, x["subscription"]),
 		Subtotal:         inv.subtotal,
-		TestClock:        link(s, sub.testClock, x["test_clock"]),
+		TestClock:        link(s, inv.testClock, x["test_clock"]),
 		Total:            inv.total(),
 	}
-	j.Details.Metadata = inv.metadata.wire()
-	switch {
-	case !j.Paid:
-		j.AmountRemaining = j.AmountDue
-	case !inv.outOfBand:
-		j.AmountPaid = j.AmountDue
+	if sub != nil {
+		j.Details.Metadata = inv.subscriptionMetadata.wire()
+	}
+	if inv.stuck {
+		j.FinalizationError = badRequest("customer_tax_location_invalid", "", "The customer's location is not enough to work out tax.")
 	}
 	if inv.status != invoiceDraft {
-		j.HostedURL = new("https://invoice.stripe.example/i/" + inv.id)
+		j.EndingBalance = new(inv.balanceAfter())
+		j.HostedURL = new(s.pageURL("invoice", "/i/"+inv.id))
 		j.Number = new("INV-" + strings.TrimPrefix(inv.id, "in_"))
 	}
 	return j
@@ -211,7 +226,7 @@ type creditedJSON struct {
 }
 
 func (l *line) lineType() string {
-	if l.proration || l.item == "" {
+	if l.proration || l.invoiceItem {
 		return "invoiceitem"
 	}
 	return "subscription"
@@ -231,7 +246,7 @@ func (l *line) wire(s *Stripe, x expansion) lineJSON {
 	if l.item != "" {
 		j.Item = l.item
 	}
-	if expand := x["subscription_item"]; expand != nil {
+	if expand := x["subscription_item"]; expand != nil && sub != nil {
 		if i := slices.IndexFunc(sub.items, func(it item) bool { return it.id == l.item }); i >= 0 {
 			j.Item = sub.items[i].wire(s, sub, expand)
 		}

@@ -10,6 +10,7 @@ type sessionJSON struct {
 	CustomerDetails *contactJSON `json:"customer_details"`
 	ExpiresAt       int64        `json:"expires_at"`
 	Invoice         expandable   `json:"invoice"`
+	InvoiceCreation *enabledJSON `json:"invoice_creation"`
 	LineItems       *listJSON    `json:"line_items,omitempty"`
 	Mode            string       `json:"mode"`
 	PaymentIntent   expandable   `json:"payment_intent"`
@@ -17,6 +18,10 @@ type sessionJSON struct {
 	Status          string       `json:"status"`
 	Subscription    expandable   `json:"subscription"`
 	URL             *string      `json:"url"`
+}
+
+type enabledJSON struct {
+	Enabled bool `json:"enabled"`
 }
 
 type contactJSON struct {
@@ -49,8 +54,11 @@ func (cs *session) wire(s *Stripe, x expansion) any {
 		subtotal, total := cs.totals()
 		j.AmountSubtotal, j.AmountTotal, j.Currency = &subtotal, &total, new(currency)
 	}
+	if cs.mode == modePayment {
+		j.InvoiceCreation = &enabledJSON{cs.makesInvoice}
+	}
 	if cs.status == sessionOpen {
-		j.URL = new("https://checkout.stripe.example/c/pay/" + cs.id)
+		j.URL = new(s.pageURL("checkout", "/c/pay/"+cs.id))
 	} else {
 		j.CustomerDetails = &contactJSON{orNull(cs.email)}
 	}
@@ -84,6 +92,9 @@ func (it sessionItem) wire(s *Stripe, cs *session, x expansion) sessionItemJSON 
 type intentJSON struct {
 	commonJSON
 	Amount         int64      `json:"amount"`
+	Capturable     int64      `json:"amount_capturable"`
+	CaptureMethod  string     `json:"capture_method"`
+	ReceiptEmail   *string    `json:"receipt_email"`
 	AmountReceived int64      `json:"amount_received"`
 	Currency       string     `json:"currency"`
 	Customer       expandable `json:"customer"`
@@ -96,14 +107,22 @@ type intentJSON struct {
 
 func (pi *intent) wire(s *Stripe, x expansion) any {
 	j := intentJSON{
-		commonJSON:   s.common(pi, kindIntent, nil),
-		Amount:       pi.amount,
-		Currency:     currency,
-		Customer:     link(s, pi.customer, x["customer"]),
-		Invoice:      link(s, pi.invoice, x["invoice"]),
-		LatestCharge: link(s, pi.latestCharge, x["latest_charge"]),
-		MethodTypes:  []string{"card", "us_bank_account"},
-		Status:       pi.status,
+		commonJSON:    s.common(pi, kindIntent, pi.metadata),
+		CaptureMethod: "automatic",
+		ReceiptEmail:  orNull(pi.email),
+		Amount:        pi.amount,
+		Currency:      currency,
+		Customer:      link(s, pi.customer, x["customer"]),
+		Invoice:       link(s, pi.invoice, x["invoice"]),
+		LatestCharge:  link(s, pi.latestCharge, x["latest_charge"]),
+		MethodTypes:   []string{"card", "us_bank_account"},
+		Status:        pi.status,
+	}
+	if pi.manual {
+		j.CaptureMethod = "manual"
+	}
+	if pi.status == intentNeedsCapture {
+		j.Capturable = pi.amount
 	}
 	if pi.status == intentSucceeded {
 		j.AmountReceived = pi.amount
@@ -123,18 +142,20 @@ func (ch *charge) failure() *apiError {
 
 type chargeJSON struct {
 	commonJSON
-	Amount         int64      `json:"amount"`
-	AmountCaptured int64      `json:"amount_captured"`
-	AmountRefunded int64      `json:"amount_refunded"`
-	Captured       bool       `json:"captured"`
-	Currency       string     `json:"currency"`
-	Customer       expandable `json:"customer"`
-	Disputed       bool       `json:"disputed"`
-	FailureCode    *string    `json:"failure_code"`
-	FailureMessage *string    `json:"failure_message"`
-	Invoice        expandable `json:"invoice"`
-	Paid           bool       `json:"paid"`
-	PaymentIntent  expandable `json:"payment_intent"`
+	Amount         int64       `json:"amount"`
+	AmountCaptured int64       `json:"amount_captured"`
+	AmountRefunded int64       `json:"amount_refunded"`
+	Billing        contactJSON `json:"billing_details"`
+	ReceiptURL     *string     `json:"receipt_url"`
+	Captured       bool        `json:"captured"`
+	Currency       string      `json:"currency"`
+	Customer       expandable  `json:"customer"`
+	Disputed       bool        `json:"disputed"`
+	FailureCode    *string     `json:"failure_code"`
+	FailureMessage *string     `json:"failure_message"`
+	Invoice        expandable  `json:"invoice"`
+	Paid           bool        `json:"paid"`
+	PaymentIntent  expandable  `json:"payment_intent"`
 	Method         struct {
 		Type string `json:"type"`
 	} `json:"payment_method_details"`
@@ -146,15 +167,16 @@ type chargeJSON struct {
 func (ch *charge) wire(s *Stripe, x expansion) any {
 	pi := ch.intent
 	j := chargeJSON{
-		commonJSON:     s.common(ch, kindCharge, nil),
-		Amount:         pi.amount,
+		commonJSON:     s.common(ch, kindCharge, ch.metadata),
+		Amount:         ch.amount,
+		Billing:        contactJSON{orNull(pi.email)},
 		AmountRefunded: ch.refunded,
 		Currency:       currency,
 		Customer:       link(s, pi.customer, x["customer"]),
 		Disputed:       len(ch.disputes.chunks) > 0,
 		Invoice:        link(s, pi.invoice, x["invoice"]),
 		PaymentIntent:  link(s, pi, x["payment_intent"]),
-		Refunded:       ch.refunded >= pi.amount,
+		Refunded:       ch.refunded >= ch.amount,
 		Status:         ch.status,
 	}
 	j.Method.Type = "card"
@@ -163,7 +185,10 @@ func (ch *charge) wire(s *Stripe, x expansion) any {
 	}
 	switch ch.status {
 	case chargeSucceeded:
-		j.AmountCaptured, j.Captured, j.Paid = pi.amount, true, true
+		j.Paid, j.ReceiptURL = true, new(s.pageURL("pay", "/receipts/"+ch.id))
+		if !ch.held {
+			j.AmountCaptured, j.Captured = ch.amount, true
+		}
 	case chargeFailed:
 		failure := ch.failure()
 		j.FailureCode, j.FailureMessage = &failure.Code, &failure.Message
@@ -205,7 +230,7 @@ type disputeJSON struct {
 
 func (d *dispute) wire(s *Stripe, x expansion) any {
 	return disputeJSON{
-		commonJSON: s.common(d, kindDispute, nil), Amount: d.charge.intent.amount,
+		commonJSON: s.common(d, kindDispute, nil), Amount: d.charge.amount,
 		Charge: link(s, d.charge, x["charge"]), Currency: currency,
 		PaymentIntent: link(s, d.charge.intent, x["payment_intent"]), Reason: "fraudulent", Status: d.status,
 	}

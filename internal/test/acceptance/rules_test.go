@@ -72,6 +72,7 @@ func TestCase21DeclinedUpgrade(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := apptest.New(t)
+			w.Shop.SetBillingMode(stripefake.Classic)
 			sub := w.Buy("ann", sample.Basic).Subscription
 			w.Advance(10 * day)
 			invoice := tc.upgrade(w.Shop, sub, stripefake.One(tc.price), stripefake.Declines)

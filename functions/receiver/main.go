@@ -14,7 +14,6 @@ import (
 	"github.com/paidup-dev/paidup/internal/aws/lambdaio"
 	"github.com/paidup-dev/paidup/internal/aws/queue"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
-	"github.com/paidup-dev/paidup/internal/ops/secret"
 	"github.com/paidup-dev/paidup/internal/web/webhook"
 )
 
@@ -26,6 +25,6 @@ func main() {
 		Queue: queue.New(sqs.NewFromConfig(cfg), s.QueueURL),
 		Now:   time.Now, Live: s.Mode == config.Live,
 	}
-	secrets := secret.SSM{AWS: cfg, Path: s.SecretsPath}
+	secrets := signedSSM{AWS: cfg, Path: s.SecretsPath}
 	lambda.Start(lambdaio.HTTP(webhook.New(events, secrets, rt.Metrics, rt.Log)))
 }

@@ -12,11 +12,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/sesv2"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
 	"github.com/paidup-dev/paidup/internal/app/config"
 	"github.com/paidup-dev/paidup/internal/aws/dynamo"
 	"github.com/paidup-dev/paidup/internal/aws/lambdaio"
 	"github.com/paidup-dev/paidup/internal/aws/mail"
+	"github.com/paidup-dev/paidup/internal/aws/params"
 	"github.com/paidup-dev/paidup/internal/aws/queue"
 	"github.com/paidup-dev/paidup/internal/catalog/rollout"
 	"github.com/paidup-dev/paidup/internal/engine"
@@ -83,7 +85,7 @@ func AWS(s config.Settings, cfg aws.Config, log *slog.Logger, metrics metric.Sin
 	return Ports{
 		Store: dynamo.New(dynamodb.NewFromConfig(cfg), s.Table),
 		Queue: queue.New(queues, s.QueueURL), DeadLetters: queue.New(queues, s.DeadLetterURL),
-		Secrets: secret.SSM{AWS: cfg, Path: s.SecretsPath},
+		Secrets: params.Secrets{Client: ssm.NewFromConfig(cfg), Path: s.SecretsPath},
 		Post:    mail.SES{Client: sesv2.NewFromConfig(cfg), From: s.EmailFrom}.Post,
 		Now:     time.Now, Wait: Sleep, Log: log, Metrics: metrics,
 		BulkPerSecond: bulkPerSecond, Workers: workers, CatalogLag: catalogLag,

@@ -79,7 +79,7 @@ func (p *patient) examine() doctor.Report {
 func (p *patient) store(name secret.Name, value string) { p.Must(p.Secrets.Put(p.ctx, name, value)) }
 
 func (p *patient) remove(name secret.Name) {
-	parameter := secret.SSM{Path: p.Settings.SecretsPath}.Parameter(name)
+	parameter := name.Under(p.Settings.SecretsPath)
 	_, err := ssm.NewFromConfig(config.EmulatorAWS(p.Settings.AWSEndpoint)).DeleteParameter(p.ctx, &ssm.DeleteParameterInput{Name: &parameter})
 	p.Must(err)
 }

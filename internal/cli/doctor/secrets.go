@@ -91,7 +91,7 @@ func (v *visit) notificationSecret(ctx context.Context) (Check, error) {
 		return found(Problem, "none is stored, so no notification can be sent").mend(runSetup), err
 	}
 	if slices.ContainsFunc(secrets, func(s string) bool { _, err := standardwebhooks.NewWebhook(s); return err != nil }) {
-		parameter := secret.SSM{Path: v.App.Settings.SecretsPath}.Parameter(secret.NotifySecret)
+		parameter := secret.NotifySecret.Under(v.App.Settings.SecretsPath)
 		return found(Problem, "it is not whsec_ followed by base64").mend("delete the SSM parameter " + parameter + ", and " + runSetup), nil
 	}
 	return found(OK, "stored"), nil

@@ -22,6 +22,9 @@ const (
 	NotifySecret  Name = "notification-secret"
 )
 
+// Under returns the secret's full parameter name, given a path with no trailing slash.
+func (n Name) Under(path string) string { return path + "/" + string(n) }
+
 // ErrNotSet means that a secret is absent or blank.
 var ErrNotSet = errors.New("is not set: run paidup setup")
 

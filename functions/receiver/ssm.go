@@ -1,4 +1,4 @@
-package secret
+package main
 
 import (
 	"bytes"
@@ -14,6 +14,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+
+	"github.com/paidup-dev/paidup/internal/ops/secret"
 )
 
 const (
@@ -22,25 +24,16 @@ const (
 	attempts    = 3
 )
 
-// SSM keeps secrets as SecureString parameters under a path.
-//
-// It signs its two calls with the SDK but does not use the SDK's SSM client,
+// signedSSM reads secrets as params.Secrets does, without the SDK's SSM client,
 // which adds 6 MB to a binary and builds its schemas at every cold start.
-type SSM struct {
-	AWS aws.Config
-	// Path has no trailing slash.
+type signedSSM struct {
+	AWS  aws.Config
 	Path string
 }
 
-// Parameter is a secret's full name in SSM.
-func (s SSM) Parameter(name Name) string { return s.Path + "/" + string(name) }
-
 type ssmRequest struct {
 	Name           string
-	WithDecryption bool   `json:",omitempty"`
-	Value          string `json:",omitempty"`
-	Type           string `json:",omitempty"`
-	Overwrite      bool   `json:",omitempty"`
+	WithDecryption bool
 }
 
 type ssmReply struct {
@@ -49,33 +42,25 @@ type ssmReply struct {
 	Message   string
 }
 
-// Get implements Source.
-func (s SSM) Get(ctx context.Context, name Name) (string, error) {
-	reply, err := s.call(ctx, "GetParameter", ssmRequest{Name: s.Parameter(name), WithDecryption: true})
+// Get implements secret.Source.
+func (s signedSSM) Get(ctx context.Context, name secret.Name) (string, error) {
+	reply, err := s.call(ctx, ssmRequest{Name: name.Under(s.Path), WithDecryption: true})
 	if strings.HasSuffix(reply.Error, "ParameterNotFound") {
-		return "", fmt.Errorf("the secret %s %w", name, ErrNotSet)
+		return "", fmt.Errorf("the secret %s %w", name, secret.ErrNotSet)
 	} else if err != nil {
-		return "", fmt.Errorf("read %s: %w", s.Parameter(name), err)
+		return "", fmt.Errorf("read %s: %w", name.Under(s.Path), err)
 	}
 	return reply.Parameter.Value, nil
 }
 
-// Put stores a secret, replacing any before it.
-func (s SSM) Put(ctx context.Context, name Name, value string) error {
-	if _, err := s.call(ctx, "PutParameter", ssmRequest{Name: s.Parameter(name), Value: value, Type: "SecureString", Overwrite: true}); err != nil {
-		return fmt.Errorf("store %s: %w", s.Parameter(name), err)
-	}
-	return nil
-}
-
-func (s SSM) call(ctx context.Context, operation string, request ssmRequest) (reply ssmReply, err error) {
+func (s signedSSM) call(ctx context.Context, request ssmRequest) (reply ssmReply, err error) {
 	body, err := json.Marshal(request)
 	if err != nil {
 		return reply, err
 	}
 	for attempt := 1; ; attempt++ {
 		var status int
-		reply, status, err = s.post(ctx, operation, body)
+		reply, status, err = s.post(ctx, body)
 		final := status/100 == 4 && !strings.HasSuffix(reply.Error, "ThrottlingException")
 		if err == nil || final || attempt == attempts || ctx.Err() != nil {
 			return reply, err
@@ -84,7 +69,7 @@ func (s SSM) call(ctx context.Context, operation string, request ssmRequest) (re
 	}
 }
 
-func (s SSM) post(ctx context.Context, operation string, body []byte) (reply ssmReply, status int, err error) {
+func (s signedSSM) post(ctx context.Context, body []byte) (reply ssmReply, status int, err error) {
 	credentials, err := s.AWS.Credentials.Retrieve(ctx)
 	if err != nil {
 		return reply, 0, err
@@ -96,7 +81,7 @@ func (s SSM) post(ctx context.Context, operation string, body []byte) (reply ssm
 		return reply, 0, err
 	}
 	req.Header.Set("Content-Type", "application/x-amz-json-1.1")
-	req.Header.Set("X-Amz-Target", "AmazonSSM."+operation)
+	req.Header.Set("X-Amz-Target", "AmazonSSM.GetParameter")
 	if err := v4.NewSigner().SignHTTP(ctx, credentials, req, fmt.Sprintf("%x", sha256.Sum256(body)), "ssm", s.AWS.Region, time.Now()); err != nil {
 		return reply, 0, err
 	}
@@ -111,7 +96,7 @@ func (s SSM) post(ctx context.Context, operation string, body []byte) (reply ssm
 	return reply, res.StatusCode, err
 }
 
-func (s SSM) endpoint() string {
+func (s signedSSM) endpoint() string {
 	switch region := s.AWS.Region; {
 	case s.AWS.BaseEndpoint != nil:
 		return strings.TrimSuffix(*s.AWS.BaseEndpoint, "/")

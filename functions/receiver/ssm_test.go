@@ -1,4 +1,4 @@
-package secret_test
+package main
 
 import (
 	"encoding/json"
@@ -12,10 +12,10 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
-	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/paidup-dev/paidup/internal/app/config"
+	"github.com/paidup-dev/paidup/internal/aws/params"
 	"github.com/paidup-dev/paidup/internal/ops/secret"
 )
 
@@ -32,7 +32,7 @@ func (s *script) Do(r *http.Request) (*http.Response, error) {
 	}
 	scope, _, _ := strings.Cut(r.Header.Get("Authorization"), ", SignedHeaders")
 	s.asked = append(s.asked, fmt.Sprint(r.Method, r.URL, r.Header.Get("X-Amz-Target"), r.Header.Get("Content-Type"), strings.Split(scope, "/")[2:], body))
-	status, reply := http.StatusOK, "{}"
+	status, reply := http.StatusOK, `{"Parameter":{}}`
 	if len(s.replies) > 0 {
 		reply, s.replies = s.replies[0], s.replies[1:]
 	}
@@ -51,12 +51,9 @@ func scripted(region string, s *script) aws.Config {
 func TestRequestsAreThoseOfTheSDK(t *testing.T) {
 	for _, region := range []string{"eu-west-1", "us-gov-west-1", "cn-northwest-1", "eusc-de-east-1"} {
 		var ours, theirs script
-		store, client := secret.SSM{AWS: scripted(region, &ours), Path: "/p"}, ssm.NewFromConfig(scripted(region, &theirs))
-		name := aws.String(store.Parameter(secret.StripeKey))
-		_, get := store.Get(t.Context(), secret.StripeKey)
-		_, sdkGet := client.GetParameter(t.Context(), &ssm.GetParameterInput{Name: name, WithDecryption: aws.Bool(true)})
-		_, sdkPut := client.PutParameter(t.Context(), &ssm.PutParameterInput{Name: name, Value: aws.String("v"), Type: types.ParameterTypeSecureString, Overwrite: aws.Bool(true)})
-		if err := errors.Join(get, sdkGet, sdkPut, store.Put(t.Context(), secret.StripeKey, "v")); err != nil {
+		_, get := signedSSM{AWS: scripted(region, &ours), Path: "/p"}.Get(t.Context(), secret.StripeKey)
+		_, sdkGet := params.Secrets{Client: ssm.NewFromConfig(scripted(region, &theirs)), Path: "/p"}.Get(t.Context(), secret.StripeKey)
+		if err := errors.Join(get, sdkGet); err != nil {
 			t.Fatal(err)
 		}
 		if diff := cmp.Diff(theirs.asked, ours.asked); diff != "" {
@@ -69,7 +66,7 @@ func TestThrottlingAndOutages(t *testing.T) {
 	const throttled, denied = `{"__type":"ThrottlingException"}`, `{"__type":"AccessDeniedException","Message":"no"}`
 	replies := &script{replies: []string{denied, throttled, `{"Parameter":{"Value":" one\n"}}`, denied, `{"__type":"ParameterNotFound"}`}}
 	now := time.Now()
-	cached := secret.Cached{Source: secret.SSM{AWS: scripted("us-east-1", replies), Path: "/p"}, Name: secret.StripeKey, Now: func() time.Time { return now }}
+	cached := secret.Cached{Source: signedSSM{AWS: scripted("us-east-1", replies), Path: "/p"}, Name: secret.StripeKey, Now: func() time.Time { return now }}
 	for _, want := range []string{
 		"read /p/stripe-api-key: SSM answered 400 AccessDeniedException no",
 		"one<nil>", // after being throttled once

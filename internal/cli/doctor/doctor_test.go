@@ -265,7 +265,9 @@ func TestBacklog(t *testing.T) {
 			}
 		}},
 		{"reconcile", warning, "could not read 1", "paidup findings", func(p *patient) {
-			p.Must(cmp.Or(p.Store.Commit(p.ctx, record.Put(record.NewPurchase("sub_gone"))), compare(p)))
+			gone := record.NewPurchase("sub_gone")
+			gone.Subscription = &entitlement.Subscription{}
+			p.Must(cmp.Or(p.Store.Commit(p.ctx, record.Put(gone)), compare(p)))
 		}},
 		{"reconcile", warning, "first import has not finished", "paidup import", func(p *patient) { p.schedule(record.Schedule{Installed: entitlement.At(p.Now())}) }},
 		{"reconcile", warning, "has never run", "reconciler's log", func(p *patient) { p.Must(p.Store.Commit(p.ctx, record.Delete(record.NewSchedule()))) }},

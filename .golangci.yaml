@@ -29,7 +29,7 @@ linters:
             - github.com/paidup-dev/paidup/internal/billing
         use-cases:
           list-mode: strict
-          files: ["**/internal/{web/apikey,inbox/ledger,notify,engine,reconcile,catalog/rollout,support}/*.go", "!$test"]
+          files: ["**/internal/{web/apikey,inbox/ledger,inbox/processor,notify,engine,reconcile,catalog/rollout,support}/*.go", "!$test"]
           allow:
             - $gostd
             - golang.org/x/sync

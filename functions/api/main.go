@@ -21,6 +21,7 @@ func routes(a *app.App) http.Handler {
 		return a.API
 	}
 	pages := console.New(console.Config{
+		Store: a.Store, Reader: a.Reader, Ledger: a.Ledger, Now: a.Now,
 		Desk: a.Desk, Keys: a.Keys, Reports: a.Reconciler.Reports, Stack: a.Settings.Stack, Mode: a.Settings.Mode, Log: a.Log,
 	})
 	mux := http.NewServeMux()

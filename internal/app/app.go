@@ -23,6 +23,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/catalog/rollout"
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
+	"github.com/paidup-dev/paidup/internal/inbox/processor"
 	"github.com/paidup-dev/paidup/internal/notify"
 	"github.com/paidup-dev/paidup/internal/ops/metric"
 	"github.com/paidup-dev/paidup/internal/ops/secret"
@@ -108,9 +109,10 @@ type App struct {
 	Ports
 
 	Stripe     *stripeapi.Client
-	Engine     *engine.Engine
+	Reader     *engine.Reader
+	Syncer     *engine.Syncer
 	Ledger     *ledger.Ledger
-	Processor  *engine.Processor
+	Processor  *processor.Processor
 	Reconciler *reconcile.Reconciler
 	Rollout    *rollout.Rollout
 	Outbox     *notify.Outbox
@@ -139,29 +141,34 @@ func New(s config.Settings, p Ports) *App {
 		channels = append(channels, record.ToCustomer)
 	}
 	key := a.secret(secret.StripeKey)
-	desk := func(perSecond float64) (*support.Desk, *stripeapi.Client) {
-		stripe := stripeapi.New(stripeapi.Config{
+	stripe := func(perSecond float64) *stripeapi.Client {
+		return stripeapi.New(stripeapi.Config{
 			Key: key, Live: a.Ledger.Live, URL: s.StripeURL, Transport: p.StripeTransport, PerSecond: perSecond, Metrics: p.Metrics,
 		})
-		e := &engine.Engine{Store: p.Store, Billing: stripe, Now: p.Now, Channels: channels, CatalogLag: p.CatalogLag}
-		return &support.Desk{Engine: e, Stripe: stripe, Ledger: a.Ledger}, stripe
 	}
-	var paced *stripeapi.Client
-	a.Desk, a.Stripe = desk(0)
-	a.Bulk, paced = desk(p.BulkPerSecond)
-	a.Engine = a.Desk.Engine
+	a.Stripe = stripe(0)
+	paced := stripe(p.BulkPerSecond)
+	a.Reader = engine.NewReader(p.Store, p.Now, p.CatalogLag)
+	writer := engine.NewWriter(a.Reader, channels)
+	a.Syncer = engine.NewSyncer(writer, a.Stripe)
+	pacedSyncer := engine.NewSyncer(writer, paced)
+	a.Desk = &support.Desk{Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Syncer: a.Syncer, Stripe: a.Stripe, Ledger: a.Ledger}
+	a.Bulk = &support.Desk{Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Syncer: pacedSyncer, Stripe: paced, Ledger: a.Ledger}
 	if s.EmailFrom != "" {
 		a.Outbox.Senders[record.ToCustomer] = &notify.Email{Store: p.Store, Bill: paced.Bill, Post: p.Post}
 	}
 
-	a.Processor = &engine.Processor{Engine: a.Engine, Queue: p.Queue, DeadLetters: p.DeadLetters, Metrics: p.Metrics, Log: p.Log}
-	a.Rollout = &rollout.Rollout{Engine: a.Engine, Workers: p.Workers}
+	a.Processor = &processor.Processor{
+		Apply: a.Syncer.ApplyEvents, Store: p.Store, Now: p.Now, Queue: p.Queue, DeadLetters: p.DeadLetters, Metrics: p.Metrics, Log: p.Log,
+	}
+	a.Rollout = &rollout.Rollout{Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Workers: p.Workers}
 	a.Reconciler = &reconcile.Reconciler{
-		Engine: a.Bulk.Engine, Stripe: paced, Ledger: a.Ledger, Rollout: a.Rollout, Outbox: a.Outbox,
+		Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Syncer: pacedSyncer,
+		Stripe: paced, Ledger: a.Ledger, Rollout: a.Rollout, Outbox: a.Outbox,
 		Wait: p.Wait, Metrics: p.Metrics, Log: p.Log, Workers: p.Workers, NewID: record.NewID,
 	}
 	a.Receiver = webhook.New(a.Ledger, p.Secrets, p.Metrics, p.Log)
-	a.API = api.New(a.Desk, a.Keys, p.Log)
+	a.API = api.New(api.Config{Reader: a.Reader, Syncer: a.Syncer, Desk: a.Desk, Keys: a.Keys, Now: p.Now, Log: p.Log})
 	return a
 }
 

@@ -29,7 +29,7 @@ func (s *session) checkCommand() *cobra.Command {
 			if err := cmp.Or(err, support.CheckAccount(account)); err != nil {
 				return err
 			}
-			answer, err := a.Engine.Answer(ctx, account, moment)
+			answer, err := a.Reader.Answer(ctx, account, moment)
 			if err != nil {
 				return err
 			}

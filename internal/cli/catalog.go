@@ -98,7 +98,7 @@ func (s *session) catalogShow() *cobra.Command {
 	return &cobra.Command{
 		Use: "show", Short: "Print the catalogue in force", Args: takes(0, 0),
 		RunE: s.reading(func(ctx context.Context, a *app.App, _ []string) error {
-			current, err := a.Engine.Catalog(ctx)
+			current, err := a.Reader.Catalog(ctx)
 			if err != nil {
 				return err
 			} else if current.Implicit {

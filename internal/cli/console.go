@@ -65,6 +65,7 @@ func (s *session) serveConsole(ctx context.Context, a *app.App, operator, addres
 func loopbackConsole(a *app.App, operator string) (handler http.Handler, signInPath string) {
 	loopback := console.NewLoopback(operator)
 	return console.New(console.Config{
+		Store: a.Store, Reader: a.Reader, Ledger: a.Ledger, Now: a.Now,
 		Desk: a.Desk, Keys: a.Keys, Reports: a.Reconciler.Reports,
 		Stack: a.Settings.Stack, Mode: a.Settings.Mode, Log: a.Log, Loopback: loopback,
 	}), loopback.SignInPath()

@@ -22,7 +22,7 @@ It changes nothing, beyond leaving one ignored event in the ledger.`,
 		Args: takes(0, 0),
 		RunE: s.reading(func(ctx context.Context, a *app.App, _ []string) error {
 			if s.stack == "" { // A dev that has stopped is one problem, not one for each check.
-				if _, err := a.Engine.Catalog(ctx); err != nil {
+				if _, err := a.Reader.Catalog(ctx); err != nil {
 					return err
 				}
 			}

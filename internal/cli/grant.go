@@ -20,7 +20,7 @@ func (s *session) grantCommand() *cobra.Command {
 	})
 	cmd.RunE = s.acting(func(ctx context.Context, a *app.App, by record.Actor, args []string) error {
 		r.Account, r.Plan, r.Reason = entitlement.AccountID(args[0]), args[1], by.Reason
-		if _, _, err := s.warnOfStranger(ctx, a, r.Account); err != nil {
+		if _, _, err := s.warnOfUnknownAccount(ctx, a, r.Account); err != nil {
 			return err
 		}
 		grant, err := a.Desk.Grant(ctx, r, by.Operator, "")

@@ -78,7 +78,7 @@ func (s *session) linkFile(ctx context.Context, a *app.App, by record.Actor, pat
 	defer progress.clear()
 	var mistakes linkfile.Mistakes
 	for i, row := range rows {
-		err := a.Bulk.Engine.CheckLink(ctx, row.StripeID)
+		err := a.Bulk.CheckLink(ctx, row.StripeID)
 		if errors.Is(err, engine.ErrNotPurchase) || errors.Is(err, billing.ErrNotFound) {
 			mistakes = append(mistakes, linkfile.Mistake{Line: row.Line, Message: err.Error()})
 		} else if err != nil {

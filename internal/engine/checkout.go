@@ -2,15 +2,11 @@ package engine
 
 import (
 	"context"
-	"errors"
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 )
-
-// ErrNotYours means that a Checkout Session belongs to another account, or to none.
-var ErrNotYours = errors.New("the Checkout Session is not that account's")
 
 // CheckoutStatus is what a success page should tell the buyer.
 type CheckoutStatus string
@@ -24,24 +20,24 @@ const (
 
 // SyncCheckout serves the buyer who arrives before the webhook. Arriving grants
 // nothing and links nothing: it only makes paidup read Stripe now.
-func (e *Engine) SyncCheckout(ctx context.Context, session string, account entitlement.AccountID, cause record.Cause) (CheckoutStatus, error) {
-	result, err := e.Sync(ctx, Request{Purchase: session, Cause: cause})
+func (s *Syncer) SyncCheckout(ctx context.Context, session string, account entitlement.AccountID, cause record.Cause) (CheckoutStatus, error) {
+	result, err := s.Sync(ctx, Request{Purchase: session, Cause: cause})
 	switch {
 	case err != nil:
 		return "", err
 	case result.NotOrder != nil && result.NotOrder.Complete:
-		return "", notPurchase(result.NotOrder)
+		return "", NotPurchase(result.NotOrder)
 	case result.NotOrder != nil:
-		return e.unfinishedCheckout(ctx, *result.NotOrder, account)
+		return s.unfinishedCheckout(ctx, *result.NotOrder, account)
 	case result.Purchase.Owner.Account != account:
 		return "", ErrNotYours
 	}
-	catalog, err := e.Catalog(ctx)
+	catalog, err := s.reader.Catalog(ctx)
 	if err != nil {
 		return "", err
 	}
 	switch decision, _ := entitlement.Decide(result.Purchase.Facts, catalog.Policy); {
-	case decision.Until > e.now():
+	case decision.Until > s.writer.now():
 		return CheckoutActive, nil
 	case decision.Rule == entitlement.RuleOrderPending, decision.Rule == entitlement.RuleIncomplete, decision.Rule == entitlement.RuleDebitPending:
 		return CheckoutPending, nil
@@ -49,19 +45,19 @@ func (e *Engine) SyncCheckout(ctx context.Context, session string, account entit
 	return CheckoutFailed, nil
 }
 
-func (e *Engine) unfinishedCheckout(ctx context.Context, s billing.Session, account entitlement.AccountID) (CheckoutStatus, error) {
-	customer, err := record.Fetch(ctx, e.Store, record.NewCustomer(s.Customer))
+func (s *Syncer) unfinishedCheckout(ctx context.Context, session billing.Session, account entitlement.AccountID) (CheckoutStatus, error) {
+	customer, err := record.Fetch(ctx, s.store, record.NewCustomer(session.Customer))
 	if err != nil {
 		return "", err
 	}
 	owner := entitlement.OwnerOf(
-		entitlement.Facts{ID: s.ID, Customer: s.Customer, Names: entitlement.Names{Checkout: &s.Checkout, Customer: s.CustomerAccount}},
+		entitlement.Facts{ID: session.ID, Customer: session.Customer, Names: entitlement.Names{Checkout: &session.Checkout, Customer: session.CustomerAccount}},
 		entitlement.Links{Customer: customer.Link, FirstCheckout: customer.First.Account},
 	)
 	switch {
 	case owner.Account != account:
 		return "", ErrNotYours
-	case s.Expired:
+	case session.Expired:
 		return CheckoutFailed, nil
 	}
 	return CheckoutPending, nil

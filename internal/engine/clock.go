@@ -16,10 +16,10 @@ const RecheckType = "paidup.recheck"
 // PassTime deals with what the clock has done to an account. It hands accept a
 // trigger for each subscription about to run out, and records and announces
 // each moment at which access changed by itself.
-func (e *Engine) PassTime(ctx context.Context, id entitlement.AccountID, accept func(record.Trigger) error) error {
+func (w *Writer) PassTime(ctx context.Context, id entitlement.AccountID, accept func(record.Trigger) error) error {
 	for more := true; more; {
 		err := record.Retry(func() (err error) {
-			more, err = e.passOneTurn(ctx, id, accept)
+			more, err = w.passOneTurn(ctx, id, accept)
 			return err
 		})
 		if err != nil {
@@ -29,14 +29,14 @@ func (e *Engine) PassTime(ctx context.Context, id entitlement.AccountID, accept 
 	return nil
 }
 
-func (e *Engine) passOneTurn(ctx context.Context, id entitlement.AccountID, accept func(record.Trigger) error) (more bool, err error) {
-	account, now := record.NewAccount(id), e.now()
-	catalog, err := e.catalogWith(ctx, account)
-	if due := account.Place().Due; err != nil || due == 0 || due > now {
-		return false, err
+func (w *Writer) passOneTurn(ctx context.Context, id entitlement.AccountID, accept func(record.Trigger) error) (more bool, err error) {
+	account, pl := record.NewAccount(id), w.planner()
+	catalog, err := w.reader.catalogWith(ctx, account)
+	if due := account.Place().Due; err != nil || due == 0 || due > pl.now {
+		return false, wrap("load the account", err)
 	}
 	for _, recheck := range account.Rechecks() {
-		if recheck.At > now {
+		if recheck.At > pl.now {
 			continue
 		}
 		err := accept(record.Trigger{
@@ -44,21 +44,28 @@ func (e *Engine) passOneTurn(ctx context.Context, id entitlement.AccountID, acce
 			Kind: billing.KindSubscription, Object: recheck.Subscription, Purchase: recheck.Subscription,
 		})
 		if err != nil {
-			return false, err
+			return false, wrap("queue a recheck of "+recheck.Subscription, err)
 		}
 	}
-	account.Rechecked = now
+	after, writes := pl.planTurn(*account, catalog.Catalog)
+	due := after.Place().Due
+	return due != 0 && due <= pl.now, wrap("commit the account", w.store.Commit(ctx, writes...))
+}
 
+// planTurn marks the account's rechecks as asked for, and deals with the first
+// moment not yet announced at which one of its spans began or ended.
+func (pl planner) planTurn(before record.Account, catalog entitlement.Catalog) (*record.Account, []record.Write) {
+	account := new(before)
+	account.Rechecked = pl.now
 	writes := []record.Write{record.Put(account)}
-	if turns := account.Turns(account.Announced); len(turns) > 0 && turns[0] <= now {
+	if turns := account.Turns(account.Announced); len(turns) > 0 && turns[0] <= pl.now {
 		turn := turns[0]
 		account.Announced = turn
 		if !account.At(turn-1, catalog.Free).SameLimits(account.At(turn, catalog.Free)) {
 			change := &record.Change{At: turn, Cause: record.Cause{Kind: record.ByClock}, What: "time ran out", Version: account.Version}
 			change.Key = account.NextChangeKey()
-			writes = append(append(writes, record.Set(change)), e.announce(account, record.ByClock, turn.String())...)
+			writes = append(append(writes, record.Set(change)), pl.announce(account, record.ByClock, turn.String())...)
 		}
 	}
-	due := account.Place().Due
-	return due != 0 && due <= now, e.Store.Commit(ctx, writes...)
+	return account, writes
 }

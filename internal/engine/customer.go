@@ -3,8 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"maps"
-	"reflect"
 	"slices"
 
 	"github.com/paidup-dev/paidup/internal/billing"
@@ -12,49 +10,53 @@ import (
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
-// editCustomer changes a customer's record, if edit changes anything, and commits extra with it.
-func (e *Engine) editCustomer(ctx context.Context, id string, edit func(*record.Customer) error, extra ...record.Write) (customer *record.Customer, err error) {
-	err = record.Retry(func() error {
-		if customer, err = record.Fetch(ctx, e.Store, record.NewCustomer(id)); err != nil {
+// editCustomer stores what edit makes of a customer's record, with extra, unless that is no change.
+// If another writer gets there first, edit is called again.
+func (w *Writer) editCustomer(ctx context.Context, id string, edit func(record.Customer) (record.Customer, error), extra ...record.Write) (record.Customer, error) {
+	var after record.Customer
+	err := record.Retry(func() error {
+		before, err := record.Fetch(ctx, w.store, record.NewCustomer(id))
+		if err != nil {
+			return wrap("load "+id, err)
+		}
+		if after, err = edit(*before); err != nil || record.Same(after, *before) {
 			return err
 		}
-		before := *customer
-		if err := edit(customer); err != nil || reflect.DeepEqual(*customer, before) {
-			return err
-		}
-		return e.Store.Commit(ctx, append([]record.Write{record.Put(customer)}, extra...)...)
+		return wrap("commit "+id, w.store.Commit(ctx, append([]record.Write{record.Put(&after)}, extra...)...))
 	})
-	return customer, err
+	return after, err
 }
 
-// SyncCustomer reads a customer again, and syncs those of its purchases that
+func (w *Writer) purchasesOf(ctx context.Context, customer record.Customer) ([]*record.Purchase, error) {
+	purchases := record.NewPurchases(customer.Purchases)
+	return purchases, wrap("load the purchases of "+customer.ID, record.GetAll(ctx, w.store, purchases))
+}
+
+// syncCustomer reads a customer again, and syncs those of its purchases that
 // hold something else about it. One call serves however many purchases it has.
-func (e *Engine) SyncCustomer(ctx context.Context, id string, cause record.Cause) error {
-	// The touch comes first. A Sync that read the customer before it can no longer
-	// commit, so any purchase missing from this list will be read afresh.
-	customer, err := e.editCustomer(ctx, id, func(c *record.Customer) error {
-		c.Touches++
-		return nil
-	})
+func (s *Syncer) syncCustomer(ctx context.Context, id string, cause record.Cause) error {
+	// This comes first. A Sync that read Stripe before it can no longer commit,
+	// so any purchase missing from the customer's list will be read afresh.
+	customer, err := s.writer.editCustomer(ctx, id, func(c record.Customer) (record.Customer, error) { return c.WithReadsInvalidated(), nil })
 	if err != nil || len(customer.Purchases) == 0 {
 		return err
 	}
-	purchases := record.NewPurchases(customer.Purchases)
-	if err := record.GetAll(ctx, e.Store, purchases); err != nil {
-		return err
-	}
-	catalog, err := e.Catalog(ctx)
+	purchases, err := s.writer.purchasesOf(ctx, customer)
 	if err != nil {
 		return err
 	}
-	now, err := e.Billing.Customer(ctx, id, catalog.AccountKey)
+	catalog, err := s.reader.Catalog(ctx)
+	if err != nil {
+		return wrap("load the catalogue", err)
+	}
+	current, err := s.billing.Customer(ctx, id, catalog.AccountKey)
 	if err != nil {
 		return err
 	}
 	var failures error
 	for _, p := range purchases {
-		if p.Names.CustomerDeleted != now.Deleted || !now.Deleted && p.Names.Customer != now.Account {
-			_, err := e.Sync(ctx, Request{Purchase: p.ID, Customer: id, Cause: cause})
+		if p.Names.CustomerDeleted != current.Deleted || !current.Deleted && p.Names.Customer != current.Account {
+			_, err := s.Sync(ctx, Request{Purchase: p.ID, Customer: id, Cause: cause})
 			if failures = errors.Join(failures, err); errors.Is(err, billing.ErrUnavailable) || ctx.Err() != nil {
 				break
 			}
@@ -63,71 +65,54 @@ func (e *Engine) SyncCustomer(ctx context.Context, id string, cause record.Cause
 	return failures
 }
 
-// Note tells a customer's record of a completed Checkout: it may be the first
-// that names an account. A subscription's is kept until Adopt meets the subscription.
-func (e *Engine) Note(ctx context.Context, session billing.Session, cause record.Cause) error {
+// NoteCheckout tells a customer's record of a completed Checkout, which may be the first
+// that names an account. One that made a subscription is kept until Adopt meets the subscription.
+func (w *Writer) NoteCheckout(ctx context.Context, session billing.Session, cause record.Cause) error {
 	if session.Customer == "" {
 		return nil
 	}
-	customer, err := e.editCustomer(ctx, session.Customer, func(c *record.Customer) error {
-		checkout, err := e.newAccounts().forgetCheckout(ctx, session.Checkout)
-		if err != nil {
-			return err
+	customer, err := w.editCustomer(ctx, session.Customer, func(c record.Customer) (record.Customer, error) {
+		named := accountsByID{}
+		if err := w.reader.loadAccounts(ctx, named, entitlement.Names{Checkout: &session.Checkout}.Accounts()); err != nil {
+			return c, err
 		}
-		meetCheckout(c, checkout, cause)
-		// One that names an erased account is not kept, nor one too many. Its
-		// subscription must be synced instead; the touch makes Adopt do so.
-		switch {
+		checkout := named.checkoutWithoutErased(session.Checkout)
+		c = withCheckout(c, checkout, cause)
+		switch namesErased := checkout != session.Checkout; {
 		case session.Subscription == "" || slices.Contains(c.Purchases, session.Subscription):
-		case checkout != session.Checkout || len(c.Noted) >= record.MaxNoted:
-			c.Touches++
-		default:
-			noted := map[string]entitlement.Checkout{}
-			maps.Copy(noted, c.Noted)
-			noted[session.Subscription], c.Noted = checkout, noted
+			return c, nil
+		case namesErased || len(c.Noted) >= record.MaxNoted:
+			return c.WithAdoptionBarred(), nil
 		}
-		return nil
+		return c.WithNoted(session.Subscription, checkout), nil
 	})
-	if err != nil || customer.Unsettled == nil {
+	if err != nil || customer.PendingMove == nil {
 		return err
 	}
-	return e.Settle(ctx, customer.ID)
+	return w.FinishMove(ctx, customer.ID)
 }
 
-// Settle moves a customer's purchases after its link or first Checkout has
-// changed. It makes no call to Stripe, and is safe to interrupt and repeat.
-func (e *Engine) Settle(ctx context.Context, id string) error {
-	_, err := e.editCustomer(ctx, id, func(customer *record.Customer) error {
-		if customer.Unsettled == nil {
-			return nil
+// FinishMove gives a customer's purchases to their new owners, after its link or
+// first Checkout has changed. It is safe to interrupt and repeat.
+func (w *Writer) FinishMove(ctx context.Context, id string) error {
+	_, err := w.editCustomer(ctx, id, func(customer record.Customer) (record.Customer, error) {
+		if customer.PendingMove == nil {
+			return customer, nil
 		}
-		purchases := record.NewPurchases(customer.Purchases)
-		if err := record.GetAll(ctx, e.Store, purchases); err != nil {
-			return err
+		purchases, err := w.purchasesOf(ctx, customer)
+		if err != nil {
+			return customer, err
 		}
 		for _, p := range purchases {
 			links := entitlement.Links{Purchase: p.Link, Customer: customer.Link, FirstCheckout: customer.First.Account}
 			if !p.Erased && entitlement.OwnerOf(p.Facts, links) != p.Owner {
-				if err := e.restate(ctx, p.ID, id, update{cause: *customer.Unsettled}); err != nil {
-					return err
+				if err := w.reassign(ctx, p.ID, id, nil, *customer.PendingMove); err != nil {
+					return customer, err
 				}
 			}
 		}
-		customer.Unsettled = nil
-		return nil
+		customer.PendingMove = nil
+		return customer, nil
 	})
 	return err
-}
-
-// restate applies a stored purchase's own facts again, under the links as they now are.
-func (e *Engine) restate(ctx context.Context, purchase, customer string, u update) error {
-	return record.Retry(func() error {
-		s, err := e.load(ctx, purchase, customer)
-		if err != nil {
-			return err
-		}
-		u.facts = s.purchase.Facts
-		_, err = e.apply(ctx, s, u)
-		return err
-	})
 }

@@ -10,73 +10,112 @@ import (
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
-// handle applies events that are all about one purchase or one other object.
-func (e *Engine) handle(ctx context.Context, events []*record.Event) error {
-	lead := events[len(events)-1]
-	req := Request{Cause: record.Cause{Kind: record.ByEvent, Ref: lead.ID}, events: events}
-	if lead.Kind == billing.KindCustomer {
-		if err := e.SyncCustomer(ctx, lead.Object, req.Cause); err != nil {
+// ApplyEvents answers events that are all about one purchase, or one other object,
+// and marks them finished. After an error they are as they were.
+func (s *Syncer) ApplyEvents(ctx context.Context, events []*record.Event) error {
+	last := events[len(events)-1]
+	cause := record.Cause{Kind: record.ByEvent, Ref: last.ID}
+	if last.Kind == billing.KindCustomer {
+		if err := s.syncCustomer(ctx, last.Object, cause); err != nil {
 			return err
 		}
-		return e.finish(ctx, req, record.Done, "")
+		return s.finish(ctx, events, record.Done, "")
 	}
-	for _, event := range events {
-		if err := e.aim(ctx, &req, event.Trigger); err != nil {
-			return err
-		}
+	req, err := s.requestFor(ctx, events)
+	if err != nil {
+		return err
 	}
 	if req.Purchase == "" {
-		return e.finish(ctx, req, record.Ignored, "about a payment that belongs to no subscription or order")
+		return s.finish(ctx, events, record.Ignored, "about a payment that belongs to no subscription or order")
 	}
-	result, err := e.Sync(ctx, req)
+	req.Cause, req.events = cause, events
+	result, err := s.Sync(ctx, req)
 	switch {
 	case result.NotOrder == nil:
 		return err
 	case !result.NotOrder.Complete:
-		return e.finish(ctx, req, record.Ignored, result.NotOrder.Outcome())
+		return s.finish(ctx, events, record.Ignored, result.NotOrder.Outcome())
 	}
-	if err := e.Note(ctx, *result.NotOrder, req.Cause); err != nil {
+	if err := s.writer.NoteCheckout(ctx, *result.NotOrder, cause); err != nil {
 		return err
 	}
-	return e.finish(ctx, req, record.Done, "")
+	return s.finish(ctx, events, record.Done, "")
 }
 
-// aim adds to a request what one trigger says to look at, asking Stripe if the trigger does not say.
-func (e *Engine) aim(ctx context.Context, req *Request, t record.Trigger) error {
-	target := billing.Target{Purchase: t.Purchase, Customer: t.Customer}
-	switch {
-	case t.Kind == billing.KindSubscription:
-	case t.Kind == billing.KindCheckout:
-		if t.Object != t.Purchase {
-			req.Checkout = t.Object
+// requestFor gathers what the events say to look at. Stripe is asked, once for
+// each object, about those that do not name their purchase.
+func (s *Syncer) requestFor(ctx context.Context, events []*record.Event) (Request, error) {
+	var req Request
+	var located []string
+	for _, event := range events {
+		target := billing.Target{Purchase: event.Purchase, Customer: event.Customer}
+		switch {
+		case event.Kind == billing.KindSubscription:
+		case event.Kind == billing.KindCheckout:
+			if event.Object != event.Purchase {
+				req.Checkout = event.Object
+			}
+		case event.Kind == billing.KindInvoice && event.Purchase != "":
+			target.Invoice = event.Object
+		case slices.Contains(located, event.Object):
+			continue
+		default:
+			var err error
+			if target, err = s.billing.Locate(ctx, event.Kind, event.Object); err != nil {
+				return req, err
+			}
+			located = append(located, event.Object)
 		}
-	case t.Kind == billing.KindInvoice && t.Purchase != "":
-		target.Invoice = t.Object
-	case slices.Contains(req.located, t.Object):
-		return nil
-	default:
-		var err error
-		if target, err = e.Billing.Locate(ctx, t.Kind, t.Object); err != nil {
-			return err
+		req.Purchase, req.Customer = cmp.Or(req.Purchase, target.Purchase), cmp.Or(req.Customer, target.Customer)
+		if target.Invoice != "" {
+			req.Invoices = append(req.Invoices, target.Invoice)
 		}
-		req.located = append(req.located, t.Object)
 	}
-	req.Purchase, req.Customer = cmp.Or(req.Purchase, target.Purchase), cmp.Or(req.Customer, target.Customer)
-	if target.Invoice != "" {
-		req.Invoices = append(req.Invoices, target.Invoice)
-	}
-	return nil
+	return req, nil
 }
 
 // finish closes events that have no purchase's commit to go with.
-func (e *Engine) finish(ctx context.Context, req Request, status record.EventStatus, reason string) error {
+func (s *Syncer) finish(ctx context.Context, events []*record.Event, status record.EventStatus, reason string) error {
 	return record.Retry(func() error {
-		err := e.Store.Commit(ctx, e.finishing(req.events, status, reason, "")...)
+		err := s.store.Commit(ctx, s.writer.planner().finishEvents(events, status, reason, "")...)
 		if errors.Is(err, record.ErrConflict) {
-			if _, err := e.reloadEvents(ctx, &req); err != nil {
+			unfinished, _, err := s.reloadEvents(ctx, events)
+			if err != nil {
 				return err
 			}
+			events = unfinished
 		}
-		return err
+		return wrap("finish the events", err)
 	})
+}
+
+// reloadEvents returns the events that are still unfinished, and reports whether any has been written to.
+func (s *Syncer) reloadEvents(ctx context.Context, events []*record.Event) (unfinished []*record.Event, moved bool, err error) {
+	fresh := make([]*record.Event, len(events))
+	for i, event := range events {
+		fresh[i] = record.NewEvent(event.ID)
+	}
+	if err := record.GetAll(ctx, s.store, fresh); err != nil {
+		return events, false, wrap("load the events", err)
+	}
+	for i, event := range events {
+		if !fresh[i].Exists() {
+			fresh[i] = event
+		}
+		moved = moved || fresh[i].Rev != event.Rev
+	}
+	return slices.DeleteFunc(fresh, (*record.Event).IsFinished), moved, nil
+}
+
+// finishEvents makes the writes that finish events, leaving the originals as they were read.
+func (pl planner) finishEvents(events []*record.Event, status record.EventStatus, reason, purchase string) []record.Write {
+	var writes []record.Write
+	for _, event := range events {
+		finished := *event
+		finished.Purchase = cmp.Or(purchase, event.Purchase)
+		finished.Attempts++
+		finished.Finish(status, reason, pl.now)
+		writes = append(writes, record.Put(&finished))
+	}
+	return writes
 }

@@ -2,16 +2,12 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 )
-
-// ErrNotLinkable means that an id is not of a kind that can be linked.
-var ErrNotLinkable = errors.New("only a customer (cus_…), a subscription (sub_…) or a Checkout Session (cs_…) can be linked")
 
 // purchaseLink is a link on its way into a purchase's commit.
 type purchaseLink struct {
@@ -21,22 +17,22 @@ type purchaseLink struct {
 
 // CheckLink reports why Link would refuse an id, and writes nothing. It asks
 // Stripe only about what is not stored, to catch a mistyped id.
-func (e *Engine) CheckLink(ctx context.Context, stripeID string) error {
+func (s *Syncer) CheckLink(ctx context.Context, stripeID string) error {
 	switch billing.KindOf(stripeID) {
 	case billing.KindCustomer:
-		customer, err := record.Fetch(ctx, e.Store, record.NewCustomer(stripeID))
+		customer, err := record.Fetch(ctx, s.store, record.NewCustomer(stripeID))
 		if err == nil && !customer.Exists() {
-			_, err = e.Billing.Customer(ctx, stripeID, "")
+			_, err = s.billing.Customer(ctx, stripeID, "")
 		}
 		return err
 	case billing.KindSubscription, billing.KindCheckout:
-		p, err := record.Fetch(ctx, e.Store, record.NewPurchase(stripeID))
+		p, err := record.Fetch(ctx, s.store, record.NewPurchase(stripeID))
 		if err != nil || p.Exists() {
 			return err
 		}
-		reading, err := e.Billing.Read(ctx, billing.Query{Purchase: stripeID})
+		reading, err := s.billing.Read(ctx, billing.Query{Purchase: stripeID})
 		if session := reading.NotOrder; session != nil && !session.MadeSubscription() {
-			return notPurchase(session)
+			return NotPurchase(session)
 		}
 		return err
 	default:
@@ -46,35 +42,35 @@ func (e *Engine) CheckLink(ctx context.Context, stripeID string) error {
 
 // Link gives a customer or a purchase to an account, on the record. A link that
 // is already in place is left as it is.
-func (e *Engine) Link(ctx context.Context, stripeID string, account entitlement.AccountID, by record.Actor) error {
-	audit := record.NewAudit(e.Now(), by, record.ActionLink, stripeID, account)
+func (s *Syncer) Link(ctx context.Context, stripeID string, account entitlement.AccountID, by record.Actor) error {
+	audit := record.NewAudit(s.writer.clock(), by, record.ActionLink, stripeID, account)
 	kind := billing.KindOf(stripeID)
 	if kind == billing.KindSubscription || kind == billing.KindCheckout {
-		return e.linkPurchase(ctx, stripeID, &purchaseLink{account, audit})
+		return s.linkPurchase(ctx, stripeID, &purchaseLink{account, audit})
 	}
-	if err := e.CheckLink(ctx, stripeID); err != nil {
+	if err := s.CheckLink(ctx, stripeID); err != nil {
 		return err
 	}
-	_, err := e.editCustomer(ctx, stripeID, func(c *record.Customer) error {
+	_, err := s.writer.editCustomer(ctx, stripeID, func(c record.Customer) (record.Customer, error) {
 		if c.Link != account {
-			c.Link, c.Unsettled = account, new(by.Cause())
+			c.Link, c.PendingMove = account, new(by.Cause())
 		}
-		return nil
+		return c, nil
 	}, record.Set(audit))
 	if err != nil {
 		return err
 	}
-	return e.Settle(ctx, stripeID)
+	return s.writer.FinishMove(ctx, stripeID)
 }
 
-func (e *Engine) linkPurchase(ctx context.Context, id string, link *purchaseLink) error {
-	p, err := record.Fetch(ctx, e.Store, record.NewPurchase(id))
+func (s *Syncer) linkPurchase(ctx context.Context, id string, link *purchaseLink) error {
+	p, err := record.Fetch(ctx, s.store, record.NewPurchase(id))
 	switch {
 	case err != nil || p.Link == link.account:
 	case p.Exists():
-		err = e.restate(ctx, id, p.Customer, update{link: link, cause: link.audit.Cause()})
+		err = s.writer.reassign(ctx, id, p.Customer, link, link.audit.Cause())
 	default:
-		_, err = e.SyncPurchase(ctx, Request{Purchase: id, link: link, Cause: link.audit.Cause()})
+		_, err = s.SyncPurchase(ctx, Request{Purchase: id, link: link, Cause: link.audit.Cause()})
 	}
 	return err
 }

@@ -1,17 +1,36 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 )
+
+// Billing is what a Syncer asks of Stripe.
+type Billing interface {
+	Read(ctx context.Context, q billing.Query) (billing.Reading, error)
+	Locate(ctx context.Context, kind billing.ObjectKind, id string) (billing.Target, error)
+	Customer(ctx context.Context, id, accountKey string) (billing.Customer, error)
+	FirstCheckout(ctx context.Context, customer, accountKey string) (entitlement.Checkout, error)
+}
+
+// Syncer makes the changes that start from a read of Stripe. It is safe for concurrent use.
+type Syncer struct {
+	reader  *Reader
+	writer  *Writer
+	store   record.Store
+	billing Billing
+}
+
+// NewSyncer makes a Syncer that commits through w.
+func NewSyncer(w *Writer, b Billing) *Syncer {
+	return &Syncer{reader: w.reader, writer: w, store: w.store, billing: b}
+}
 
 // Request asks for one purchase to be brought into line with Stripe.
 type Request struct {
@@ -31,8 +50,6 @@ type Request struct {
 	// events are marked done in the same transaction.
 	events []*record.Event
 	link   *purchaseLink
-	// located lists the objects that Stripe has been asked to place.
-	located []string
 }
 
 // Result is what a Sync left behind.
@@ -44,34 +61,17 @@ type Result struct {
 	NotOrder *billing.Session
 }
 
-// ErrNotPurchase means that something which needs a purchase was given a
-// Checkout Session that is unfinished or bought nothing.
-var ErrNotPurchase = errors.New("not a purchase")
-
-func notPurchase(s *billing.Session) error {
-	return fmt.Errorf("%s, so it is %w", s.Outcome(), ErrNotPurchase)
-}
-
-// SyncPurchase is Sync for a caller that needs a purchase. Anything else is ErrNotPurchase.
-func (e *Engine) SyncPurchase(ctx context.Context, req Request) (Result, error) {
-	result, err := e.Sync(ctx, req)
-	if result.NotOrder != nil {
-		return Result{}, notPurchase(result.NotOrder)
-	}
-	return result, err
-}
-
 // errStale means that a read of Stripe may be older than what is now stored.
 var errStale = errors.New("the purchase changed while Stripe was being read")
 
 // Sync reads a purchase from Stripe and commits what follows from it.
-func (e *Engine) Sync(ctx context.Context, req Request) (Result, error) {
+func (s *Syncer) Sync(ctx context.Context, req Request) (Result, error) {
 	var result Result
 	err := record.Retry(func() (err error) {
-		result, err = e.readAndCommit(ctx, &req)
+		result, err = s.readAndCommit(ctx, &req)
 		if session := result.NotOrder; session != nil && session.MadeSubscription() {
 			req.Purchase, req.Checkout, req.Customer = session.Subscription, session.ID, session.Customer
-			result, err = e.readAndCommit(ctx, &req)
+			result, err = s.readAndCommit(ctx, &req)
 		}
 		if errors.Is(err, errStale) {
 			return record.ErrConflict
@@ -84,54 +84,72 @@ func (e *Engine) Sync(ctx context.Context, req Request) (Result, error) {
 	return result, nil
 }
 
-// readAndCommit is one read of Stripe. Stripe's objects carry no update time, so
-// the revisions are taken before the read, and the result is committed only if they
-// have not moved. Losing a race for anything else is retried with the same read.
-func (e *Engine) readAndCommit(ctx context.Context, req *Request) (Result, error) {
-	s, err := e.load(ctx, req.Purchase, req.Customer)
+// SyncPurchase is Sync for a caller that needs a purchase. Anything else is ErrNotPurchase.
+func (s *Syncer) SyncPurchase(ctx context.Context, req Request) (Result, error) {
+	result, err := s.Sync(ctx, req)
+	if result.NotOrder != nil {
+		return Result{}, NotPurchase(result.NotOrder)
+	}
+	return result, err
+}
+
+// fence is taken before a read of Stripe. The read may be committed only while the fence is unchanged.
+type fence struct {
+	purchaseRev int64
+	readEpoch   int64
+	accountKey  string
+}
+
+func (s stored) fence() fence {
+	return fence{purchaseRev: s.purchase.Rev, readEpoch: s.customer.ReadEpoch, accountKey: s.catalog.AccountKey}
+}
+
+// readAndCommit makes one read of Stripe, and commits it unless it has gone stale. Losing a
+// race for any other record is retried with the same read. It leaves in req what the next
+// attempt should start from: the customer, and the events as they are now stored.
+func (s *Syncer) readAndCommit(ctx context.Context, req *Request) (Result, error) {
+	current, err := s.reader.loadPurchase(ctx, req.Purchase, req.Customer)
 	if err != nil {
 		return Result{}, err
 	}
-	rev, touches, accountKey := s.purchase.Rev, s.customer.Touches, s.catalog.AccountKey
-	reading, err := e.Billing.Read(ctx, req.query(s, e.now()))
+	beforeRead := current.fence()
+	reading, err := s.billing.Read(ctx, req.query(current, s.writer.now()))
 	if err != nil || reading.NotOrder != nil {
 		return Result{NotOrder: reading.NotOrder}, err
 	}
 	req.Customer = reading.Facts.Customer
+	search := sync.OnceValues(func() (entitlement.Checkout, error) {
+		return s.billing.FirstCheckout(ctx, req.Customer, beforeRead.accountKey)
+	})
 
-	var first *entitlement.Checkout
-	u := update{
-		facts: reading.Facts, older: reading.Older, fresh: true, cause: req.Cause,
-		link: req.link, searchAgain: req.LookAgain,
-		search: func() (entitlement.Checkout, error) {
-			if first == nil {
-				found, err := e.Billing.FirstCheckout(ctx, req.Customer, accountKey)
-				if err != nil {
-					return found, err
-				}
-				first = &found
-			}
-			return *first, nil
-		},
-	}
 	var result Result
-	current := s.customer.ID == req.Customer
+	reload := current.customer.ID != req.Customer
 	err = record.Retry(func() (err error) {
 		eventsMoved := false
-		if !current {
-			if s, err = e.load(ctx, req.Purchase, req.Customer); err != nil {
+		if reload {
+			if current, err = s.reader.loadPurchase(ctx, req.Purchase, req.Customer); err != nil {
 				return err
 			}
-			if eventsMoved, err = e.reloadEvents(ctx, req); err != nil {
+			if req.events, eventsMoved, err = s.reloadEvents(ctx, req.events); err != nil {
 				return err
 			}
 		}
-		current = false
-		if s.purchase.Rev != rev || s.customer.Touches != touches || s.catalog.AccountKey != accountKey || eventsMoved {
+		reload = true
+		if current.fence() != beforeRead || eventsMoved {
 			return errStale
 		}
-		u.extra = e.finishing(req.events, record.Done, "", req.Purchase)
-		result, err = e.apply(ctx, s, u)
+		u := update{
+			facts: reading.Facts, older: reading.Older, fromStripe: true, link: req.link, cause: req.Cause,
+			extra: s.writer.planner().finishEvents(req.events, record.Done, "", req.Purchase),
+		}
+		if current.needsFirstCheckout(u) && (!current.customer.Searched || req.LookAgain) {
+			first, err := search()
+			if err != nil {
+				return err
+			}
+			u.firstCheckout = &first
+		}
+		result, err = s.writer.commitPurchase(ctx, current, u)
 		return err
 	})
 	return result, err
@@ -139,111 +157,48 @@ func (e *Engine) readAndCommit(ctx context.Context, req *Request) (Result, error
 
 func (r *Request) query(s stored, now record.Time) billing.Query {
 	q := billing.Query{
-		Purchase: r.Purchase, AccountKey: s.catalog.AccountKey, Invoices: slices.Clone(r.Invoices), AllInvoices: r.AllInvoices,
+		Purchase: r.Purchase, AccountKey: s.catalog.AccountKey, AllInvoices: r.AllInvoices,
 		Checkout: r.Checkout, FindCheckout: r.LookAgain || r.Checkout != "" || s.purchase.Names.Checkout == nil,
 	}
-	if s.purchase.Kind == entitlement.KindSubscription {
-		sub := s.purchase.Subscription
+	// An invoice that we last saw unpaid may have been paid unseen, and belongs in the history.
+	var unpaid []string
+	if sub := s.purchase.Subscription; s.purchase.Kind == entitlement.KindSubscription {
 		q.Renewing = !sub.Status.Ended() && (now >= sub.PeriodEnd || len(sub.Invoices) > 1)
-		// An invoice that we last saw unpaid may have been paid unseen, and belongs in the history.
 		for _, invoice := range sub.Invoices {
 			if invoice.Outstanding() {
-				q.Invoices = append(q.Invoices, invoice.ID)
+				unpaid = append(unpaid, invoice.ID)
 			}
 		}
 	}
+	q.Invoices = slices.Concat(r.Invoices, unpaid)
 	return q
 }
 
-// stored is what a commit starts from. A guest's customer has no id, and is never written.
-type stored struct {
-	purchase *record.Purchase
-	customer *record.Customer
-	catalog  *record.Catalog
-}
-
-// load reads a purchase with its customer, in one call if the hint is right.
-func (e *Engine) load(ctx context.Context, purchase, customerHint string) (s stored, err error) {
-	s.purchase, s.customer = record.NewPurchase(purchase), record.NewCustomer(customerHint)
-	records := []record.Record{s.purchase}
-	if customerHint != "" {
-		records = append(records, s.customer)
-	}
-	if s.catalog, err = e.catalogWith(ctx, records...); err != nil {
-		return s, err
-	}
-	if customer := cmp.Or(s.purchase.Customer, customerHint); customer != customerHint {
-		s.customer, err = record.Fetch(ctx, e.Store, record.NewCustomer(customer))
-	}
-	return s, err
-}
-
-// reloadEvents drops the events that are now finished, and reports whether any has been written to.
-func (e *Engine) reloadEvents(ctx context.Context, req *Request) (moved bool, err error) {
-	fresh := make([]*record.Event, len(req.events))
-	for i, event := range req.events {
-		fresh[i] = record.NewEvent(event.ID)
-	}
-	if err := record.GetAll(ctx, e.Store, fresh); err != nil {
-		return false, err
-	}
-	for i, event := range req.events {
-		if !fresh[i].Exists() {
-			fresh[i] = event
-		}
-		moved = moved || fresh[i].Rev != event.Rev
-	}
-	req.events = slices.DeleteFunc(fresh, (*record.Event).IsFinished)
-	return moved, nil
-}
-
-// finishing makes the writes that finish events, leaving the originals as they were read.
-func (e *Engine) finishing(events []*record.Event, status record.EventStatus, reason, purchase string) []record.Write {
-	var writes []record.Write
-	for _, event := range events {
-		finished := *event
-		finished.Purchase = cmp.Or(purchase, event.Purchase)
-		finished.Attempts++
-		finished.Finish(status, reason, e.now())
-		writes = append(writes, record.Put(&finished))
-	}
-	return writes
-}
-
 // Adopt writes a purchase that has never been seen, from facts taken off a list
-// page. The caller vouches that Note has been or will be given every Checkout.
+// page. The caller vouches that NoteCheckout has been or will be given every Checkout.
 // If the purchase is no longer absent, or the page may be stale, it is synced instead.
-func (e *Engine) Adopt(ctx context.Context, facts entitlement.Facts, req Request) (Result, error) {
+func (s *Syncer) Adopt(ctx context.Context, facts entitlement.Facts, req Request) (Result, error) {
 	var result Result
 	err := record.Retry(func() error {
-		s, err := e.load(ctx, facts.ID, facts.Customer)
+		current, err := s.reader.loadPurchase(ctx, facts.ID, facts.Customer)
 		if err != nil {
 			return err
 		}
-		if s.purchase.Exists() || s.customer.Touches > 0 {
+		if current.purchase.Exists() || !current.customer.AllowsAdoption() {
 			return errStale
 		}
-		u := update{facts: facts, fresh: true, cause: req.Cause}
-		u.search = func() (entitlement.Checkout, error) { return entitlement.Checkout{}, nil }
+		u := update{facts: facts, fromStripe: true, cause: req.Cause}
 		if facts.Kind == entitlement.KindSubscription {
-			u.facts.Names.Checkout = new(s.customer.Noted[facts.ID])
+			u.facts.Names.Checkout = new(current.customer.Noted[facts.ID])
 		}
-		result, err = e.apply(ctx, s, u)
+		if current.needsFirstCheckout(u) {
+			u.firstCheckout = &entitlement.Checkout{} // NoteCheckout stands in for the search.
+		}
+		result, err = s.writer.commitPurchase(ctx, current, u)
 		return err
 	})
 	if errors.Is(err, errStale) {
-		return e.SyncPurchase(ctx, req)
+		return s.SyncPurchase(ctx, req)
 	}
 	return result, err
-}
-
-// Preview returns the facts that a Sync would store, given that reading. It writes nothing.
-func (e *Engine) Preview(ctx context.Context, p *record.Purchase, reading entitlement.Facts) (entitlement.Facts, error) {
-	facts := reading.After(p.Facts)
-	if reflect.DeepEqual(facts.Names, p.Names) {
-		return facts, nil
-	}
-	var err error
-	facts.Names, err = e.newAccounts().forget(ctx, facts.Names, facts.Created)
-	return facts, err
 }

@@ -28,7 +28,7 @@ func (r *Reconciler) CatchUp(ctx context.Context) (int, error) {
 
 // catchUpCursor reads the cursor. The first starts now: what came before is the import's.
 func (r *Reconciler) catchUpCursor(ctx context.Context) (*record.CatchUp, error) {
-	cursor, err := record.Fetch(ctx, r.Engine.Store, record.NewCatchUp())
+	cursor, err := record.Fetch(ctx, r.Store, record.NewCatchUp())
 	if !cursor.Exists() {
 		cursor.Since = r.now()
 	}
@@ -41,7 +41,7 @@ func (r *Reconciler) catchUp(ctx context.Context, cursor *record.CatchUp) (misse
 		cursor.Began = r.now()
 	}
 	for cursor.Began != 0 {
-		page, err := patiently(ctx, r, func() (billing.Page[[]byte], error) {
+		page, err := withRetry(ctx, r, func() (billing.Page[[]byte], error) {
 			return r.Stripe.Events(ctx, listings[cursor.Listing], cursor.Since, cursor.After)
 		})
 		if gone := errors.Is(err, billing.ErrNotFound) || errors.Is(err, billing.ErrRejected); gone && cursor.After != "" {
@@ -62,7 +62,7 @@ func (r *Reconciler) catchUp(ctx context.Context, cursor *record.CatchUp) (misse
 		if cursor.Listing == len(listings) {
 			*cursor = record.CatchUp{Meta: cursor.Meta, Since: max(cursor.Since, cursor.Began.Add(-catchUpOverlap)), Next: cursor.Began.Add(catchUpEvery)}
 		}
-		if err := r.Engine.Store.Commit(ctx, record.Put(cursor)); errors.Is(err, record.ErrConflict) {
+		if err := r.Store.Commit(ctx, record.Put(cursor)); errors.Is(err, record.ErrConflict) {
 			return missed, nil // Another worker is ahead.
 		} else if err != nil {
 			return missed, err
@@ -79,7 +79,7 @@ func (r *Reconciler) admitMissing(ctx context.Context, bodies [][]byte) (missed 
 			events[len(events)-1].Trigger = trigger
 		}
 	}
-	if err := record.GetAll(ctx, r.Engine.Store, events); err != nil {
+	if err := record.GetAll(ctx, r.Store, events); err != nil {
 		return 0, err
 	}
 	for _, event := range slices.Backward(events) {
@@ -95,11 +95,11 @@ func (r *Reconciler) admitMissing(ctx context.Context, bodies [][]byte) (missed 
 
 func (r *Reconciler) skipEventsBefore(ctx context.Context, t record.Time) error {
 	return record.Retry(func() error {
-		cursor, err := record.Fetch(ctx, r.Engine.Store, record.NewCatchUp())
+		cursor, err := record.Fetch(ctx, r.Store, record.NewCatchUp())
 		if err != nil || cursor.Since >= t {
 			return err
 		}
 		*cursor = record.CatchUp{Meta: cursor.Meta, Since: t, Next: cursor.Next}
-		return r.Engine.Store.Commit(ctx, record.Put(cursor))
+		return r.Store.Commit(ctx, record.Put(cursor))
 	})
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"hash/fnv"
-	"reflect"
 	"slices"
 	"sync"
 
@@ -40,7 +39,7 @@ var phases = []record.Phase{
 
 // step compares one page and saves the cursor. Doing a page twice is harmless.
 func (c *comparison) step(ctx context.Context) error {
-	catalog, err := c.Engine.Catalog(ctx)
+	catalog, err := c.Reader.Catalog(ctx)
 	if err != nil {
 		return err
 	}
@@ -106,7 +105,7 @@ func (c *comparison) see(page *record.Seen) {
 }
 
 func (c *comparison) checkouts(ctx context.Context, p *progress) error {
-	page, err := patiently(ctx, c.Reconciler, func() (billing.Page[billing.ListedSession], error) {
+	page, err := withRetry(ctx, c.Reconciler, func() (billing.Page[billing.ListedSession], error) {
 		return c.Stripe.Checkouts(ctx, c.run.Cursor, c.accountKey)
 	})
 	if err != nil {
@@ -131,14 +130,14 @@ func (c *comparison) checkouts(ctx context.Context, p *progress) error {
 		case ours.Exists():
 			named := ours.Facts
 			named.Names.Checkout = &session.Checkout
-			if named, err := c.Engine.Preview(ctx, ours, named); err != nil || reflect.DeepEqual(named.Names, ours.Names) {
+			if named, err := c.Reader.Preview(ctx, ours, named); err != nil || named.Names.Equal(ours.Names) {
 				return err
 			}
 			return c.repair(ctx, ours, engine.Request{Checkout: session.ID})
 		case c.run.DryRun:
 			return nil
 		}
-		return c.Engine.Note(ctx, session.Session, c.cause())
+		return c.Writer.NoteCheckout(ctx, session.Session, c.cause())
 	})
 }
 
@@ -149,11 +148,11 @@ func (c *comparison) noteDisputed(ctx context.Context, order entitlement.Facts) 
 	}
 	owner := record.NewChargeOwner(order.Order.Payment.Charge)
 	owner.Purchase = order.ID
-	return c.Engine.Store.Commit(ctx, record.Set(owner))
+	return c.Store.Commit(ctx, record.Set(owner))
 }
 
 func (c *comparison) subscriptions(ctx context.Context, p *progress) error {
-	page, err := patiently(ctx, c.Reconciler, func() (billing.Page[billing.Listed], error) {
+	page, err := withRetry(ctx, c.Reconciler, func() (billing.Page[billing.Listed], error) {
 		return c.Stripe.Subscriptions(ctx, c.run.Cursor, c.accountKey)
 	})
 	if err != nil {
@@ -174,7 +173,7 @@ func (c *comparison) subscriptions(ctx context.Context, p *progress) error {
 // reversals compares a page of refunds or disputes with the payment history.
 // That is how a change to an old invoice is found, which no other list shows.
 func (c *comparison) reversals(ctx context.Context, kind billing.ObjectKind, p *progress, count *int) error {
-	page, err := patiently(ctx, c.Reconciler, func() (billing.Page[billing.Reversal], error) {
+	page, err := withRetry(ctx, c.Reconciler, func() (billing.Page[billing.Reversal], error) {
 		return c.Stripe.Reversals(ctx, kind, c.run.Cursor)
 	})
 	if err != nil {
@@ -182,7 +181,7 @@ func (c *comparison) reversals(ctx context.Context, kind billing.ObjectKind, p *
 	}
 	p.next, *count = page.Next, *count+len(page.Items)
 	for _, reversal := range page.Items {
-		if err := c.excuse(ctx, cmp.Or(reversal.Purchase, reversal.Charge), c.reversal(ctx, kind, reversal)); err != nil {
+		if err := c.reportFailure(ctx, cmp.Or(reversal.Purchase, reversal.Charge), c.reversal(ctx, kind, reversal)); err != nil {
 			return err
 		}
 	}
@@ -198,7 +197,7 @@ func (c *comparison) reversal(ctx context.Context, kind billing.ObjectKind, r bi
 		return err
 	}
 	ours, payment := record.NewPurchase(r.Purchase), record.NewPayment(r.Purchase, cmp.Or(r.Invoice, r.Purchase))
-	if err := c.Engine.Store.Get(ctx, ours, payment); err != nil {
+	if err := c.Store.Get(ctx, ours, payment); err != nil {
 		return err
 	}
 	switch {
@@ -211,7 +210,7 @@ func (c *comparison) reversal(ctx context.Context, kind billing.ObjectKind, r bi
 		}
 		return nil
 	case c.run.Kind == record.Import && ours.Exists() && !payment.Exists() && r.Payment != nil:
-		if err := c.Engine.AdoptPayment(ctx, r.Purchase, *r.Payment); !errors.Is(err, record.ErrConflict) {
+		if err := c.Writer.AdoptPayment(ctx, r.Purchase, *r.Payment); !errors.Is(err, record.ErrConflict) {
 			return err
 		}
 	}
@@ -228,13 +227,13 @@ func (c *comparison) reversal(ctx context.Context, kind billing.ObjectKind, r bi
 
 // orderOf finds the order that a charge paid for, asking Stripe only the first time.
 func (c *comparison) orderOf(ctx context.Context, charge string) (string, error) {
-	owner, err := record.Fetch(ctx, c.Engine.Store, record.NewChargeOwner(charge))
+	owner, err := record.Fetch(ctx, c.Store, record.NewChargeOwner(charge))
 	if err != nil || owner.Exists() {
 		return owner.Purchase, err
 	}
-	target, err := patiently(ctx, c.Reconciler, func() (billing.Target, error) { return c.Stripe.Locate(ctx, billing.KindCharge, charge) })
+	target, err := withRetry(ctx, c.Reconciler, func() (billing.Target, error) { return c.Stripe.Locate(ctx, billing.KindCharge, charge) })
 	if owner.Purchase = target.Purchase; err == nil && !c.run.DryRun {
-		err = c.Engine.Store.Commit(ctx, record.Set(owner))
+		err = c.Store.Commit(ctx, record.Set(owner))
 	}
 	return owner.Purchase, err
 }

@@ -44,10 +44,14 @@ type Stripe interface {
 	Calls() int64
 }
 
-// Reconciler holds what the scheduled work needs. Engine and Stripe should share
+// Reconciler holds what the scheduled work needs. Syncer and Stripe should share
 // one paced client, apart from the one that serves live events.
 type Reconciler struct {
-	Engine  *engine.Engine
+	Store   record.Store
+	Now     func() time.Time
+	Reader  *engine.Reader
+	Writer  *engine.Writer
+	Syncer  *engine.Syncer
 	Stripe  Stripe
 	Ledger  *ledger.Ledger
 	Rollout *rollout.Rollout
@@ -61,7 +65,7 @@ type Reconciler struct {
 	NewID func(now time.Time) string
 }
 
-func (r *Reconciler) now() record.Time { return entitlement.At(r.Engine.Now()) }
+func (r *Reconciler) now() record.Time { return entitlement.At(r.Now()) }
 
 // Tick is one scheduled invocation: the chores, the notifications, and then as
 // much of any comparison that is due as fits before the context's deadline.
@@ -84,7 +88,7 @@ func (r *Reconciler) Chores(ctx context.Context) error {
 		{"measure", r.measure},
 		{"requeue overdue events", func(ctx context.Context) error { _, err := r.Ledger.Sweep(ctx); return err }},
 		{"act on the clock", r.passTime},
-		{"finish moving purchases", r.settle},
+		{"finish moving purchases", r.finishMoves},
 		{"finish a catalogue change", func(ctx context.Context) error { _, err := r.Rollout.Finish(ctx, func(int) {}); return err }},
 	} {
 		choreCtx, cancel := context.WithTimeout(ctx, choreBudget)
@@ -109,23 +113,23 @@ func visit[T any, R record.Pointer[T]](ctx context.Context, store record.Store, 
 
 func (r *Reconciler) passTime(ctx context.Context) error {
 	due := record.Range{List: record.AccountsDue, Before: record.Sortable(r.now() + 1)}
-	return visit(ctx, r.Engine.Store, due, func(account *record.Account) error {
-		return r.Engine.PassTime(ctx, account.ID, func(t record.Trigger) error {
+	return visit(ctx, r.Store, due, func(account *record.Account) error {
+		return r.Writer.PassTime(ctx, account.ID, func(t record.Trigger) error {
 			_, err := r.Ledger.Accept(ctx, t)
 			return err
 		})
 	})
 }
 
-func (r *Reconciler) settle(ctx context.Context) error {
-	return visit(ctx, r.Engine.Store, record.Range{List: record.UnsettledCustomers}, func(c *record.Customer) error {
-		return r.Engine.Settle(ctx, c.ID)
+func (r *Reconciler) finishMoves(ctx context.Context) error {
+	return visit(ctx, r.Store, record.Range{List: record.MovingCustomers}, func(c *record.Customer) error {
+		return r.Writer.FinishMove(ctx, c.ID)
 	})
 }
 
 // measure emits the gauges. They go out at every tick, so that silence is itself an alarm.
 func (r *Reconciler) measure(ctx context.Context) error {
-	store, now := r.Engine.Store, r.now()
+	store, now := r.Store, r.now()
 	schedule, cursor := record.NewSchedule(), record.NewCatchUp()
 	if err := store.Get(ctx, schedule, cursor); err != nil {
 		return err
@@ -166,7 +170,7 @@ func (r *Reconciler) measure(ctx context.Context) error {
 }
 
 func (r *Reconciler) unmappedPrices(ctx context.Context) (int, error) {
-	store, kind := r.Engine.Store, entitlement.UnmappedPrice
+	store, kind := r.Store, entitlement.UnmappedPrice
 	flags, err := record.Collect[record.Flag](ctx, store, store.List(ctx, record.FlagsOfKind(kind)), gaugeSample)
 	if err != nil {
 		return 0, err

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"reflect"
 	"slices"
 	"time"
 
@@ -21,8 +19,8 @@ import (
 // RetryType is the type of the ledger entry that hands the processor a purchase which a run could not read.
 const RetryType = "paidup.retry"
 
-// patiently repeats a call that Stripe did not answer, for long enough to outlast a burst of 429s.
-func patiently[T any](ctx context.Context, r *Reconciler, call func() (T, error)) (T, error) {
+// withRetry repeats a call that Stripe did not answer, for long enough to outlast a burst of 429s.
+func withRetry[T any](ctx context.Context, r *Reconciler, call func() (T, error)) (T, error) {
 	value, err := call()
 	for _, wait := range []time.Duration{500 * time.Millisecond, 2 * time.Second, 5 * time.Second} {
 		if !errors.Is(err, billing.ErrUnavailable) {
@@ -42,7 +40,7 @@ func (c *comparison) cause() record.Cause {
 
 // each reads a page's purchases and hands them to fn, several at a time.
 func (c *comparison) each(ctx context.Context, purchases []*record.Purchase, fn func(i int, ours *record.Purchase) error) error {
-	if err := record.GetAll(ctx, c.Engine.Store, purchases); err != nil {
+	if err := record.GetAll(ctx, c.Store, purchases); err != nil {
 		return err
 	}
 	group, stopped := errgroup.WithContext(ctx)
@@ -52,15 +50,15 @@ func (c *comparison) each(ctx context.Context, purchases []*record.Purchase, fn 
 			if err := stopped.Err(); err != nil {
 				return err
 			}
-			return c.excuse(ctx, ours.ID, fn(i, ours))
+			return c.reportFailure(ctx, ours.ID, fn(i, ours))
 		})
 	}
 	return group.Wait()
 }
 
-// excuse puts a failure that is one purchase's own into the report, so that the
+// reportFailure puts a failure that is one purchase's own into the report, so that the
 // rest can finish. It returns any other, which stops the run.
-func (c *comparison) excuse(ctx context.Context, id string, err error) error {
+func (c *comparison) reportFailure(ctx context.Context, id string, err error) error {
 	switch {
 	case err == nil:
 		return nil
@@ -74,7 +72,7 @@ func (c *comparison) excuse(ctx context.Context, id string, err error) error {
 		if _, err := c.Ledger.Accept(ctx, trigger); err != nil {
 			return err
 		}
-	case errors.Is(err, billing.ErrUnavailable), engine.Hopeless(err), errors.Is(err, engine.ErrNotPurchase):
+	case errors.Is(err, billing.ErrUnavailable), engine.IsPermanent(err), errors.Is(err, engine.ErrNotPurchase):
 	default:
 		return err
 	}
@@ -114,8 +112,8 @@ func (c *comparison) purchase(ctx context.Context, ours *record.Purchase, listed
 	switch {
 	case listed.Err != nil:
 	case ours.Exists():
-		theirs, err := c.Engine.Preview(ctx, ours, listed.Facts)
-		if err != nil || reflect.DeepEqual(glance(theirs), glance(ours.Facts)) {
+		theirs, err := c.Reader.Preview(ctx, ours, listed.Facts)
+		if err != nil || asListed(theirs).Equal(asListed(ours.Facts)) {
 			return err
 		}
 	case c.run.DryRun:
@@ -128,12 +126,12 @@ func (c *comparison) purchase(ctx context.Context, ours *record.Purchase, listed
 }
 
 func (c *comparison) adopt(ctx context.Context, ours *record.Purchase, listed entitlement.Facts) error {
-	result, err := patiently(ctx, c.Reconciler, func() (engine.Result, error) {
+	result, err := withRetry(ctx, c.Reconciler, func() (engine.Result, error) {
 		facts, err := c.Stripe.Complete(ctx, listed)
 		if err != nil {
 			return engine.Result{}, err
 		}
-		return c.Engine.Adopt(ctx, facts, c.request(ours, engine.Request{Customer: facts.Customer}))
+		return c.Syncer.Adopt(ctx, facts, c.request(ours, engine.Request{Customer: facts.Customer}))
 	})
 	if result.Changed {
 		c.differs(record.Difference{Purchase: ours.ID, Ours: neverSeen, Stripe: summarize(result.Purchase.Facts)})
@@ -147,7 +145,7 @@ func (c *comparison) request(ours *record.Purchase, req engine.Request) engine.R
 }
 
 func (c *comparison) sync(ctx context.Context, ours *record.Purchase, req engine.Request) (engine.Result, error) {
-	return patiently(ctx, c.Reconciler, func() (engine.Result, error) { return c.Engine.SyncPurchase(ctx, c.request(ours, req)) })
+	return withRetry(ctx, c.Reconciler, func() (engine.Result, error) { return c.Syncer.SyncPurchase(ctx, c.request(ours, req)) })
 }
 
 // repair reads a purchase by id, and reports and mends whatever differs.
@@ -159,24 +157,24 @@ func (c *comparison) repair(ctx context.Context, ours *record.Purchase, req engi
 		}
 		return err
 	}
-	reading, err := patiently(ctx, c.Reconciler, func() (billing.Reading, error) {
+	reading, err := withRetry(ctx, c.Reconciler, func() (billing.Reading, error) {
 		return c.Stripe.Read(ctx, billing.Query{Purchase: ours.ID, AccountKey: c.accountKey, Checkout: req.Checkout})
 	})
 	if err != nil {
 		return err
 	}
 	if reading.NotOrder != nil {
-		return fmt.Errorf("%s, so it is %w", reading.NotOrder.Outcome(), engine.ErrNotPurchase)
+		return engine.NotPurchase(reading.NotOrder)
 	}
-	theirs, err := c.Engine.Preview(ctx, ours, reading.Facts)
-	if err == nil && !reflect.DeepEqual(theirs, ours.Facts) {
+	theirs, err := c.Reader.Preview(ctx, ours, reading.Facts)
+	if err == nil && !theirs.Equal(ours.Facts) {
 		c.differs(record.Difference{Purchase: ours.ID, Ours: summarize(ours.Facts), Stripe: summarize(theirs)})
 	}
 	return err
 }
 
-// glance cuts facts down to what a list page shows.
-func glance(f entitlement.Facts) entitlement.Facts {
+// asListed cuts facts down to what a list page shows.
+func asListed(f entitlement.Facts) entitlement.Facts {
 	if f.Kind == entitlement.KindOrder {
 		f.Order = new(*f.Order)
 		f.Order.Payment.Disputes = nil

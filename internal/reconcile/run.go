@@ -66,7 +66,7 @@ func (r *Reconciler) Compare(ctx context.Context, o Options) (record.Report, err
 // claim takes the lease on the unfinished run, or starts another.
 func (r *Reconciler) claim(ctx context.Context, o Options) (*record.Run, error) {
 	now := r.now()
-	run := record.NewRun("run_" + r.NewID(r.Engine.Now()))
+	run := record.NewRun("run_" + r.NewID(r.Now()))
 	run.Report = record.Report{
 		ID: run.ID, Kind: o.Kind, DryRun: o.DryRun, History: o.History, Started: now, Phase: record.PhaseCheckouts,
 		Differences: []record.Difference{}, Unreadable: []record.Unreadable{},
@@ -90,7 +90,7 @@ func (r *Reconciler) claim(ctx context.Context, o Options) (*record.Run, error) 
 		writes = append(writes, record.Put(last))
 	}
 	run.Leased, run.Stopped, schedule.Latest = now.Add(leaseLength), "", run.ID
-	err = r.Engine.Store.Commit(ctx, append(writes, record.Put(run), record.Put(schedule))...)
+	err = r.Store.Commit(ctx, append(writes, record.Put(run), record.Put(schedule))...)
 	if errors.Is(err, record.ErrConflict) {
 		err = &BusyError{run.Report}
 	}
@@ -99,14 +99,14 @@ func (r *Reconciler) claim(ctx context.Context, o Options) (*record.Run, error) 
 
 // latest reads the schedule and the newest run, which is nil if there has been none.
 func (r *Reconciler) latest(ctx context.Context) (*record.Schedule, *record.Run, error) {
-	schedule, err := record.Fetch(ctx, r.Engine.Store, record.NewSchedule())
+	schedule, err := record.Fetch(ctx, r.Store, record.NewSchedule())
 	if !schedule.Exists() {
 		schedule.Installed = r.now()
 	}
 	if err != nil || schedule.Latest == "" {
 		return schedule, nil, err
 	}
-	run, err := record.Fetch(ctx, r.Engine.Store, record.NewRun(schedule.Latest))
+	run, err := record.Fetch(ctx, r.Store, record.NewRun(schedule.Latest))
 	return schedule, run, err
 }
 
@@ -120,7 +120,7 @@ func (c *comparison) save(ctx context.Context, leased record.Time, extra ...reco
 	if c.run.DryRun {
 		return nil
 	}
-	err := c.Engine.Store.Commit(ctx, append(extra, record.Put(c.run))...)
+	err := c.Store.Commit(ctx, append(extra, record.Put(c.run))...)
 	if errors.Is(err, record.ErrConflict) {
 		return errOvertaken
 	}
@@ -137,7 +137,7 @@ func (c *comparison) close(ctx context.Context, cause error) (record.Report, err
 	case cause != nil:
 		run.Stopped = cause.Error()
 	default:
-		schedule, err := record.Fetch(ctx, c.Engine.Store, record.NewSchedule())
+		schedule, err := record.Fetch(ctx, c.Store, record.NewSchedule())
 		if err != nil {
 			return run.Report, err
 		}
@@ -160,7 +160,7 @@ func (c *comparison) close(ctx context.Context, cause error) (record.Report, err
 
 // Reports returns the newest runs' reports, newest first.
 func (r *Reconciler) Reports(ctx context.Context, limit int) ([]record.Report, error) {
-	store := r.Engine.Store
+	store := r.Store
 	runs, err := record.Collect[record.Run](ctx, store, store.List(ctx, record.Range{List: record.Runs, Descending: true}), limit)
 	reports := make([]record.Report, len(runs))
 	for i, run := range runs {

@@ -23,7 +23,7 @@ const (
 // unlisted reads by id one page of the live records that no list showed.
 // Absence from a list says nothing, and neither does a 404.
 func (c *comparison) unlisted(ctx context.Context, p *progress) error {
-	store := c.Engine.Store
+	store := c.Store
 	if c.seen == nil {
 		pages := make([]*record.Seen, c.run.Pages)
 		for i := range pages {
@@ -68,7 +68,7 @@ func (c *comparison) readByID(ctx context.Context, purchases []*record.Purchase)
 		if errors.Is(err, billing.ErrNotFound) {
 			unknown++
 		}
-		if err := c.excuse(ctx, ours.ID, err); err != nil {
+		if err := c.reportFailure(ctx, ours.ID, err); err != nil {
 			return err
 		}
 	}

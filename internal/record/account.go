@@ -51,6 +51,9 @@ func NewAccount(id entitlement.AccountID) *Account {
 	return &Account{Meta: Meta{Key: within(id, "entitlement")}}
 }
 
+// ErasedSince reports whether the account was erased at or after t.
+func (a *Account) ErasedSince(t Time) bool { return a.Erased != 0 && a.Erased >= t }
+
 // Recheck is a subscription's last read before its access runs out.
 type Recheck struct {
 	Subscription string

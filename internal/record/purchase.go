@@ -43,8 +43,8 @@ func (p *Purchase) Place() Place { return Place{List: Purchases, Order: Sortable
 type Payment struct {
 	Meta `json:"-"`
 	entitlement.Payment
-	// Told lists the turns in this payment's life that have been notified.
-	Told []string `json:"told,omitempty"`
+	// Notified lists the turns in this payment's life that have been notified.
+	Notified []string `json:"told,omitempty"`
 }
 
 // NewPayment returns the unread record of a payment.
@@ -55,45 +55,6 @@ func NewPayment(purchase, id string) *Payment {
 
 // PaymentsOf is the prefix of a purchase's payments.
 func PaymentsOf(purchase string) Key { return Key{"purchase#" + purchase, "payment#"} }
-
-// Limits on one customer. At both, its record still fits DynamoDB's 400 KB item.
-const (
-	MaxCustomerPurchases = 5000
-	MaxNoted             = 500
-)
-
-// Customer is what a Stripe customer's purchases share.
-type Customer struct {
-	Meta      `json:"-"`
-	ID        string                `json:"id"`
-	Purchases []string              `json:"purchases,omitempty"`
-	Link      entitlement.AccountID `json:"link,omitempty"`
-	// Named is the account last seen in the customer's metadata, kept for when the customer is deleted.
-	Named entitlement.AccountID `json:"named,omitempty"`
-	// First is the earliest Checkout seen that names an account, and Searched says
-	// that all of the customer's Checkouts have been seen.
-	First    entitlement.Checkout `json:"first,omitzero"`
-	Searched bool                 `json:"searched,omitempty"`
-	// Noted holds, by subscription, Checkouts that a comparison met before their subscriptions.
-	Noted map[string]entitlement.Checkout `json:"noted,omitempty"`
-	// Touches counts events about the customer. A read of Stripe that began before one is stale.
-	Touches int64 `json:"touches,omitempty"`
-	// Unsettled is set from a change of Link or First until the purchases have followed it.
-	Unsettled *Cause `json:"unsettled,omitempty"`
-}
-
-// NewCustomer returns the unread record of a customer.
-func NewCustomer(id string) *Customer {
-	return &Customer{Meta: Meta{Key: Key{"customer#" + id, "customer"}}, ID: id}
-}
-
-// Place lists unsettled customers apart, so that the reconciler finishes an interrupted move.
-func (c *Customer) Place() Place {
-	if c.Unsettled != nil {
-		return Place{List: UnsettledCustomers}
-	}
-	return Place{List: Customers}
-}
 
 // ChargeOwner remembers which order a disputed charge paid for, which Stripe's
 // list of disputes does not say. Purchase is empty if it paid for none.

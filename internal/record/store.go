@@ -59,15 +59,15 @@ type List string
 
 // The lists. Events are listed by status: see EventList.
 const (
-	Purchases          List = "purchases"
-	Customers          List = "customers"
-	UnsettledCustomers List = "unsettled"
-	Accounts           List = "accounts"
-	AccountsDue        List = "due"
-	Flags              List = "flags"
-	Outbox             List = "outbox"
-	AuditTrail         List = "audit"
-	Runs               List = "runs"
+	Purchases       List = "purchases"
+	Customers       List = "customers"
+	MovingCustomers List = "unsettled"
+	Accounts        List = "accounts"
+	AccountsDue     List = "due"
+	Flags           List = "flags"
+	Outbox          List = "outbox"
+	AuditTrail      List = "audit"
+	Runs            List = "runs"
 )
 
 // Sortable writes a time or a version so that text order is number order.

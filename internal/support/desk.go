@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/paidup-dev/paidup/internal/billing"
@@ -36,12 +37,16 @@ type Stripe interface {
 
 // Desk holds what support needs.
 type Desk struct {
-	Engine *engine.Engine
+	Store  record.Store
+	Now    func() time.Time
+	Reader *engine.Reader
+	Writer *engine.Writer
+	Syncer *engine.Syncer
 	Stripe Stripe
 	Ledger *ledger.Ledger
 }
 
-func (d *Desk) now() record.Time { return entitlement.At(d.Engine.Now()) }
+func (d *Desk) now() record.Time { return entitlement.At(d.Now()) }
 
 // InputError is a request that is wrong in itself. Its text says how.
 type InputError string
@@ -76,7 +81,12 @@ func (d *Desk) Link(ctx context.Context, stripeID string, account entitlement.Ac
 	if err := cmp.Or(CheckAccount(account), CheckReason(by.Reason)); err != nil {
 		return err
 	}
-	return d.Engine.Link(ctx, stripeID, account, by)
+	return d.Syncer.Link(ctx, stripeID, account, by)
+}
+
+// CheckLink reports why Link would refuse an id, and writes nothing.
+func (d *Desk) CheckLink(ctx context.Context, stripeID string) error {
+	return d.Syncer.CheckLink(ctx, stripeID)
 }
 
 // Synced is what reading one purchase again did.
@@ -104,7 +114,7 @@ func (d *Desk) Sync(ctx context.Context, id string, by record.Actor) ([]Synced, 
 	var results []Synced
 	for _, purchase := range found.purchases {
 		req := engine.Request{Purchase: purchase, Invoices: found.invoices, LookAgain: true, Cause: by.Cause()}
-		result, failure := d.Engine.SyncPurchase(ctx, req)
+		result, failure := d.Syncer.SyncPurchase(ctx, req)
 		if failure != nil {
 			results, err = append(results, Synced{Purchase: purchase, Error: failure.Error()}), cmp.Or(err, failure)
 			if errors.Is(failure, billing.ErrRefused) || ctx.Err() != nil {
@@ -127,7 +137,7 @@ type AuditFilter struct {
 
 // Audit lists who did what, newest first.
 func (d *Desk) Audit(ctx context.Context, f AuditFilter) ([]*record.Audit, error) {
-	store := d.Engine.Store
+	store := d.Store
 	entries := store.List(ctx, record.Range{List: record.AuditTrail, After: record.Sortable(f.Since), Descending: true})
 	if f.Account != "" {
 		entries = store.Under(ctx, record.AuditOf(f.Account))

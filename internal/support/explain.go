@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"reflect"
 	"slices"
 
 	"github.com/paidup-dev/paidup/internal/billing"
@@ -79,12 +78,12 @@ func (d *Desk) Explain(ctx context.Context, id string) (Explanation, error) {
 		return Explanation{}, err
 	}
 	x := Explanation{Query: id, At: d.now(), Purchases: []Purchase{}}
-	current, err := d.Engine.Catalog(ctx)
+	current, err := d.Reader.Catalog(ctx)
 	if err != nil {
 		return x, err
 	}
 	stored := record.NewPurchases(t.purchases)
-	if err := record.GetAll(ctx, d.Engine.Store, stored); err != nil {
+	if err := record.GetAll(ctx, d.Store, stored); err != nil {
 		return x, err
 	}
 	// One that we have never seen is the likeliest cause, so it is never among those left out.
@@ -116,7 +115,7 @@ func (d *Desk) Explain(ctx context.Context, id string) (Explanation, error) {
 	}
 
 	x.Entitlements.Account = cmp.Or(t.account, likeliestAccount(x.Purchases, x.At))
-	account, err := record.Fetch(ctx, d.Engine.Store, record.NewAccount(x.Entitlements.Account))
+	account, err := record.Fetch(ctx, d.Store, record.NewAccount(x.Entitlements.Account))
 	if err != nil {
 		return x, err
 	}
@@ -147,7 +146,7 @@ func (d *Desk) purchasesOf(ctx context.Context, account *record.Account) ([]*rec
 			purchases = append(purchases, record.NewPurchase(source.ID))
 		}
 	}
-	err := record.GetAll(ctx, d.Engine.Store, purchases)
+	err := record.GetAll(ctx, d.Store, purchases)
 	slices.SortStableFunc(purchases, func(a, b *record.Purchase) int { return cmp.Compare(b.Created, a.Created) })
 	return purchases, err
 }
@@ -229,7 +228,7 @@ func (d *Desk) examine(ctx context.Context, t *trail, p *record.Purchase, curren
 
 // addDecision copies the decision stored with the purchase's account. It is never worked out again here.
 func (d *Desk) addDecision(ctx context.Context, view *Purchase) error {
-	owner, err := record.Fetch(ctx, d.Engine.Store, record.NewAccount(view.Owner.Account))
+	owner, err := record.Fetch(ctx, d.Store, record.NewAccount(view.Owner.Account))
 	view.Source, _ = owner.Source(view.ID)
 	view.Reason = view.Source.Reason()
 	for _, span := range owner.Spans() {
@@ -254,22 +253,22 @@ func (d *Desk) addStripe(ctx context.Context, t *trail, view *Purchase, p *recor
 	case !t.asked(err):
 		return nil
 	}
-	facts, err := d.Engine.Preview(ctx, p, reading.Facts)
+	facts, err := d.Reader.Preview(ctx, p, reading.Facts)
 	if err != nil {
 		return err
 	}
-	view.Stripe, view.Differs = &facts, !reflect.DeepEqual(facts, p.Facts)
+	view.Stripe, view.Differs = &facts, !facts.Equal(p.Facts)
 	if p.Exists() {
 		return nil
 	}
-	customer, err := record.Fetch(ctx, d.Engine.Store, record.NewCustomer(facts.Customer))
+	customer, err := record.Fetch(ctx, d.Store, record.NewCustomer(facts.Customer))
 	view.Owner = entitlement.OwnerOf(facts, entitlement.Links{Customer: customer.Link, FirstCheckout: customer.First.Account})
 	return err
 }
 
 // paymentsOf reads a purchase's payment history, newest first, and keeps up to limit; zero is all.
 func (d *Desk) paymentsOf(ctx context.Context, purchase string, limit int) ([]entitlement.Payment, error) {
-	store := d.Engine.Store
+	store := d.Store
 	entries, err := record.Collect[record.Payment](ctx, store, store.Under(ctx, record.PaymentsOf(purchase)), 0)
 	payments := make([]entitlement.Payment, len(entries))
 	for i, entry := range entries {

@@ -29,7 +29,7 @@ func (d *Desk) Export(ctx context.Context, id entitlement.AccountID) (x Export, 
 	if err := CheckAccount(id); err != nil {
 		return x, err
 	}
-	store := d.Engine.Store
+	store := d.Store
 	account, err := record.Fetch(ctx, store, record.NewAccount(id))
 	if err != nil {
 		return x, err
@@ -50,7 +50,7 @@ func (d *Desk) Export(ctx context.Context, id entitlement.AccountID) (x Export, 
 			return x, err
 		}
 	}
-	if x.Entitlements, err = d.Engine.Answer(ctx, id, d.Engine.Now()); err != nil {
+	if x.Entitlements, err = d.Reader.Answer(ctx, id, d.Now()); err != nil {
 		return x, err
 	}
 	if x.Grants, err = d.grantsOf(ctx, account); err != nil {

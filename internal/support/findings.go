@@ -29,7 +29,7 @@ type Finding struct {
 
 // Findings lists what needs a person, unmapped prices first. It stops reading after limit flagged accounts; zero is all.
 func (d *Desk) Findings(ctx context.Context, limit int) ([]Finding, error) {
-	store := d.Engine.Store
+	store := d.Store
 	found := map[entitlement.Problem]*Finding{}
 	note := func(problem entitlement.Problem, source, detail string) {
 		if found[problem] == nil {
@@ -80,7 +80,7 @@ func (d *Desk) Findings(ctx context.Context, limit int) ([]Finding, error) {
 
 // stillUnreadable lists what the last run could not read and nothing has read since.
 func (d *Desk) stillUnreadable(ctx context.Context) ([]record.Unreadable, error) {
-	store := d.Engine.Store
+	store := d.Store
 	schedule, err := record.Fetch(ctx, store, record.NewSchedule())
 	if err != nil || schedule.Latest == "" {
 		return nil, err

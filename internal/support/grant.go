@@ -66,10 +66,10 @@ func (d *Desk) Grant(ctx context.Context, r GrantRequest, operator, idempotencyK
 	}
 	id := grantPrefix + record.Digest(operator + "\n" + cmp.Or(idempotencyKey, rand.Text()))[:20]
 	request := record.Digest(fmt.Sprintf("%#v", r))
-	audit := record.NewAudit(d.Engine.Now(), record.Actor{Operator: operator, Reason: r.Reason}, record.ActionGrant, id, r.Account)
+	audit := record.NewAudit(d.Now(), record.Actor{Operator: operator, Reason: r.Reason}, record.ActionGrant, id, r.Account)
 	var grant *record.Grant
 	err := record.Retry(func() (err error) {
-		if grant, err = record.Fetch(ctx, d.Engine.Store, record.NewGrant(id)); err != nil {
+		if grant, err = record.Fetch(ctx, d.Store, record.NewGrant(id)); err != nil {
 			return err
 		}
 		if grant.Exists() {
@@ -91,13 +91,13 @@ func (d *Desk) Grant(ctx context.Context, r GrantRequest, operator, idempotencyK
 		if grant.PaymentStatus, err = d.checkPayment(ctx, r.Payment); err != nil {
 			return err
 		}
-		return d.Engine.CommitGrant(ctx, grant, audit)
+		return d.Writer.CommitGrant(ctx, grant, audit)
 	})
 	return grant, err
 }
 
 func (d *Desk) checkPlan(ctx context.Context, plan string) error {
-	current, err := d.Engine.Catalog(ctx)
+	current, err := d.Reader.Catalog(ctx)
 	if err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func (d *Desk) endOf(ctx context.Context, r GrantRequest) (record.Time, error) {
 		return 0, invalid("the grant would last no time at all")
 	}
 	if r.AfterCurrent {
-		account, err := record.Fetch(ctx, d.Engine.Store, record.NewAccount(r.Account))
+		account, err := record.Fetch(ctx, d.Store, record.NewAccount(r.Account))
 		if err != nil {
 			return 0, err
 		}
@@ -187,7 +187,7 @@ func (d *Desk) Revoke(ctx context.Context, id string, by record.Actor) (*record.
 	}
 	var grant *record.Grant
 	err := record.Retry(func() (err error) {
-		grant, err = record.Fetch(ctx, d.Engine.Store, record.NewGrant(id))
+		grant, err = record.Fetch(ctx, d.Store, record.NewGrant(id))
 		switch {
 		case err != nil || grant.Revoked != 0:
 			return err
@@ -195,7 +195,7 @@ func (d *Desk) Revoke(ctx context.Context, id string, by record.Actor) (*record.
 			return fmt.Errorf("%w: %s", ErrUnknownGrant, id)
 		}
 		grant.Revoked, grant.RevokedBy, grant.RevokeReason = d.now(), by.Operator, by.Reason
-		return d.Engine.CommitGrant(ctx, grant, record.NewAudit(d.Engine.Now(), by, record.ActionRevoke, id, grant.Account))
+		return d.Writer.CommitGrant(ctx, grant, record.NewAudit(d.Now(), by, record.ActionRevoke, id, grant.Account))
 	})
 	return grant, err
 }
@@ -208,7 +208,7 @@ func (d *Desk) grantsOf(ctx context.Context, account *record.Account) ([]*record
 			grants = append(grants, record.NewGrant(source.ID))
 		}
 	}
-	err := record.GetAll(ctx, d.Engine.Store, grants)
+	err := record.GetAll(ctx, d.Store, grants)
 	slices.SortStableFunc(grants, func(a, b *record.Grant) int { return cmp.Compare(b.Created, a.Created) })
 	return grants, err
 }

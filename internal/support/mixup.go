@@ -11,19 +11,19 @@ import (
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
-// Stranger is an id that no account has. Any text can be an account id, so a
+// UnknownAccount is an id that no account has. Any text can be an account id, so a
 // command given an email address by mistake would otherwise succeed and do nothing.
-type Stranger struct {
+type UnknownAccount struct {
 	// LeadsTo lists the accounts that hold its purchases, if it is an email address or a Stripe id.
 	LeadsTo []entitlement.AccountID
 }
 
-// Stranger returns nil if an account has the id. With Stripe down, an email address leads nowhere.
-func (d *Desk) Stranger(ctx context.Context, id entitlement.AccountID) (*Stranger, error) {
+// UnknownAccount returns nil if an account has the id. With Stripe down, an email address leads nowhere.
+func (d *Desk) UnknownAccount(ctx context.Context, id entitlement.AccountID) (*UnknownAccount, error) {
 	if err := CheckAccount(id); err != nil {
 		return nil, err
 	}
-	account, err := record.Fetch(ctx, d.Engine.Store, record.NewAccount(id))
+	account, err := record.Fetch(ctx, d.Store, record.NewAccount(id))
 	if err != nil || account.ID != "" {
 		return nil, err
 	}
@@ -34,14 +34,14 @@ func (d *Desk) Stranger(ctx context.Context, id entitlement.AccountID) (*Strange
 	if err := d.followCustomers(ctx, t); err != nil {
 		return nil, err
 	}
-	purchases, stranger := record.NewPurchases(t.purchases), &Stranger{}
-	err = record.GetAll(ctx, d.Engine.Store, purchases)
+	purchases, missing := record.NewPurchases(t.purchases), &UnknownAccount{}
+	err = record.GetAll(ctx, d.Store, purchases)
 	for _, p := range purchases {
-		if owner := p.Owner.Account; owner != "" && !slices.Contains(stranger.LeadsTo, owner) {
-			stranger.LeadsTo = append(stranger.LeadsTo, owner)
+		if owner := p.Owner.Account; owner != "" && !slices.Contains(missing.LeadsTo, owner) {
+			missing.LeadsTo = append(missing.LeadsTo, owner)
 		}
 	}
-	return stranger, err
+	return missing, err
 }
 
 // Unmoved is a purchase that a link to its customer did not move, because the purchase itself names an account.
@@ -61,12 +61,12 @@ func (d *Desk) Unmoved(ctx context.Context, stripeID string, account entitlement
 	if billing.KindOf(stripeID) != billing.KindCustomer {
 		return nil, nil
 	}
-	customer, err := record.Fetch(ctx, d.Engine.Store, record.NewCustomer(stripeID))
+	customer, err := record.Fetch(ctx, d.Store, record.NewCustomer(stripeID))
 	if err != nil {
 		return nil, err
 	}
 	purchases := record.NewPurchases(customer.Purchases)
-	err = record.GetAll(ctx, d.Engine.Store, purchases)
+	err = record.GetAll(ctx, d.Store, purchases)
 	var unmoved []Unmoved
 	for _, p := range purchases {
 		if p.Owner.Account != "" && p.Owner.Account != account {

@@ -59,13 +59,13 @@ func (d *Desk) trace(ctx context.Context, id string) (*trail, error) {
 	}
 	t := &trail{}
 	if strings.HasPrefix(id, grantPrefix) {
-		grant, err := record.Fetch(ctx, d.Engine.Store, record.NewGrant(id))
+		grant, err := record.Fetch(ctx, d.Store, record.NewGrant(id))
 		if err != nil {
 			return nil, err
 		}
 		id = cmp.Or(string(grant.Account), id)
 	}
-	account, err := record.Fetch(ctx, d.Engine.Store, record.NewAccount(entitlement.AccountID(id)))
+	account, err := record.Fetch(ctx, d.Store, record.NewAccount(entitlement.AccountID(id)))
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +96,7 @@ func (d *Desk) followStripeID(ctx context.Context, t *trail, id string, isAccoun
 			}
 		}
 	case strings.HasPrefix(id, "evt_") && !isAccount:
-		event, err := record.Fetch(ctx, d.Engine.Store, record.NewEvent(id))
+		event, err := record.Fetch(ctx, d.Store, record.NewEvent(id))
 		if err != nil {
 			return err
 		}
@@ -111,7 +111,7 @@ func (d *Desk) followStripeID(ctx context.Context, t *trail, id string, isAccoun
 	case "":
 		return nil
 	case billing.KindCustomer:
-		if t.asked(d.Engine.CheckLink(ctx, trigger.Object)) {
+		if t.asked(d.Syncer.CheckLink(ctx, trigger.Object)) {
 			add(&t.customers, trigger.Object)
 		}
 		return nil
@@ -131,7 +131,7 @@ func (d *Desk) followStripeID(ctx context.Context, t *trail, id string, isAccoun
 
 // followPurchase adds a purchase that we or Stripe know. A Checkout leads to its subscription.
 func (d *Desk) followPurchase(ctx context.Context, t *trail, id string) error {
-	p, err := record.Fetch(ctx, d.Engine.Store, record.NewPurchase(id))
+	p, err := record.Fetch(ctx, d.Store, record.NewPurchase(id))
 	if err != nil {
 		return err
 	}
@@ -186,7 +186,7 @@ func (d *Desk) followAccount(ctx context.Context, t *trail, account *record.Acco
 // followRecent looks through Stripe's newest page of Checkouts and of
 // subscriptions. Stripe cannot search by client_reference_id, and whoever writes in has usually just paid.
 func (d *Desk) followRecent(ctx context.Context, t *trail) error {
-	current, err := d.Engine.Catalog(ctx)
+	current, err := d.Reader.Catalog(ctx)
 	if err != nil {
 		return err
 	}
@@ -214,7 +214,7 @@ func (d *Desk) followCustomers(ctx context.Context, t *trail) error {
 	for i, id := range t.customers {
 		customers[i] = record.NewCustomer(id)
 	}
-	if err := record.GetAll(ctx, d.Engine.Store, customers); err != nil {
+	if err := record.GetAll(ctx, d.Store, customers); err != nil {
 		return err
 	}
 	for i, customer := range customers {
@@ -230,5 +230,5 @@ func (d *Desk) followCustomers(ctx context.Context, t *trail) error {
 
 // history reads an account's changes, newest first; a limit of zero is all.
 func (d *Desk) history(ctx context.Context, account entitlement.AccountID, limit int) ([]*record.Change, error) {
-	return record.Collect[record.Change](ctx, d.Engine.Store, d.Engine.Store.Under(ctx, record.HistoryOf(account)), limit)
+	return record.Collect[record.Change](ctx, d.Store, d.Store.Under(ctx, record.HistoryOf(account)), limit)
 }

@@ -67,7 +67,7 @@ type Change struct {
 
 // Diff works out what a catalogue would do, and writes nothing.
 func (r *Rollout) Diff(ctx context.Context, catalog entitlement.Catalog) (Impact, error) {
-	current, err := r.Engine.Catalog(ctx)
+	current, err := r.Reader.Catalog(ctx)
 	if err != nil {
 		return Impact{}, err
 	}
@@ -75,7 +75,7 @@ func (r *Rollout) Diff(ctx context.Context, catalog entitlement.Catalog) (Impact
 }
 
 func (r *Rollout) diff(ctx context.Context, current *record.Catalog, catalog entitlement.Catalog) (Impact, error) {
-	impact, store, now := Impact{Changes: []Change{}}, r.Engine.Store, entitlement.At(r.Engine.Now())
+	impact, store, now := Impact{Changes: []Change{}}, r.Store, entitlement.At(r.Now())
 	if catalog.AccountKey != current.AccountKey {
 		impact.NewAccountKey = catalog.AccountKey
 	}
@@ -92,7 +92,7 @@ func (r *Rollout) diff(ctx context.Context, current *record.Catalog, catalog ent
 		for _, account := range page.Records {
 			sources = append(sources, account.Sources...)
 		}
-		if sources, err = r.Engine.Redecide(ctx, sources, catalog); err != nil {
+		if sources, err = r.Reader.Redecide(ctx, sources, catalog); err != nil {
 			return impact, err
 		}
 		decided := map[string]entitlement.Source{}

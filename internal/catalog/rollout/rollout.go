@@ -5,10 +5,10 @@ package rollout
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -22,7 +22,10 @@ var ErrNothingEarlier = errors.New("no catalogue has been pushed, so there is no
 
 // Rollout changes the catalogue in force.
 type Rollout struct {
-	Engine *engine.Engine
+	Store  record.Store
+	Now    func() time.Time
+	Reader *engine.Reader
+	Writer *engine.Writer
 	// Workers is how many accounts are recomputed at once.
 	Workers int
 }
@@ -49,11 +52,11 @@ type Outcome struct {
 
 // Push puts a catalogue in force. Pushing the same one again finishes an interrupted push.
 func (r *Rollout) Push(ctx context.Context, catalog entitlement.Catalog, o Options) (Outcome, error) {
-	current, err := r.Engine.Catalog(ctx)
+	current, err := r.Reader.Catalog(ctx)
 	if err != nil {
 		return Outcome{}, err
 	}
-	if same(current.Catalog, catalog) {
+	if record.Same(current.Catalog, catalog) {
 		return r.resume(ctx, current, o)
 	}
 	return r.replace(ctx, current, catalog, current.Version, record.ActionCatalogPush, o)
@@ -62,7 +65,7 @@ func (r *Rollout) Push(ctx context.Context, catalog entitlement.Catalog, o Optio
 // Rollback restores the catalogue before the one in force, as a new version. If
 // the last rollback was interrupted it finishes that one instead.
 func (r *Rollout) Rollback(ctx context.Context, o Options) (Outcome, error) {
-	current, err := r.Engine.Catalog(ctx)
+	current, err := r.Reader.Catalog(ctx)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -74,20 +77,13 @@ func (r *Rollout) Rollback(ctx context.Context, o Options) (Outcome, error) {
 	if current.Implicit {
 		return Outcome{}, ErrNothingEarlier
 	}
-	earlier, err := r.Engine.CatalogVersion(ctx, current.Previous)
+	earlier, err := r.Reader.CatalogVersion(ctx, current.Previous)
 	if err != nil {
 		return Outcome{}, err
 	}
 	outcome, err := r.replace(ctx, current, earlier.Catalog, earlier.Previous, record.ActionCatalogRollback, o)
 	outcome.Restores = new(earlier.Version)
 	return outcome, err
-}
-
-// same compares catalogues as they are stored, where an empty map and none are one.
-func same(a, b entitlement.Catalog) bool {
-	x, errX := json.Marshal(a)
-	y, errY := json.Marshal(b)
-	return errX == nil && errY == nil && string(x) == string(y)
 }
 
 func (r *Rollout) resume(ctx context.Context, current *record.Catalog, o Options) (Outcome, error) {
@@ -111,9 +107,9 @@ func (r *Rollout) replace(ctx context.Context, current *record.Catalog, catalog 
 
 	next, head := record.NewCatalog(current.Version+1), record.NewCatalogHead()
 	next.Catalog, next.Previous, head.Version = catalog, previous, next.Version
-	audit := record.NewAudit(r.Engine.Now(), o.By, action, "version "+strconv.FormatInt(next.Version, 10), "")
+	audit := record.NewAudit(r.Now(), o.By, action, "version "+strconv.FormatInt(next.Version, 10), "")
 	// The version is written only if absent, so of two pushes one fails.
-	if err := r.Engine.Store.Commit(ctx, record.Put(next), record.Set(head), record.Set(audit)); errors.Is(err, record.ErrConflict) {
+	if err := r.Store.Commit(ctx, record.Put(next), record.Set(head), record.Set(audit)); errors.Is(err, record.ErrConflict) {
 		return outcome, fmt.Errorf("the catalogue changed meanwhile; look at the diff and try again: %w", err)
 	} else if err != nil {
 		return outcome, err
@@ -130,8 +126,8 @@ func (r *Rollout) replace(ctx context.Context, current *record.Catalog, catalog 
 // Finish recomputes each account that is on an older catalogue, and says how
 // many. The list of them is its cursor, so it can be stopped and run anywhere.
 func (r *Rollout) Finish(ctx context.Context, progress func(done int)) (done int, err error) {
-	store := r.Engine.Store
-	current, err := r.Engine.Catalog(ctx)
+	store := r.Store
+	current, err := r.Reader.Catalog(ctx)
 	if err != nil || current.Version == 0 {
 		return 0, err
 	}
@@ -147,7 +143,7 @@ func (r *Rollout) Finish(ctx context.Context, progress func(done int)) (done int
 		for _, account := range page.Records {
 			if account.Catalog < current.Version {
 				done++
-				group.Go(func() error { return r.Engine.Recompute(ctx, account.ID) })
+				group.Go(func() error { return r.Writer.Recompute(ctx, account.ID) })
 			}
 		}
 		failure = cmp.Or(failure, group.Wait())

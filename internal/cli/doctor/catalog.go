@@ -10,7 +10,7 @@ import (
 
 func (v *visit) catalog(ctx context.Context) (Check, error) {
 	const push = "paidup catalog push FILE"
-	catalog, err := v.App.Engine.Catalog(ctx)
+	catalog, err := v.App.Reader.Catalog(ctx)
 	if err != nil {
 		return Check{}, err
 	}

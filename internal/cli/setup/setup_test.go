@@ -185,7 +185,7 @@ func TestFromNothingToAPayingCustomer(t *testing.T) {
 		}
 		f.sale()
 		f.must(local.NewPoller(f.Settings, lambdaio.SQS(f.Processor.Process)).Drain(t.Context()))
-		if access, err := f.Engine.Answer(t.Context(), "user_1", f.Now()); err != nil || !slices.Equal(access.Features.Names(), []string{"prod_Pro"}) {
+		if access, err := f.Reader.Answer(t.Context(), "user_1", f.Now()); err != nil || !slices.Equal(access.Features.Names(), []string{"prod_Pro"}) {
 			t.Errorf("the buyer has %+v, %v", access, err)
 		}
 		audit, err := f.Desk.Audit(t.Context(), support.AuditFilter{})
@@ -236,7 +236,7 @@ func TestABadKeyIsNeitherStoredNorQuoted(t *testing.T) {
 func TestReplacingTheKey(t *testing.T) {
 	f := deploy(t, config.Live)
 	f.succeeds(setup.Options{})
-	_, err := f.Engine.Sync(t.Context(), engine.Request{Purchase: f.sale().Subscription})
+	_, err := f.Syncer.Sync(t.Context(), engine.Request{Purchase: f.sale().Subscription})
 	f.must(err)
 	f.must(f.Secrets.Put(t.Context(), secret.StripeKey, "rk_live_expired"))
 	f.fails(setup.Options{}, "wrong, expired or revoked", "--replace-key")

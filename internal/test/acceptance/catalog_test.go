@@ -102,7 +102,7 @@ func TestAnInterruptedPushIsFinished(t *testing.T) {
 		w.Expect("ann", "sso", "none")
 		finish(w)
 		equal(t, "access "+name, w.Until("ann", "sso"), t1Leeway)
-		current, err := w.Engine.Catalog(t.Context())
+		current, err := w.Reader.Catalog(t.Context())
 		w.Must(err)
 		equal(t, "version", current.Version, 2)
 	}

@@ -70,7 +70,7 @@ func TestAReplyWithAGapLeavesAccessAlone(t *testing.T) {
 			w.Shop.Refund(bought.Charge, 1)
 			before := w.Access("ann")
 			c.pattern.Store(regexp.MustCompile(`"` + tc.field + `":`))
-			_, err := w.Engine.Sync(t.Context(), engine.Request{Purchase: cmp.Or(bought.Subscription, bought.Session)})
+			_, err := w.Syncer.Sync(t.Context(), engine.Request{Purchase: cmp.Or(bought.Subscription, bought.Session)})
 			contains(t, "the error", fmt.Sprint(err), "came without")
 			equal(t, "access", w.Access("ann"), before)
 		})

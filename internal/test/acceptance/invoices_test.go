@@ -81,7 +81,7 @@ func TestAnUnknownStatusDoesNotRewindThePaymentHistory(t *testing.T) {
 	w.Shop.SetStatus(bought.Subscription, "frozen")
 	for range 2 {
 		w.Advance(time.Minute)
-		_, err := w.Engine.Sync(t.Context(), engine.Request{Purchase: bought.Subscription})
+		_, err := w.Syncer.Sync(t.Context(), engine.Request{Purchase: bought.Subscription})
 		w.Must(err)
 		payment, err := record.Fetch(t.Context(), w.Store, record.NewPayment(bought.Subscription, february))
 		w.Must(err)

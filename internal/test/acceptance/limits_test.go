@@ -111,7 +111,7 @@ func TestAHistoryLongerThanOneTransaction(t *testing.T) {
 		w.Shop.AdvanceTo(w.Shop.PeriodEnd(sub))
 		w.Shop.Pay(w.Shop.Renew(sub))
 	}
-	_, err := w.Engine.Sync(t.Context(), engine.Request{Purchase: sub, AllInvoices: true})
+	_, err := w.Syncer.Sync(t.Context(), engine.Request{Purchase: sub, AllInvoices: true})
 	w.Must(err)
 	equal(t, "payments", len(export(t, w, "ann").Purchases[0].Payments), 131)
 	w.Expect("ann", "export", "2037-12-04 09:00")
@@ -131,7 +131,7 @@ func TestACustomerAtItsLimits(t *testing.T) {
 	w.Must(w.Store.Commit(t.Context(), record.Put(customer)))
 	for _, want := range []string{"<nil>", "at most 5000 purchases"} {
 		bought := w.Shop.CheckOut(stripefake.Checkout{Customer: customer.ID, Items: stripefake.One(sample.Pass), ClientReferenceID: "ann"})
-		_, err := w.Engine.Sync(t.Context(), engine.Request{Purchase: bought.Session})
+		_, err := w.Syncer.Sync(t.Context(), engine.Request{Purchase: bought.Session})
 		contains(t, "the error", fmt.Sprint(err), want)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/aws/lambdaio"
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
+	"github.com/paidup-dev/paidup/internal/inbox/processor"
 	"github.com/paidup-dev/paidup/internal/ops/metric"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
@@ -110,7 +111,7 @@ func stall(w *apptest.World, path string, start func()) (resume func()) {
 
 func syncInBackground(t *testing.T, w *apptest.World, purchase string) func() {
 	return func() {
-		if _, err := w.Engine.Sync(t.Context(), engine.Request{Purchase: purchase}); err != nil {
+		if _, err := w.Syncer.Sync(t.Context(), engine.Request{Purchase: purchase}); err != nil {
 			t.Error(err)
 		}
 	}
@@ -189,7 +190,7 @@ func TestAnOutageOfManyHoursEndsInTheDLQ(t *testing.T) {
 	_, event := subscribe(w)
 	w.Shop.Intercept(func(*http.Request) *stripefake.Fault { return &stripefake.Fault{Status: 503} })
 	w.Deliver(event)
-	for range engine.MaxReceives {
+	for range processor.MaxReceives {
 		w.Advance(5 * time.Minute)
 	}
 	equal(t, "status", w.Event(event.ID).Status, record.Failed)
@@ -199,10 +200,10 @@ func TestAnOutageOfManyHoursEndsInTheDLQ(t *testing.T) {
 	w.Deliver(event)
 	w.Drain()
 	w.Expect("ann", "export", t1Leeway)
-	equal(t, "attempts", w.Event(event.ID).Attempts, engine.MaxReceives+1)
+	equal(t, "attempts", w.Event(event.ID).Attempts, processor.MaxReceives+1)
 }
 
-func TestAHopelessEventFailsAlone(t *testing.T) {
+func TestAPermanentlyFailingEventFailsAlone(t *testing.T) {
 	t.Parallel()
 	w := apptest.New(t)
 	bought, good := subscribe(w)

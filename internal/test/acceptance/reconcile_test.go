@@ -278,7 +278,7 @@ func TestAnImportDoesNotSilenceAnInterruptedLink(t *testing.T) {
 	w.Lose()
 	customer, err := record.Fetch(t.Context(), w.Store, record.NewCustomer(unnamed.Customer))
 	w.Must(err)
-	customer.Link, customer.Unsettled = "bob", &record.Cause{Kind: record.ByOperator, Ref: "support"}
+	customer.Link, customer.PendingMove = "bob", &record.Cause{Kind: record.ByOperator, Ref: "support"}
 	w.Must(w.Store.Commit(t.Context(), record.Put(customer)))
 
 	compare(t, w, importAll)

@@ -271,7 +271,7 @@ func TestWithNoCatalogueAProductIsAFeature(t *testing.T) {
 	w := apptest.New(t, func(o *local.Options) { o.Catalog = nil })
 	w.Buy("ann", sample.Pro)
 	w.Expect("ann", "prod_Pro", t1Leeway)
-	equal(t, "a stranger's access", w.Access("bob"), entitlement.Answer{Account: "bob", Features: entitlement.FeatureSet{}, Notices: []entitlement.Notice{}})
+	equal(t, "a missing's access", w.Access("bob"), entitlement.Answer{Account: "bob", Features: entitlement.FeatureSet{}, Notices: []entitlement.Notice{}})
 }
 
 func TestAnUnknownStatusChangesNothing(t *testing.T) {

@@ -258,6 +258,7 @@ func TestErasureIsForGood(t *testing.T) {
 	equal(t, "purchases, grants and those still billing", []int{plan.Purchases, plan.Grants, len(plan.StillBilling)}, []int{3, 1, 3})
 	w.Advance(time.Minute)
 	w.Must(w.Desk.Erase(t.Context(), ann, "tester"))
+	w.Must(w.Desk.BlankNotes(t.Context(), plan.Mentions))
 	gone := func(when string) {
 		t.Helper()
 		for key, item := range dump(t, w) {

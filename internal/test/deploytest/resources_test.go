@@ -13,7 +13,7 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/app/config"
 	"github.com/paidup-dev/paidup/internal/aws/dynamo"
-	"github.com/paidup-dev/paidup/internal/engine"
+	"github.com/paidup-dev/paidup/internal/inbox/processor"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/test/apptest"
 )
@@ -87,8 +87,8 @@ func TestQueuesSuitTheProcessor(t *testing.T) {
 			t.Errorf("%q is not a FIFO queue", q.QueueName)
 		}
 	}
-	if events.RedrivePolicy.MaxReceiveCount <= engine.MaxReceives {
-		t.Errorf("SQS gives up after %d receives, before the processor can record why at %d", events.RedrivePolicy.MaxReceiveCount, engine.MaxReceives)
+	if events.RedrivePolicy.MaxReceiveCount <= processor.MaxReceives {
+		t.Errorf("SQS gives up after %d receives, before the processor can record why at %d", events.RedrivePolicy.MaxReceiveCount, processor.MaxReceives)
 	}
 	expect(t, "where dead letters go", events.RedrivePolicy.DeadLetterTargetArn, "DeadLetterQueue.Arn")
 	expect(t, "visibility", events.VisibilityTimeout, 6*decode[function](t, stack.Resources["Processor"].Properties).Timeout)

@@ -29,36 +29,35 @@ var mutants = []mutant{
 	},
 	{
 		"4 commit the same read after losing a race", "engine/sync.go",
-		"s.purchase.Rev != rev ||", "s.purchase.Rev < rev ||", Fresh,
+		"purchaseRev: s.purchase.Rev", "purchaseRev: 0", Fresh,
 	},
 	{
-		"4 keep the revision when nothing changed", "engine/apply.go",
-		"\tswitch {\n\tcase customer.ID == \"\":", "if !changed { writes[0] = record.Check(p) }\nswitch {\ncase customer.ID == \"\":", Owner,
+		"4 keep the revision when nothing changed", "engine/plan.go",
+		"if !plan.changed {", "if !plan.changed {\nplan.writes[0] = record.Check(&after)", Owner,
 	},
 	{
 		"4 ignore a customer event during a first read", "engine/sync.go",
-		"s.customer.Touches != touches", "s.customer.Touches < touches", Owner,
+		"readEpoch: s.customer.ReadEpoch", "readEpoch: 0", Owner,
 	},
 	{
-		"5 commit the purchase before the rest", "engine/apply.go",
-		"return e.Store.Commit(ctx, append(writes,",
-		"if err := e.Store.Commit(ctx, writes[0]); err != nil { return err }\nreturn e.Store.Commit(ctx, append(writes[1:],", Atomic,
+		"5 commit the purchase before the rest", "engine/plan.go",
+		"append(all, slices.Concat(p.writes,", "append(all, p.writes[:1], slices.Concat(p.writes[1:],", Atomic,
 	},
 	{
-		"5 write the account whatever its revision", "engine/account.go",
+		"5 write the account whatever its revision", "engine/plan_account.go",
 		"record.Put(account)", "record.Set(account)", Atomic,
 	},
 	{
-		"5 write the customer whatever its revision", "engine/apply.go",
-		"record.Put(customer)", "record.Set(customer)", Owner,
+		"5 write the customer whatever its revision", "engine/plan.go",
+		"record.Put(&customer)", "record.Set(&customer)", Owner,
 	},
 	{
-		"6 make a new version for every commit", "engine/account.go",
+		"6 make a new version for every commit", "engine/plan_account.go",
 		"differs := !before.Same(account.Access)", "differs := true", Once,
 	},
 	{
-		"6 forget what a payment has notified", "engine/payments.go",
-		"entry.Told = append(entry.Told, n.key)\n\t\t\tif", "if", Once,
+		"6 forget what a payment has notified", "engine/plan_payments.go",
+		"slices.Concat(entry.Notified, keys)", "entry.Notified", Once,
 	},
 	{
 		"leave an interrupted push unfinished", "reconcile/reconciler.go",

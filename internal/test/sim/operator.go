@@ -44,7 +44,7 @@ func (w *world) operate() {
 func (w *world) successPage(session string) {
 	account := entitlement.AccountID(w.someone(1))
 	w.spawn("success", func(ctx context.Context, a *app.App) error {
-		_, err := a.Engine.SyncCheckout(ctx, session, account, record.Cause{Kind: record.BySuccessPage})
+		_, err := a.Syncer.SyncCheckout(ctx, session, account, record.Cause{Kind: record.BySuccessPage})
 		if errors.Is(err, engine.ErrNotYours) {
 			return nil
 		}

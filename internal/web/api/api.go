@@ -11,7 +11,9 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"time"
 
+	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
 	"github.com/paidup-dev/paidup/internal/web/apikey"
@@ -28,15 +30,21 @@ type route struct {
 	handle       func(w http.ResponseWriter, r *http.Request, key apikey.Key) error
 }
 
-type server struct {
-	desk *support.Desk
-	keys *apikey.Keys
-	log  *slog.Logger
+// Config is what the API works on.
+type Config struct {
+	Reader *engine.Reader
+	Syncer *engine.Syncer
+	Desk   *support.Desk
+	Keys   *apikey.Keys
+	Now    func() time.Time
+	Log    *slog.Logger
 }
 
+type server struct{ Config }
+
 // New returns the handler for everything under /v1.
-func New(desk *support.Desk, keys *apikey.Keys, log *slog.Logger) http.Handler {
-	s := &server{desk: desk, keys: keys, log: log}
+func New(c Config) http.Handler {
+	s := &server{c}
 	mux := http.NewServeMux()
 	for _, rt := range []route{
 		{http.MethodGet, "/v1/entitlements", record.ScopeRead, s.entitlements},
@@ -62,7 +70,7 @@ func (s *server) serve(w http.ResponseWriter, r *http.Request, rt route) error {
 	if !strings.EqualFold(scheme, "Bearer") {
 		secret = ""
 	}
-	key, err := s.keys.Check(r.Context(), strings.TrimSpace(secret))
+	key, err := s.Keys.Check(r.Context(), strings.TrimSpace(secret))
 	switch {
 	case errors.Is(err, apikey.ErrInvalid):
 		w.Header().Set("WWW-Authenticate", "Bearer")
@@ -101,7 +109,7 @@ func decode[T any](r *http.Request) (body T, err error) {
 func (s *server) fail(ctx context.Context, w http.ResponseWriter, rt route, err error) {
 	f := Classify(err)
 	if f.Status >= http.StatusInternalServerError {
-		s.log.ErrorContext(ctx, "a request failed", "route", rt.path, "error", err)
+		s.Log.ErrorContext(ctx, "a request failed", "route", rt.path, "error", err)
 	}
 	reply.Error(w, f.Status, f.Code, f.Message)
 }

@@ -21,7 +21,7 @@ func (s *server) entitlements(w http.ResponseWriter, r *http.Request, _ apikey.K
 	if err != nil || len(query["account"]) > 1 {
 		return support.InputError("the query must have one account, percent-encoded")
 	}
-	account, at := entitlement.AccountID(query.Get("account")), s.desk.Engine.Now()
+	account, at := entitlement.AccountID(query.Get("account")), s.Now()
 	if err := support.CheckAccount(account); err != nil {
 		return err
 	}
@@ -31,7 +31,7 @@ func (s *server) entitlements(w http.ResponseWriter, r *http.Request, _ apikey.K
 			return support.InputError("at must be an RFC 3339 time, such as 2027-01-31T09:00:00Z")
 		}
 	}
-	answer, err := s.desk.Engine.Answer(r.Context(), account, at)
+	answer, err := s.Reader.Answer(r.Context(), account, at)
 	if err == nil {
 		reply.JSON(w, http.StatusOK, answer)
 	}
@@ -56,13 +56,12 @@ func (s *server) sync(w http.ResponseWriter, r *http.Request, key apikey.Key) er
 	if billing.KindOf(req.CheckoutSession) != billing.KindCheckout {
 		return support.InputError("checkout_session must be a Checkout Session's id (cs_…)")
 	}
-	e := s.desk.Engine
 	var out syncReply
 	cause := record.Cause{Kind: record.BySuccessPage, Ref: key.Operator()}
-	if out.Status, err = e.SyncCheckout(r.Context(), req.CheckoutSession, req.Account, cause); err != nil {
+	if out.Status, err = s.Syncer.SyncCheckout(r.Context(), req.CheckoutSession, req.Account, cause); err != nil {
 		return err
 	}
-	if out.Entitlements, err = e.Answer(r.Context(), req.Account, e.Now()); err == nil {
+	if out.Entitlements, err = s.Reader.Answer(r.Context(), req.Account, s.Now()); err == nil {
 		reply.JSON(w, http.StatusOK, out)
 	}
 	return err
@@ -85,10 +84,10 @@ func (s *server) link(w http.ResponseWriter, r *http.Request, key apikey.Key) er
 	if err != nil {
 		return err
 	}
-	if err := s.desk.Link(r.Context(), req.StripeID, req.Account, record.Actor{Operator: key.Operator(), Reason: req.Reason}); err != nil {
+	if err := s.Desk.Link(r.Context(), req.StripeID, req.Account, record.Actor{Operator: key.Operator(), Reason: req.Reason}); err != nil {
 		return err
 	}
-	answer, err := s.desk.Engine.Answer(r.Context(), req.Account, s.desk.Engine.Now())
+	answer, err := s.Reader.Answer(r.Context(), req.Account, s.Now())
 	if err == nil {
 		reply.JSON(w, http.StatusOK, linkReply{req.Account, req.StripeID, answer})
 	}
@@ -100,7 +99,7 @@ func (s *server) grant(w http.ResponseWriter, r *http.Request, key apikey.Key) e
 	if err != nil {
 		return err
 	}
-	grant, err := s.desk.Grant(r.Context(), req, key.Operator(), r.Header.Get("Idempotency-Key"))
+	grant, err := s.Desk.Grant(r.Context(), req, key.Operator(), r.Header.Get("Idempotency-Key"))
 	if err == nil {
 		reply.JSON(w, http.StatusCreated, grant)
 	}
@@ -116,7 +115,7 @@ func (s *server) revoke(w http.ResponseWriter, r *http.Request, key apikey.Key) 
 	if err != nil {
 		return err
 	}
-	grant, err := s.desk.Revoke(r.Context(), r.PathValue("id"), record.Actor{Operator: key.Operator(), Reason: req.Reason})
+	grant, err := s.Desk.Revoke(r.Context(), r.PathValue("id"), record.Actor{Operator: key.Operator(), Reason: req.Reason})
 	if err == nil {
 		reply.JSON(w, http.StatusOK, grant)
 	}

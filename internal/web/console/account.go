@@ -64,7 +64,7 @@ func (v *visit) accountPage(ctx context.Context, failed attempt) error {
 	if err != nil {
 		return err
 	}
-	catalog, err := v.Desk.Engine.Catalog(ctx)
+	catalog, err := v.Reader.Catalog(ctx)
 	if err != nil {
 		return err
 	}

@@ -69,7 +69,7 @@ func (v *visit) idField(ctx context.Context, name string) (string, error) {
 	if typed == trimmed {
 		return typed, nil
 	}
-	account, err := record.Fetch(ctx, v.Desk.Engine.Store, record.NewAccount(entitlement.AccountID(typed)))
+	account, err := record.Fetch(ctx, v.Store, record.NewAccount(entitlement.AccountID(typed)))
 	if account.Exists() {
 		return typed, err
 	}
@@ -162,5 +162,5 @@ func (v *visit) revoke(ctx context.Context) (string, error) {
 
 func (v *visit) replay(ctx context.Context) (string, error) {
 	event := v.field("event")
-	return "Queued " + event + " again. Reload in a few seconds to see how it went.", v.Desk.Ledger.Replay(ctx, event, v.actor())
+	return "Queued " + event + " again. Reload in a few seconds to see how it went.", v.Ledger.Replay(ctx, event, v.actor())
 }

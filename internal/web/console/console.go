@@ -7,8 +7,11 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/paidup-dev/paidup/internal/app/config"
+	"github.com/paidup-dev/paidup/internal/engine"
+	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
 	"github.com/paidup-dev/paidup/internal/web/api"
@@ -32,10 +35,14 @@ var securityHeaders = map[string]string{
 	"X-Content-Type-Options":       "nosniff",
 }
 
-// Config is what the console works on. Its clock is the desk's.
+// Config is what the console works on.
 type Config struct {
-	Desk *support.Desk
-	Keys *apikey.Keys
+	Store  record.Store
+	Reader *engine.Reader
+	Ledger *ledger.Ledger
+	Now    func() time.Time
+	Desk   *support.Desk
+	Keys   *apikey.Keys
 	// Reports returns the newest comparisons with Stripe, newest first.
 	Reports func(ctx context.Context, limit int) ([]record.Report, error)
 	Stack   string

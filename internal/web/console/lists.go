@@ -29,7 +29,7 @@ func firstRows[T any](rows []T, err error) (listing[T], error) {
 }
 
 func (v *visit) eventsIn(ctx context.Context, status record.EventStatus) (listing[*record.Event], error) {
-	return firstRows(v.Desk.Ledger.List(ctx, ledger.Filter{Status: status, Limit: maxRows + 1}))
+	return firstRows(v.Ledger.List(ctx, ledger.Filter{Status: status, Limit: maxRows + 1}))
 }
 
 type overviewView struct {
@@ -51,7 +51,7 @@ func (v *visit) overview(ctx context.Context) (err error) {
 	if view.Reports, err = v.Reports(ctx, 1); err != nil {
 		return err
 	}
-	if view.Latest, err = v.Desk.Ledger.List(ctx, ledger.Filter{Status: record.Done, Limit: overviewRows}); err != nil {
+	if view.Latest, err = v.Ledger.List(ctx, ledger.Filter{Status: record.Done, Limit: overviewRows}); err != nil {
 		return err
 	}
 	if view.Audit, err = v.Desk.Audit(ctx, support.AuditFilter{Limit: overviewRows}); err != nil {

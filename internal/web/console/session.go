@@ -75,7 +75,7 @@ func (s *server) sessionOf(r *http.Request) (session, error) {
 	if err != nil {
 		return session{}, err
 	}
-	if signIn.Expires <= entitlement.At(s.Desk.Engine.Now()) {
+	if signIn.Expires <= entitlement.At(s.Now()) {
 		return session{}, errSignedOut
 	}
 	key, err := record.Fetch(r.Context(), s.Keys.Store, record.NewAPIKey(signIn.KeyID))
@@ -119,7 +119,7 @@ func (s *server) newSession(ctx context.Context, keySecret string) (secret strin
 	}
 	secret = rand.Text()
 	signIn := newSignInRecord(secret)
-	signIn.KeyID, signIn.Expires = key.ID, entitlement.At(s.Desk.Engine.Now().Add(sessionLifetime))
+	signIn.KeyID, signIn.Expires = key.ID, entitlement.At(s.Now().Add(sessionLifetime))
 	return secret, s.Keys.Store.Commit(ctx, record.Set(signIn))
 }
 

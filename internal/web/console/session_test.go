@@ -15,15 +15,15 @@ const signInText = "Sign in to the support console"
 
 func TestEveryRouteNeedsASessionAndEveryFormAToken(t *testing.T) {
 	operator := signedIn(t)
-	stranger := newSite(t, operator.World)
+	missing := newSite(t, operator.World)
 	for _, route := range console.Routes() {
 		method, path, found := strings.Cut(strings.TrimSuffix(route, "{$}"), " ")
 		if !found {
 			method, path = http.MethodGet, "/console/elsewhere"
 		}
 		for _, cookie := range []string{"", "__Host-paidup=", "__Host-paidup=made-up"} {
-			stranger.header.Set("Cookie", cookie)
-			p := stranger.send(method, path, nil).expect(http.StatusUnauthorized, signInText)
+			missing.header.Set("Cookie", cookie)
+			p := missing.send(method, path, nil).expect(http.StatusUnauthorized, signInText)
 			if policy := p.headers["Content-Security-Policy"]; !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") || p.headers["Cache-Control"] != "no-store" {
 				t.Errorf("%s has the headers %v", route, p.headers)
 			}
@@ -32,8 +32,8 @@ func TestEveryRouteNeedsASessionAndEveryFormAToken(t *testing.T) {
 			operator.send(method, path, nil).expect(http.StatusForbidden, "nothing was done")
 		}
 	}
-	stranger.get("/console/enter?token=").expect(http.StatusUnauthorized)
-	stranger.get("/console/assets/console.css").expect(http.StatusOK, "prefers-color-scheme")
+	missing.get("/console/enter?token=").expect(http.StatusUnauthorized)
+	missing.get("/console/assets/console.css").expect(http.StatusOK, "prefers-color-scheme")
 	operator.get("/console/elsewhere").expect(http.StatusNotFound)
 }
 

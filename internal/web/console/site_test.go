@@ -16,7 +16,10 @@ import (
 )
 
 func configOf(w *apptest.World) console.Config {
-	return console.Config{Desk: w.Desk, Keys: w.Keys, Reports: w.Reconciler.Reports, Stack: "billing", Mode: w.Settings.Mode, Log: w.Log}
+	return console.Config{
+		Store: w.Store, Reader: w.Reader, Ledger: w.Ledger, Now: w.Now,
+		Desk: w.Desk, Keys: w.Keys, Reports: w.Reconciler.Reports, Stack: "billing", Mode: w.Settings.Mode, Log: w.Log,
+	}
 }
 
 func addCustomers(t *testing.T, w *apptest.World) {

@@ -1,4 +1,6 @@
-package engine
+// Package processor takes events off the queue and hands them to the engine. It
+// decides what is retried, when, and what goes to the dead-letter queue.
+package processor
 
 import (
 	"context"
@@ -8,6 +10,8 @@ import (
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/billing"
+	"github.com/paidup-dev/paidup/internal/engine"
+	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/ops/metric"
 	"github.com/paidup-dev/paidup/internal/record"
@@ -37,7 +41,10 @@ type Delayer interface {
 
 // Processor applies the events that come off the queue.
 type Processor struct {
-	Engine      *Engine
+	// Apply answers a group of events about one object, and marks them finished.
+	Apply       func(ctx context.Context, events []*record.Event) error
+	Store       record.Store
+	Now         func() time.Time
 	Queue       Delayer
 	DeadLetters ledger.Queue
 	Metrics     metric.Sink
@@ -92,14 +99,14 @@ func (p *Processor) unfinished(ctx context.Context, batch []ledger.Message) ([][
 		}
 		jobs[i].messages = append(jobs[i].messages, m)
 	}
-	if err := record.GetAll(ctx, p.Engine.Store, events); err != nil {
+	if err := record.GetAll(ctx, p.Store, events); err != nil {
 		return nil, err
 	}
 	var groups [][]job
 	for _, j := range jobs {
 		if !j.event.Exists() {
 			// The table was restored to a time before the event, and the message is all there is.
-			j.event = ledger.NewPending(j.messages[0].Trigger, p.Engine.Now())
+			j.event = ledger.NewPending(j.messages[0].Trigger, p.Now())
 		}
 		if j.event.IsFinished() {
 			continue
@@ -118,11 +125,11 @@ func (p *Processor) run(ctx, work context.Context, group []job) (retry []ledger.
 	for i, j := range group {
 		events[i] = j.event
 	}
-	err := p.Engine.handle(work, events)
+	err := p.Apply(work, events)
 	if err == nil {
 		return nil
 	}
-	if !errors.Is(err, billing.ErrUnavailable) && (Hopeless(err) || errors.Is(err, billing.ErrNotFound)) && len(group) > 1 {
+	if !errors.Is(err, billing.ErrUnavailable) && (engine.IsPermanent(err) || errors.Is(err, billing.ErrNotFound)) && len(group) > 1 {
 		// One event may name something that cannot be read. It must not take the others with it.
 		for _, j := range group {
 			retry = append(retry, p.run(ctx, work, []job{j})...)
@@ -135,16 +142,11 @@ func (p *Processor) run(ctx, work context.Context, group []job) (retry []ledger.
 	return retry
 }
 
-// Hopeless reports whether only a person can make an attempt succeed.
-func Hopeless(err error) bool {
-	return errors.Is(err, billing.ErrRejected) || errors.Is(err, ErrLimit) || errors.Is(err, record.ErrTooLarge)
-}
-
 // fail records why an event was not applied, then holds it back or sends it to the DLQ.
 func (p *Processor) fail(ctx context.Context, j job, cause error) (retry []ledger.Message) {
 	n := receives(j.messages)
 	unknown := errors.Is(cause, billing.ErrNotFound) && n >= notFoundReceives
-	giveUp := Hopeless(cause) || unknown || n >= MaxReceives
+	giveUp := engine.IsPermanent(cause) || unknown || n >= MaxReceives
 	p.Log.ErrorContext(ctx, "an event was not applied", "event", j.event.ID, "receives", n, "giving_up", giveUp, "error", cause)
 	if unknown {
 		p.Metrics(metric.PurchasesUnknown, 1)
@@ -152,11 +154,11 @@ func (p *Processor) fail(ctx context.Context, j job, cause error) (retry []ledge
 
 	event := j.event
 	event.Attempts++
-	event.Status, event.Reason, event.Due = record.Pending, cause.Error(), p.Engine.now().Add(backoff(n)+ledger.Overdue)
+	event.Status, event.Reason, event.Due = record.Pending, cause.Error(), entitlement.At(p.Now()).Add(backoff(n)+ledger.Overdue)
 	if giveUp {
 		event.Status, event.Due = record.Failed, 0
 	}
-	err := p.Engine.Store.Commit(ctx, record.Put(event))
+	err := p.Store.Commit(ctx, record.Put(event))
 	if err == nil && giveUp {
 		if err = p.DeadLetters.Send(ctx, event.Trigger); err == nil {
 			return nil

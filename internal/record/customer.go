@@ -1,0 +1,83 @@
+package record
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/paidup-dev/paidup/internal/entitlement"
+)
+
+// Limits on one customer. At both, its record still fits DynamoDB's 400 KB item.
+const (
+	MaxCustomerPurchases = 5000
+	MaxNoted             = 500
+)
+
+// Customer is what a Stripe customer's purchases share. Its With methods return
+// a changed copy, and leave the original and all that it points to as they are.
+type Customer struct {
+	Meta      `json:"-"`
+	ID        string                `json:"id"`
+	Purchases []string              `json:"purchases,omitempty"`
+	Link      entitlement.AccountID `json:"link,omitempty"`
+	// Named is the account last seen in the customer's metadata, kept for when the customer is deleted.
+	Named entitlement.AccountID `json:"named,omitempty"`
+	// First is the earliest Checkout seen that names an account, and Searched says
+	// that all of the customer's Checkouts have been seen.
+	First    entitlement.Checkout `json:"first,omitzero"`
+	Searched bool                 `json:"searched,omitempty"`
+	// Noted holds, by subscription, Checkouts that a comparison met before their subscriptions.
+	Noted map[string]entitlement.Checkout `json:"noted,omitempty"`
+	// ReadEpoch dates reads of Stripe: one that began in an earlier epoch is stale.
+	// A list page's epoch is not known, so it is taken to be the first.
+	ReadEpoch int64 `json:"touches,omitempty"`
+	// PendingMove is set from a change of Link or First until the purchases have followed it.
+	PendingMove *Cause `json:"unsettled,omitempty"`
+}
+
+// NewCustomer returns the unread record of a customer.
+func NewCustomer(id string) *Customer {
+	return &Customer{Meta: Meta{Key: Key{"customer#" + id, "customer"}}, ID: id}
+}
+
+// Place lists customers with a pending move apart, so that the reconciler finishes an interrupted one.
+func (c *Customer) Place() Place {
+	if c.PendingMove != nil {
+		return Place{List: MovingCustomers}
+	}
+	return Place{List: Customers}
+}
+
+// WithReadsInvalidated makes stale every read of Stripe that has begun, for any of
+// the customer's purchases. It follows a customer event or an erasure.
+func (c Customer) WithReadsInvalidated() Customer {
+	c.ReadEpoch++
+	return c
+}
+
+// WithAdoptionBarred makes AllowsAdoption false for good. It follows a Checkout
+// that could not be kept in Noted, without which a list page would give the wrong owner.
+func (c Customer) WithAdoptionBarred() Customer { return c.WithReadsInvalidated() }
+
+// AllowsAdoption reports whether a new purchase may be stored from a list page, with no read of its own.
+func (c Customer) AllowsAdoption() bool { return c.ReadEpoch == 0 }
+
+// WithPurchase lists a purchase, and drops the Checkout that was noted for it.
+func (c Customer) WithPurchase(id string) Customer {
+	if !slices.Contains(c.Purchases, id) {
+		c.Purchases = slices.Concat(c.Purchases, []string{id})
+	}
+	if _, noted := c.Noted[id]; noted {
+		c.Noted = maps.Clone(c.Noted)
+		delete(c.Noted, id)
+	}
+	return c
+}
+
+// WithNoted keeps a Checkout until its subscription is stored.
+func (c Customer) WithNoted(subscription string, checkout entitlement.Checkout) Customer {
+	noted := map[string]entitlement.Checkout{}
+	maps.Copy(noted, c.Noted)
+	noted[subscription], c.Noted = checkout, noted
+	return c
+}

@@ -42,17 +42,22 @@ type Config struct {
 
 type server struct{ Config }
 
-// New returns the handler for everything under /v1.
-func New(c Config) http.Handler {
-	s := &server{c}
-	mux := http.NewServeMux()
-	for _, rt := range []route{
+// routes lists everything under /v1. A test compares it with docs/openapi.yaml.
+func (s *server) routes() []route {
+	return []route{
 		{http.MethodGet, "/v1/entitlements", record.ScopeRead, s.entitlements},
 		{http.MethodPost, "/v1/sync", record.ScopeWrite, s.sync},
 		{http.MethodPost, "/v1/links", record.ScopeWrite, s.link},
 		{http.MethodPost, "/v1/grants", record.ScopeWrite, s.grant},
 		{http.MethodPost, "/v1/grants/{id}/revoke", record.ScopeWrite, s.revoke},
-	} {
+	}
+}
+
+// New returns the handler for everything under /v1.
+func New(c Config) http.Handler {
+	s := &server{c}
+	mux := http.NewServeMux()
+	for _, rt := range s.routes() {
 		mux.HandleFunc(rt.path, func(w http.ResponseWriter, r *http.Request) {
 			if err := s.serve(w, r, rt); err != nil {
 				s.fail(r.Context(), w, rt, err)

@@ -143,10 +143,15 @@ func (s *session) catalogPush() *cobra.Command {
 }
 
 func (s *session) catalogRollback() *cobra.Command {
-	return s.rolloutCommand(&cobra.Command{Use: "rollback", Short: "Restore the catalogue before this one, and recompute every account", Args: takes(0, 0)},
-		func(ctx context.Context, r *rollout.Rollout, o rollout.Options, _ []string) (rollout.Outcome, error) {
-			return r.Rollback(ctx, o)
-		})
+	var to int64
+	cmd := &cobra.Command{Use: "rollback [--to VERSION]", Short: "Restore an earlier catalogue, and recompute every account", Args: takes(0, 0)}
+	cmd.Flags().Int64Var(&to, "to", 0, "the `VERSION` to restore, as paidup audit lists them; without it, the one before this")
+	return s.rolloutCommand(cmd, func(ctx context.Context, r *rollout.Rollout, o rollout.Options, _ []string) (rollout.Outcome, error) {
+		if cmd.Flags().Changed("to") {
+			return r.RollbackTo(ctx, to, o)
+		}
+		return r.Rollback(ctx, o)
+	})
 }
 
 func (s *session) rolloutCommand(cmd *cobra.Command, change func(context.Context, *rollout.Rollout, rollout.Options, []string) (rollout.Outcome, error)) *cobra.Command {
@@ -166,6 +171,9 @@ func (s *session) rolloutCommand(cmd *cobra.Command, change func(context.Context
 		return show(s, outcome, func() {
 			if !outcome.Unchanged {
 				s.printOutcome(outcome)
+			}
+			if outcome.Resumed {
+				s.say("The last rollback was interrupted, and is now finished. Run this again only to go further back.")
 			}
 			s.say("Version %d is in force; %s recomputed.", outcome.Version, prose.Count(outcome.Recomputed, "account"))
 		})

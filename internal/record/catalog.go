@@ -20,6 +20,17 @@ type Catalog struct {
 	Previous int64 `json:"previous"`
 }
 
+// OpenRollback is written with the version that a rollback makes, and deleted when the
+// command has seen it through. While it is there, another rollback is taken for a rerun.
+type OpenRollback struct {
+	Meta `json:"-" since:"2"`
+}
+
+// NewOpenRollback returns the unread record for a version.
+func NewOpenRollback(version int64) *OpenRollback {
+	return &OpenRollback{Meta: Meta{Key: Key{"catalog", "rollback#" + Sortable(version)}}}
+}
+
 // NewCatalog returns the unread record of a version.
 func NewCatalog(version int64) *Catalog {
 	return &Catalog{Meta: Meta{Key: Key{"catalog", "version#" + Sortable(version)}}, Version: version}

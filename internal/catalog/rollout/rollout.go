@@ -17,9 +17,6 @@ import (
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
-// ErrNothingEarlier means that there is no version to roll back to.
-var ErrNothingEarlier = errors.New("no catalogue has been pushed, so there is nothing to roll back")
-
 // Rollout changes the catalogue in force.
 type Rollout struct {
 	Store  record.Store
@@ -46,6 +43,8 @@ type Outcome struct {
 	Unchanged  bool   `json:"unchanged"`
 	Recomputed int    `json:"recomputed"`
 	Impact     Impact `json:"impact"`
+	// Resumed is set when a rollback finished an interrupted one, and went no further back.
+	Resumed bool `json:"resumed,omitempty"`
 	// Restores is the version that a rollback goes back to. Version 0 is having no catalogue.
 	Restores *int64 `json:"restores,omitempty"`
 }
@@ -62,30 +61,6 @@ func (r *Rollout) Push(ctx context.Context, catalog entitlement.Catalog, o Optio
 	return r.replace(ctx, current, catalog, current.Version, record.ActionCatalogPush, o)
 }
 
-// Rollback restores the catalogue before the one in force, as a new version. If
-// the last rollback was interrupted it finishes that one instead.
-func (r *Rollout) Rollback(ctx context.Context, o Options) (Outcome, error) {
-	current, err := r.Reader.Catalog(ctx)
-	if err != nil {
-		return Outcome{}, err
-	}
-	if wasRollback := current.Version > 0 && current.Previous != current.Version-1; wasRollback {
-		if outcome, err := r.resume(ctx, current, o); err != nil || outcome.Recomputed > 0 {
-			return outcome, err
-		}
-	}
-	if current.Implicit {
-		return Outcome{}, ErrNothingEarlier
-	}
-	earlier, err := r.Reader.CatalogVersion(ctx, current.Previous)
-	if err != nil {
-		return Outcome{}, err
-	}
-	outcome, err := r.replace(ctx, current, earlier.Catalog, earlier.Previous, record.ActionCatalogRollback, o)
-	outcome.Restores = new(earlier.Version)
-	return outcome, err
-}
-
 func (r *Rollout) resume(ctx context.Context, current *record.Catalog, o Options) (Outcome, error) {
 	done, err := r.Finish(ctx, func(done int) {
 		if o.Progress != nil {
@@ -95,7 +70,8 @@ func (r *Rollout) resume(ctx context.Context, current *record.Catalog, o Options
 	return Outcome{Version: current.Version, Unchanged: true, Recomputed: done, Impact: Impact{Changes: []Change{}}}, err
 }
 
-func (r *Rollout) replace(ctx context.Context, current *record.Catalog, catalog entitlement.Catalog, previous int64, action record.Action, o Options) (Outcome, error) {
+// replace stores a catalogue as the next version, with extra, and brings the accounts to it.
+func (r *Rollout) replace(ctx context.Context, current *record.Catalog, catalog entitlement.Catalog, previous int64, action record.Action, o Options, extra ...record.Write) (Outcome, error) {
 	impact, err := r.diff(ctx, current, catalog)
 	outcome := Outcome{Version: current.Version, Impact: impact}
 	if err != nil {
@@ -109,10 +85,11 @@ func (r *Rollout) replace(ctx context.Context, current *record.Catalog, catalog 
 	next.Catalog, next.Previous, head.Version = catalog, previous, next.Version
 	audit := record.NewAudit(r.Now(), o.By, action, "version "+strconv.FormatInt(next.Version, 10), "")
 	// The version is written only if absent, so of two pushes one fails.
-	if err := r.Store.Commit(ctx, record.Put(next), record.Set(head), record.Set(audit)); errors.Is(err, record.ErrConflict) {
+	writes := append([]record.Write{record.Put(next), record.Set(head), record.Set(audit)}, extra...)
+	if err := r.Store.Commit(ctx, writes...); errors.Is(err, record.ErrConflict) {
 		return outcome, fmt.Errorf("the catalogue changed meanwhile; look at the diff and try again: %w", err)
 	} else if err != nil {
-		return outcome, err
+		return outcome, fmt.Errorf("store version %d of the catalogue: %w", next.Version, err)
 	}
 	outcome.Version = next.Version
 	outcome.Recomputed, err = r.Finish(ctx, func(done int) {
@@ -135,7 +112,7 @@ func (r *Rollout) Finish(ctx context.Context, progress func(done int)) (done int
 	var failure error
 	for page, err := range record.Pages[record.Account](ctx, store, behind) {
 		if err != nil {
-			return done, err
+			return done, fmt.Errorf("list the accounts to recompute: %w", err)
 		}
 		// One account that cannot be recomputed must not keep the rest behind.
 		var group errgroup.Group

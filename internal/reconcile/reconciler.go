@@ -75,7 +75,11 @@ func (r *Reconciler) Tick(ctx context.Context) error {
 		ctx, cancel = context.WithDeadline(ctx, deadline.Add(-wrapUp))
 		defer cancel()
 	}
-	return errors.Join(r.Chores(ctx), r.Outbox.Deliver(ctx), r.compareIfDue(ctx))
+	return errors.Join(
+		r.Chores(ctx), r.Outbox.Deliver(ctx),
+		r.failureOf(ctx, "catch up on missed events", r.catchUpIfDue(ctx)),
+		r.failureOf(ctx, "compare with Stripe", r.dailyIfDue(ctx)),
+	)
 }
 
 // Chores does the frequent work that needs no call to Stripe. One failing does not stop the rest.
@@ -92,12 +96,24 @@ func (r *Reconciler) Chores(ctx context.Context) error {
 		{"finish a catalogue change", func(ctx context.Context) error { _, err := r.Rollout.Finish(ctx, func(int) {}); return err }},
 	} {
 		choreCtx, cancel := context.WithTimeout(ctx, choreBudget)
-		if err := chore.do(choreCtx); err != nil && choreCtx.Err() == nil {
-			failures = errors.Join(failures, fmt.Errorf("%s: %w", chore.name, err))
-		}
+		failures = errors.Join(failures, r.failureOf(choreCtx, chore.name, chore.do(choreCtx)))
 		cancel()
 	}
 	return failures
+}
+
+// failureOf names a chore in its error. An error that only means that the work must wait is logged instead.
+func (r *Reconciler) failureOf(ctx context.Context, chore string, err error) error {
+	switch {
+	case err == nil, errors.Is(err, errPaused), errors.Is(ctx.Err(), context.Canceled):
+	case ctx.Err() != nil:
+		r.Log.WarnContext(ctx, "a chore ran out of time, and goes on at the next tick", "chore", chore, "error", err)
+	case errors.Is(err, secret.ErrNotSet):
+		r.Log.WarnContext(ctx, "nothing is compared with Stripe until paidup setup has run", "chore", chore)
+	default:
+		return fmt.Errorf("%s: %w", chore, err)
+	}
+	return nil
 }
 
 // visit calls fn for each record in a range. It goes on past a record that fails, and returns the first failure.
@@ -187,19 +203,6 @@ func (r *Reconciler) unmappedPrices(ctx context.Context) (int, error) {
 		}
 	}
 	return len(prices), err
-}
-
-// compareIfDue makes the hourly catch-up and the daily comparison.
-func (r *Reconciler) compareIfDue(ctx context.Context) error {
-	err := errors.Join(r.catchUpIfDue(ctx), r.dailyIfDue(ctx))
-	if errors.Is(err, secret.ErrNotSet) {
-		r.Log.WarnContext(ctx, "nothing is compared with Stripe until paidup setup has run")
-		return nil
-	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		return nil // Out of time; the next tick goes on from the cursors.
-	}
-	return err
 }
 
 func (r *Reconciler) catchUpIfDue(ctx context.Context) error {

@@ -51,7 +51,7 @@ func (r *Reconciler) Compare(ctx context.Context, o Options) (record.Report, err
 	c := &comparison{Reconciler: r, run: run, callsCounted: r.Stripe.Calls()}
 	for run.Phase != record.PhaseDone && err == nil {
 		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < pageTime {
-			err = fmt.Errorf("paused until the next invocation: %w", context.DeadlineExceeded)
+			err = errPaused
 		} else if err = c.step(ctx); err == nil && o.Progress != nil {
 			o.Progress(run.Report)
 		}
@@ -110,6 +110,9 @@ func (r *Reconciler) latest(ctx context.Context) (*record.Schedule, *record.Run,
 	return schedule, run, err
 }
 
+// errPaused means that too little time is left to start a page.
+var errPaused = fmt.Errorf("paused until the next invocation: %w", context.DeadlineExceeded)
+
 // errOvertaken means that the lease ran out and another worker took the run.
 var errOvertaken = errors.New("another worker has taken over the run")
 
@@ -145,7 +148,10 @@ func (c *comparison) close(ctx context.Context, cause error) (record.Report, err
 		extra = append(extra, record.Put(schedule))
 	}
 	if err := c.save(ctx, 0, extra...); err != nil {
-		return run.Report, errors.Join(cause, err)
+		if errors.Is(cause, errPaused) {
+			cause = nil // A pause is passed over in silence, and must not take this failure with it.
+		}
+		return run.Report, errors.Join(cause, fmt.Errorf("save the run: %w", err))
 	}
 	switch {
 	case !run.Finished || run.DryRun:

@@ -1,12 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/paidup-dev/paidup/internal/app"
+	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
@@ -14,6 +18,7 @@ import (
 
 func (s *session) grantCommand() *cobra.Command {
 	var r support.GrantRequest
+	var key string
 	cmd := withReason(&cobra.Command{
 		Use:   "grant ACCOUNT PLAN (--for 30d [--after-current] | --until DATE | --forever) --reason TEXT",
 		Short: "Give access by hand, on the record", Args: takes(2, 2),
@@ -23,11 +28,12 @@ func (s *session) grantCommand() *cobra.Command {
 		if _, _, err := s.warnOfUnknownAccount(ctx, a, r.Account); err != nil {
 			return err
 		}
-		grant, err := a.Desk.Grant(ctx, r, by.Operator, "")
+		key = cmp.Or(key, rand.Text())
+		grant, err := a.Desk.Grant(ctx, r, by.Operator, key)
 		if _, wrong := errors.AsType[support.InputError](err); wrong {
 			return usageError(cmd, err)
 		} else if err != nil {
-			return err
+			return grantFailure(err, key)
 		}
 		return show(s, grant, func() { s.printGrant(grant) })
 	})
@@ -39,7 +45,19 @@ func (s *session) grantCommand() *cobra.Command {
 	flags.StringVar(&r.Payment, "payment", "", "the `ID` of the invoice, charge, PaymentIntent or Checkout behind it; Stripe must show it as paid")
 	flags.StringVar(&r.Evidence, "evidence", "", "a ticket, a link or a note")
 	flags.BoolVar(&r.Notified, "notified", false, "the customer has been told")
+	flags.StringVar(&key, "idempotency-key", "", "any `TEXT`, such as a ticket number: running the command again with it makes no second grant")
 	return cmd
+}
+
+// grantFailure says how to try again without granting twice, unless err is a refusal.
+func grantFailure(err error, key string) error {
+	switch {
+	case errors.Is(err, support.ErrKeyReused), errors.Is(err, support.ErrNotPaid), errors.Is(err, engine.ErrLimit):
+		return err
+	case errors.Is(err, context.Canceled):
+		err = errors.New("interrupted") // Otherwise a plain rerun would be called safe.
+	}
+	return fmt.Errorf("%w\nThe grant may have been made. To run this again without making two, add --idempotency-key %q", err, key)
 }
 
 func (s *session) revokeCommand() *cobra.Command {

@@ -58,14 +58,29 @@ func (r GrantRequest) check() error {
 	return cmp.Or(CheckAccount(r.Account), checkText("reason", r.Reason, true), checkText("evidence", r.Evidence, false))
 }
 
+// digest tells a repeat of a request from another one with the same idempotency key.
+// Digests are stored, so the text below must never change, whatever becomes of the struct.
+// Append a new field to it only when that field is set.
+func (r GrantRequest) digest() string {
+	text := fmt.Sprintf(
+		"support.GrantRequest{Account:%q, Plan:%q, For:%q, AfterCurrent:%t, Until:%q, Forever:%t, Reason:%q, Payment:%q, Evidence:%q, Notified:%t}",
+		r.Account, r.Plan, r.For, r.AfterCurrent, r.Until, r.Forever, r.Reason, r.Payment, r.Evidence, r.Notified)
+	return record.Digest(text)
+}
+
+// grantID is the same for each use of a key by one operator, so a repeat finds the first grant.
+func grantID(operator, idempotencyKey string) string {
+	return grantPrefix + record.Digest(operator + "\n" + idempotencyKey)[:20]
+}
+
 // Grant gives access by hand. Repeating a call with the same operator and a
 // non-empty idempotency key returns the first grant and makes no other.
 func (d *Desk) Grant(ctx context.Context, r GrantRequest, operator, idempotencyKey string) (*record.Grant, error) {
 	if err := r.check(); err != nil {
 		return nil, err
 	}
-	id := grantPrefix + record.Digest(operator + "\n" + cmp.Or(idempotencyKey, rand.Text()))[:20]
-	request := record.Digest(fmt.Sprintf("%#v", r))
+	id := grantID(operator, cmp.Or(idempotencyKey, rand.Text()))
+	request := r.digest()
 	audit := record.NewAudit(d.Now(), record.Actor{Operator: operator, Reason: r.Reason}, record.ActionGrant, id, r.Account)
 	var grant *record.Grant
 	err := record.Retry(func() (err error) {

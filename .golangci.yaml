@@ -13,59 +13,120 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Imports run one way: rules, records, use cases, adapters and handlers, wiring.
+    # The layers of docs/architecture.md, from the rules up. A new folder under internal/ is a use case unless it is named here.
     depguard:
       rules:
         rules-are-pure:
           list-mode: strict
-          files: ["**/internal/entitlement/*.go", "!$test"]
+          files: ["**/internal/entitlement/**", "!$test"]
           allow: [cmp, encoding/json, errors, fmt, maps, reflect, slices, strings, time, unicode/utf8]
         records:
           list-mode: strict
-          files: ["**/internal/{record,billing,text/prose}/*.go", "!$test"]
+          files: ["**/internal/{record,billing,text,ops}/**", "!$test"]
           allow:
             - $gostd
-            - github.com/paidup-dev/paidup/internal/entitlement
             - github.com/paidup-dev/paidup/internal/billing
-        use-cases:
+            - github.com/paidup-dev/paidup/internal/entitlement
+            - github.com/paidup-dev/paidup/internal/text
+        catalogue:
           list-mode: strict
-          files: ["**/internal/{web/apikey,inbox/ledger,inbox/processor,notify,engine,reconcile,catalog/rollout,support}/*.go", "!$test"]
+          files: ["**/internal/catalog/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/goccy/go-yaml
+            - golang.org/x/text
+            - github.com/paidup-dev/paidup/internal/billing
+            - github.com/paidup-dev/paidup/internal/entitlement
+            - github.com/paidup-dev/paidup/internal/text
+        write-path:
+          list-mode: strict
+          files: ["**/internal/engine/**", "!$test"]
           allow:
             - $gostd
             - golang.org/x/sync
-            - github.com/standard-webhooks/standard-webhooks
             - github.com/paidup-dev/paidup/internal/billing
-            - github.com/paidup-dev/paidup/internal/catalog
-            - github.com/paidup-dev/paidup/internal/entitlement
-            - github.com/paidup-dev/paidup/internal/inbox/ledger
-            - github.com/paidup-dev/paidup/internal/ops/metric
-            - github.com/paidup-dev/paidup/internal/notify
             - github.com/paidup-dev/paidup/internal/engine
-            - github.com/paidup-dev/paidup/internal/text/prose
+            - github.com/paidup-dev/paidup/internal/entitlement
             - github.com/paidup-dev/paidup/internal/record
-            - github.com/paidup-dev/paidup/internal/catalog/rollout
-            - github.com/paidup-dev/paidup/internal/ops/secret
-            - github.com/paidup-dev/paidup/internal/text/when
-        adapters-and-handlers:
-          files: ["**/internal/{web/*,aws/*,ops/secret,stripeapi}/*.go", "!$test"]
-          deny:
-            - {pkg: github.com/paidup-dev/paidup/internal/app$, desc: wiring imports adapters and not the reverse}
-            - {pkg: github.com/paidup-dev/paidup/internal/cli, desc: wiring imports adapters and not the reverse}
-            - {pkg: github.com/paidup-dev/paidup/internal/sandbox/local, desc: wiring imports adapters and not the reverse}
-        standalone:
+            - github.com/paidup-dev/paidup/internal/text
+        use-cases:
           list-mode: strict
-          files: ["**/internal/sandbox/stripefake/*.go", "!$test"]
-          allow: [$gostd]
+          files:
+            - "**/internal/**"
+            - "!**/internal/{aws,stripeapi,web,app,cli,sandbox,test}/**"
+            - "!**/internal/catalog/*.go"
+            - "!$test"
+          allow: &use-case-imports
+            - $gostd
+            - al.essio.dev/pkg/shellescape
+            - github.com/standard-webhooks/standard-webhooks
+            - golang.org/x/sync
+            - golang.org/x/text
+            - github.com/paidup-dev/paidup/internal/
+          deny: &above-use-cases
+            - &adapters {pkg: github.com/paidup-dev/paidup/internal/aws, desc: take an interface and let app pass the adapter in}
+            - &stripe {pkg: github.com/paidup-dev/paidup/internal/stripeapi, desc: take an interface and let app pass the adapter in}
+            - &handlers {pkg: github.com/paidup-dev/paidup/internal/web, desc: handlers call down and are never called}
+            - {pkg: github.com/paidup-dev/paidup/internal/app, desc: take what is needed as an argument}
+            - &command {pkg: github.com/paidup-dev/paidup/internal/cli, desc: only cmd/paidup imports the command}
+            - &sandbox {pkg: github.com/paidup-dev/paidup/internal/sandbox, desc: the sandbox is never linked into a function}
+            - &tests {pkg: github.com/paidup-dev/paidup/internal/test, desc: test rigs never ship}
+        api-keys-are-a-use-case:
+          list-mode: strict
+          files: ["**/internal/web/apikey/**", "!$test"]
+          allow: *use-case-imports
+          deny: *above-use-cases
+        adapters:
+          files: ["**/internal/{aws,stripeapi}/**", "!$test"]
+          deny:
+            - &wiring {pkg: github.com/paidup-dev/paidup/internal/app$, desc: wiring imports adapters and handlers and not the reverse}
+            - *handlers
+            - *command
+            - *sandbox
+            - *tests
+        handlers:
+          files: ["**/internal/web/**", "!$test"]
+          deny:
+            - {pkg: github.com/aws, desc: only adapters talk to AWS}
+            - *adapters
+            - *stripe
+            - *wiring
+            - *command
+            - *sandbox
+            - *tests
+        wiring:
+          files: ["**/internal/app/**", "**/functions/**", "!$test"]
+          deny: [*command, *sandbox, *tests]
+        settings:
+          files: ["**/internal/app/config/**", "!$test"]
+          deny:
+            - {pkg: github.com/paidup-dev/paidup, desc: adapters and handlers import the settings so the settings import nothing}
+        receiver-starts-quickly:
+          files: ["**/functions/receiver/**", "!$test"]
+          deny:
+            - {pkg: github.com/paidup-dev/paidup/internal/app$, desc: the receiver is wired by itself}
+            - {pkg: github.com/paidup-dev/paidup/internal/aws/params, desc: the receiver signs its one SSM call itself}
+            - {pkg: github.com/aws/aws-sdk-go-v2/service/ssm, desc: the receiver signs its one SSM call itself}
+        sandbox:
+          files: ["**/internal/sandbox/**", "!$test"]
+          deny: [*command, *tests]
+        command:
+          files: ["**/internal/cli/**", "**/cmd/paidup/**", "!$test"]
+          deny: [*tests]
+        stand-in-shares-no-rules:
+          list-mode: strict
+          files: ["**/internal/sandbox/stripefake/**", "!$test"]
+          allow: [$gostd, github.com/paidup-dev/paidup/internal/sandbox/stripefake]
         public-client:
           list-mode: strict
-          files: ["**/client/*.go", "!$test"]
+          files: ["**/client/**", "!$test"]
           allow: [$gostd, github.com/standard-webhooks/standard-webhooks, golang.org/x/sync]
         one-door-to-stripe:
-          files: ["!**/internal/stripeapi/*.go"]
+          files: ["!**/internal/stripeapi/**"]
           deny:
             - {pkg: github.com/stripe/stripe-go, desc: only stripeapi talks to Stripe}
         one-emulator:
-          files: ["!**/internal/sandbox/local/*.go"]
+          files: ["!**/internal/sandbox/local/**"]
           deny:
             - {pkg: github.com/sivchari/kumo, desc: only local mode embeds the emulator}
 formatters:

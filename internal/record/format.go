@@ -31,18 +31,18 @@ func FormatOf(r Record) int64 { return formatOf(reflect.ValueOf(r)) }
 
 func formatOf(v reflect.Value) int64 {
 	format := int64(1)
-	switch kind := v.Kind(); {
-	case kind == reflect.Pointer, kind == reflect.Interface:
+	switch v.Kind() {
+	case reflect.Pointer, reflect.Interface:
 		return formatOf(v.Elem())
-	case kind == reflect.Slice, kind == reflect.Array:
+	case reflect.Slice, reflect.Array:
 		for i := range v.Len() {
 			format = max(format, formatOf(v.Index(i)))
 		}
-	case kind == reflect.Map:
+	case reflect.Map:
 		for entry := v.MapRange(); entry.Next(); {
 			format = max(format, formatOf(entry.Value()))
 		}
-	case kind == reflect.Struct:
+	case reflect.Struct:
 		for _, field := range fieldsOf(v.Type()) {
 			value := v.FieldByIndex(field.Index)
 			if field.since > format && needsStoring(field.StructField, value) {
@@ -52,6 +52,7 @@ func formatOf(v reflect.Value) int64 {
 				format = max(format, formatOf(value))
 			}
 		}
+	default:
 	}
 	return format
 }

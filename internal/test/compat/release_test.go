@@ -41,7 +41,7 @@ func buildRelease(t *testing.T) build {
 	return build{dir: dir, run: func(t *testing.T, env []string, args ...string) result {
 		var stdout, stderr bytes.Buffer
 		cmd := exec.CommandContext(t.Context(), binary, args...)
-		cmd.Env, cmd.Stdout, cmd.Stderr = append(env, "AWS_EC2_METADATA_DISABLED=true"), &stdout, &stderr
+		cmd.Env, cmd.Stdout, cmd.Stderr = slices.Concat(env, []string{"AWS_EC2_METADATA_DISABLED=true"}), &stdout, &stderr
 		err := cmd.Run()
 		if _, exited := errors.AsType[*exec.ExitError](err); !exited {
 			must(t, err)

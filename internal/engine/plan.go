@@ -126,7 +126,7 @@ func (p purchasePlan) transactions() [][]record.Write {
 
 // differs reports whether a purchase's facts or owner have changed.
 func differs(before, after record.Purchase) bool {
-	return before.Owner != after.Owner || !before.Facts.Equal(after.Facts)
+	return before.Owner != after.Owner || !before.Equal(after.Facts)
 }
 
 // ownershipDiffers reports whether a purchase's owner, or the accounts that it names, have changed.

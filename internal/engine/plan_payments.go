@@ -42,7 +42,7 @@ type paymentChange struct {
 func (s stored) paymentChanges(u update) []paymentChange {
 	var changes []paymentChange
 	for _, payment := range s.paymentsToRecord(u) {
-		if before := *s.payments[payment.ID]; !before.Payment.Equal(payment) {
+		if before := *s.payments[payment.ID]; !before.Equal(payment) {
 			entry, fresh := withPayment(before, payment)
 			changes = append(changes, paymentChange{entry, fresh})
 		}

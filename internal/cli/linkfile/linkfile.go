@@ -3,6 +3,7 @@
 package linkfile
 
 import (
+	"bufio"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -26,6 +27,8 @@ const (
 	MaxRows = 500_000
 	// MaxLineLength is in bytes, and leaves room for the extra columns of any export.
 	MaxLineLength = 64 << 10
+	// MaxMistakes is how many are listed. More would help nobody, and can take several times the file's size.
+	MaxMistakes = 100
 )
 
 // Row links a Stripe customer, subscription or Checkout Session to an account.
@@ -42,7 +45,7 @@ type Mistake struct {
 	Message string `json:"message"`
 }
 
-// Mistakes is everything wrong with a file's rows, in order of line.
+// Mistakes is what is wrong with a file's rows, in order of line.
 type Mistakes []Mistake
 
 // Error lists the mistakes, one to a line.
@@ -61,11 +64,17 @@ func Load(path string) ([]Row, error) {
 		return nil, fmt.Errorf("read the link file: %w", err)
 	}
 	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
+	info, err := file.Stat()
 	if err != nil {
 		return nil, fmt.Errorf("read the link file: %w", err)
 	}
-	rows, err := Parse(data)
+	// Sized ahead, a large file is held once.
+	var content strings.Builder
+	content.Grow(int(min(info.Size(), MaxFileSize+1)))
+	if _, err := io.Copy(&content, io.LimitReader(file, MaxFileSize+1)); err != nil {
+		return nil, fmt.Errorf("read the link file: %w", err)
+	}
+	rows, err := parse(content.String())
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be used:\n%w", path, err)
 	}
@@ -74,15 +83,16 @@ func Load(path string) ([]Row, error) {
 
 // Parse returns the file's rows in order, without exact repeats. If any row is
 // bad it returns none, and Mistakes.
-func Parse(data []byte) ([]Row, error) {
-	if len(data) > MaxFileSize {
+func Parse(data []byte) ([]Row, error) { return parse(string(data)) }
+
+func parse(content string) ([]Row, error) {
+	if len(content) > MaxFileSize {
 		return nil, fmt.Errorf("the file is over the limit of %d MB; split it", MaxFileSize>>20)
 	}
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, err := decode(content)
 	if err != nil {
 		return nil, fmt.Errorf("the file is not text; save it as CSV UTF-8: %w", err)
 	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 	if err := checkLineLengths(text); err != nil {
 		return nil, err
 	}
@@ -91,6 +101,27 @@ func Parse(data []byte) ([]Row, error) {
 		return nil, err
 	}
 	return readRows(h)
+}
+
+// decode gives a file's text in UTF-8 with Unix line ends, making one copy of it.
+func decode(content string) (string, error) {
+	var text strings.Builder
+	text.Grow(len(content))
+	reader := bufio.NewReader(transform.NewReader(strings.NewReader(content), unicode.BOMOverride(transform.Nop)))
+	for previous := byte(0); ; {
+		b, err := reader.ReadByte()
+		switch {
+		case errors.Is(err, io.EOF):
+			return text.String(), nil
+		case err != nil:
+			return "", err
+		case b == '\r':
+			text.WriteByte('\n')
+		case b != '\n' || previous != '\r':
+			text.WriteByte(b)
+		}
+		previous = b
+	}
 }
 
 func checkLineLengths(text string) error {

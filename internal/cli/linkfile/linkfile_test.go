@@ -126,3 +126,12 @@ func TestLimits(t *testing.T) {
 		t.Errorf("one byte over: %v", err)
 	}
 }
+
+func TestMistakesPastTheLimitAreCountedAndNotKept(t *testing.T) {
+	_, err := Parse([]byte("stripe_id,account\n" + strings.Repeat("x,\n", MaxRows)))
+	mistakes, _ := errors.AsType[Mistakes](err)
+	want := Mistake{52, "from here on there are 999900 more mistakes"}
+	if len(mistakes) != 101 || mistakes[100] != want {
+		t.Errorf("got %d mistakes, ending %v; want 101, ending %v", len(mistakes), mistakes[max(len(mistakes)-1, 0):], want)
+	}
+}

@@ -32,15 +32,23 @@ type table struct {
 	header   header
 	rows     []Row
 	mistakes Mistakes
+	// faults counts the mistakes, listed or not.
+	faults int
 	// seen gives each id's place in rows.
 	seen map[string]int
 }
 
 func (t *table) fault(line int, message string) {
-	t.mistakes = append(t.mistakes, Mistake{line, message})
+	// The one past the limit marks where the list stops.
+	if t.faults++; t.faults <= MaxMistakes+1 {
+		t.mistakes = append(t.mistakes, Mistake{line, message})
+	}
 }
 
 func (t *table) result() ([]Row, error) {
+	if unlisted := t.faults - MaxMistakes; unlisted > 1 {
+		t.mistakes[MaxMistakes].Message = fmt.Sprintf("from here on there are %d more mistakes", unlisted)
+	}
 	switch {
 	case len(t.mistakes) > 0:
 		return nil, t.mistakes
@@ -60,14 +68,14 @@ func (t *table) add(line int, cells []string) {
 		return
 	}
 	row := Row{line, cell(cells, t.header.id), entitlement.AccountID(cell(cells, t.header.account))}
-	before := len(t.mistakes)
+	before := t.faults
 	for _, err := range []error{checkID(row.StripeID), checkAccount(row.Account)} {
 		if err != nil {
 			t.fault(line, err.Error())
 		}
 	}
 	switch i, repeated := t.seen[row.StripeID]; {
-	case len(t.mistakes) > before:
+	case t.faults > before:
 	case !repeated:
 		t.seen[row.StripeID] = len(t.rows)
 		t.rows = append(t.rows, row)

@@ -14,10 +14,17 @@ type DeadLetters interface {
 	Receive(ctx context.Context, wait time.Duration) ([]Message, error)
 	Delete(ctx context.Context, m Message) error
 	Delay(ctx context.Context, m Message, d time.Duration) error
+	// Depth counts the messages, received or not. It can lag.
+	Depth(ctx context.Context) (int, error)
 }
 
-// deadLetterWait makes a receive ask all of SQS's servers, so that an empty reply means empty.
-const deadLetterWait = time.Second
+const (
+	// deadLetterWait makes a receive a long poll. One so short can still come back empty from a queue that is not.
+	deadLetterWait = time.Second
+	// maxEmptyPolls ends a visit while the queue's count says that there is more: it
+	// may be out of date, or include letters that wait behind those already in hand.
+	maxEmptyPolls = 5
+)
 
 // Peek lists the events of the dead letters and leaves them in place. SQS shows
 // at most ten for one purchase.
@@ -61,18 +68,18 @@ func (l *Ledger) visit(ctx context.Context, dlq DeadLetters, fn func(Message, *r
 			err = errors.Join(err, dlq.Delay(context.WithoutCancel(ctx), m, 0))
 		}
 	}()
-	for progress := true; progress; {
+	for empty := 0; empty < maxEmptyPolls; {
 		batch, err := dlq.Receive(ctx, deadLetterWait)
 		if err != nil {
 			return err
 		}
-		progress = false
+		empty++
 		for _, m := range batch {
 			_, seen := held[m.ID]
 			if held[m.ID] = m; seen {
 				continue
 			}
-			progress = true
+			empty = 0
 			event, err := l.entryFor(ctx, m)
 			if err != nil {
 				return err
@@ -83,6 +90,11 @@ func (l *Ledger) visit(ctx context.Context, dlq DeadLetters, fn func(Message, *r
 				err = dlq.Delete(ctx, m)
 			}
 			if err != nil {
+				return err
+			}
+		}
+		if empty > 0 {
+			if depth, err := dlq.Depth(ctx); err != nil || depth <= len(held) {
 				return err
 			}
 		}

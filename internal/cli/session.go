@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/spf13/cobra"
 
 	"github.com/paidup-dev/paidup/internal/app"
@@ -51,13 +52,18 @@ func (s *session) settings(ctx context.Context) (settings config.Settings, err e
 		return settings, err
 	}
 	s.aws, err = awsconfig.LoadDefaultConfig(ctx,
-		awsconfig.WithRegion(s.region), awsconfig.WithSharedConfigProfile(s.profile), awsconfig.WithHTTPClient(awshttp.NewBuildableClient()))
+		awsconfig.WithRegion(s.region), awsconfig.WithSharedConfigProfile(s.profile), awsconfig.WithHTTPClient(awshttp.NewBuildableClient()),
+		awsconfig.WithAssumeRoleCredentialOptions(func(role *stscreds.AssumeRoleOptions) { s.askForMFA(ctx, role) }))
 	if err != nil {
 		return settings, fmt.Errorf("your AWS configuration could not be read: %w", err)
 	}
 	s.aws.HTTPClient = config.Steady(s.aws.HTTPClient)
 	if s.aws.Region == "" {
 		return settings, errors.New("no AWS region is configured: add --region, or set AWS_REGION")
+	}
+	// Typing an MFA code must not count against the timeout of the first call.
+	if _, err := s.aws.Credentials.Retrieve(ctx); err != nil {
+		return settings, fmt.Errorf("your AWS credentials could not be obtained; check --profile: %w", err)
 	}
 	settings, err = stack.Settings(ctx, s.aws, s.stack)
 	// A dev env file left in the shell must not point a real stack at the stand-in.

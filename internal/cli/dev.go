@@ -144,8 +144,8 @@ func (s *session) dev(ctx context.Context, f devFlags) error {
 	if err := in.Reconciler.Chores(ctx); err != nil {
 		return err
 	}
-	// An outbox with no channel drops what it is given: the samples' past is not news to the app.
-	if err := (&notify.Outbox{Store: in.Store, Now: in.Now}).Deliver(ctx); err != nil {
+	// The samples' past is not news to the app, and to this outbox every channel is off.
+	if _, err := (&notify.Outbox{Store: in.Store}).DiscardSwitchedOff(ctx); err != nil {
 		return err
 	}
 	if !f.noWorkers {

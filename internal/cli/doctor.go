@@ -16,7 +16,8 @@ func (s *session) doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Check the installation, and say how to mend what is wrong",
 		Long: `Check the secrets, the Stripe key, the webhook endpoint, the catalogue, the queues,
-the last reconcile and the alarms. It exits 1 on a problem, but not on a warning.
+the last reconcile, the stack's parameters, Lambda's quota and the alarms.
+It exits 1 on a problem, but not on a warning.
 
 It changes nothing, beyond leaving one ignored event in the ledger.`,
 		Args: takes(0, 0),
@@ -26,9 +27,13 @@ It changes nothing, beyond leaving one ignored event in the ledger.`,
 					return err
 				}
 			}
-			report, err := doctor.Doctor{App: a, Audience: func(ctx context.Context, topic string) (stack.Audience, error) {
-				return stack.AudienceOf(ctx, s.aws, topic)
-			}}.Examine(ctx)
+			report, err := doctor.Doctor{
+				App: a,
+				Audience: func(ctx context.Context, topic string) (stack.Audience, error) {
+					return stack.AudienceOf(ctx, s.aws, topic)
+				},
+				Concurrency: func(ctx context.Context) (stack.Concurrency, error) { return stack.ConcurrencyOf(ctx, s.aws) },
+			}.Examine(ctx)
 			if err != nil {
 				return err
 			}

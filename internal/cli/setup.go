@@ -60,6 +60,10 @@ STRIPE_API_KEY and STRIPE_WEBHOOK_SECRET, or else from stdin, one to a line.`,
 	flags.BoolVar(&f.RotateSecret, "rotate-secret", false, "take a new signing secret, and go on accepting the old")
 	flags.BoolVar(&f.DropOldSecrets, "drop-old-secrets", false, "accept only the newest signing secret")
 	flags.BoolVar(&f.ShowNotificationSecret, "show-notification-secret", false, "print the notification secret again")
+	flags.BoolVar(&f.RotateNotificationSecret, "rotate-notification-secret", false, "make a new notification secret, and go on signing with the old too")
+	flags.BoolVar(&f.DropOldNotificationSecrets, "drop-old-notification-secrets", false, "sign with only the newest notification secret")
+	flags.BoolVar(&f.AcceptParameters, "accept-parameters", false, "take the stack's parameters as intended, and discard notifications waiting for a channel that is off")
+	cmd.MarkFlagsMutuallyExclusive("rotate-notification-secret", "drop-old-notification-secrets")
 	cmd.MarkFlagsMutuallyExclusive("own-endpoint", "recreate-endpoint", "rotate-secret", "drop-old-secrets")
 	return cmd
 }

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -27,6 +28,8 @@ const (
 	emailPatience = 3 * entitlement.Day
 )
 
+var errSwitchedOff = errors.New("its channel is switched off")
+
 // backoff is the wait after the n-th failed attempt.
 func backoff(n int) time.Duration {
 	steps := [...]time.Duration{5 * time.Second, 30 * time.Second, 2 * time.Minute, 5 * time.Minute, 15 * time.Minute, 30 * time.Minute}
@@ -41,7 +44,7 @@ type Sender interface {
 // Outbox delivers notifications at least once each.
 type Outbox struct {
 	Store record.Store
-	// Senders holds the channels that are switched on. A notification for another is dropped.
+	// Senders holds the channels that are switched on. A notification for another waits, since that may be a mistake.
 	Senders map[record.Channel]Sender
 	Now     func() time.Time
 	Log     *slog.Logger
@@ -113,6 +116,7 @@ func (o *Outbox) deliver(ctx context.Context, key record.Key) error {
 	if err != nil || !n.Exists() || n.Due > now {
 		return err
 	}
+	err = errSwitchedOff
 	if sender, on := o.Senders[n.Channel]; on {
 		sendCtx, cancel := context.WithTimeout(ctx, sendTimeout)
 		defer cancel()
@@ -133,6 +137,23 @@ func (o *Outbox) deliver(ctx context.Context, key record.Key) error {
 		return err
 	}
 	return nil
+}
+
+// DiscardSwitchedOff deletes the notifications that wait for a channel that is off, and counts them.
+func (o *Outbox) DiscardSwitchedOff(ctx context.Context) (discarded int, err error) {
+	for n, err := range record.Each[record.Notification](ctx, o.Store, o.Store.List(ctx, record.Range{List: record.Outbox})) {
+		if err != nil {
+			return discarded, fmt.Errorf("list the waiting notifications: %w", err)
+		}
+		if _, on := o.Senders[n.Channel]; on {
+			continue
+		}
+		if err := o.Store.Commit(ctx, record.Delete(n)); err != nil {
+			return discarded, fmt.Errorf("discard the notification %s: %w", n.ID, err)
+		}
+		discarded++
+	}
+	return discarded, nil
 }
 
 // Waiting lists the notifications that are next to be tried.

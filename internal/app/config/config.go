@@ -31,6 +31,9 @@ type Settings struct {
 	SecretsPath string
 	// AlarmTopic is the ARN of the SNS topic that alarms go to. The functions do not need it.
 	AlarmTopic string
+	// ExistingTable and AlarmEmail are the template's parameters of those names. They are known only to the CLI.
+	ExistingTable string
+	AlarmEmail    string
 	// NotifyURL and EmailFrom each switch a kind of notification on.
 	NotifyURL string
 	EmailFrom string

@@ -37,6 +37,7 @@ func Settings(ctx context.Context, cfg aws.Config, name string) (config.Settings
 		Stack: name, Mode: config.Mode(values["StripeMode"]), URL: values["Url"], Table: values["TableName"],
 		QueueURL: values["QueueUrl"], DeadLetterURL: values["DeadLetterQueueUrl"], SecretsPath: values["SecretsPath"],
 		AlarmTopic: values["AlarmTopicArn"], NotifyURL: values["NotifyUrl"], EmailFrom: values["EmailFrom"], Console: values["Console"] == "true",
+		ExistingTable: values["ExistingTable"], AlarmEmail: values["AlarmEmail"],
 	}
 	if s.Table == "" || s.QueueURL == "" || s.SecretsPath == "" {
 		return s, fmt.Errorf("the stack %s has none of paidup's outputs: it is another stack, or its deployment has not finished", name)

@@ -49,10 +49,10 @@ func (v *visit) events(ctx context.Context) (Check, error) {
 }
 
 func (v *visit) notifications(ctx context.Context) (Check, error) {
-	if s := v.App.Settings; s.NotifyURL == "" && s.EmailFrom == "" {
-		return found(NotChecked, "notifications and emails are off"), nil
-	}
 	waiting, err := v.App.Outbox.Waiting(ctx, sample)
+	if s := v.App.Settings; s.NotifyURL == "" && s.EmailFrom == "" && len(waiting) == 0 {
+		return found(NotChecked, "notifications and emails are off"), err
+	}
 	check := found(OK, "none is stuck")
 	for _, n := range waiting {
 		mend := "make NotifyUrl answer 2xx; it is retried until then"
@@ -60,6 +60,9 @@ func (v *visit) notifications(ctx context.Context) (Check, error) {
 			mend = "check that SES has verified EmailFrom in this region, and that the account is out of the SES sandbox"
 		}
 		switch stuck := v.older(n.Created, stuckAfter); {
+		case v.App.Outbox.Senders[n.Channel] == nil:
+			return found(Problem, "%s is waiting for a channel that is switched off", n.ID).
+				mend("deploy with NotifyUrl or EmailFrom as it was; or, to discard what is waiting, " + acceptParameters), nil
 		case stuck && n.Attempts == 0:
 			return found(Problem, "%s has not been tried since it was made at %s", n.ID, n.Created).mend(readReconcilerLog), nil
 		case stuck:
@@ -98,20 +101,4 @@ func (v *visit) reconcile(ctx context.Context) (Check, error) {
 		return found(Warning, "the last %s could not read %d of the purchases", last.Kind, last.UnreadableCount).mend("see paidup findings"), nil
 	}
 	return found(OK, "last finished at %s", schedule.Finished), nil
-}
-
-func (v *visit) alarms(ctx context.Context) (Check, error) {
-	topic := v.App.Settings.AlarmTopic
-	if topic == "" {
-		return found(NotChecked, "this installation has no alarms"), nil
-	}
-	switch audience, err := v.Audience(ctx, topic); {
-	case err != nil:
-		return Check{}, err
-	case audience.Confirmed > 0:
-		return found(OK, "confirmed subscriptions: %d", audience.Confirmed), nil
-	case audience.Pending > 0:
-		return found(Problem, "the subscription has not been confirmed, so nobody would hear an alarm").mend("follow the link in the email from AWS Notifications"), nil
-	}
-	return found(Problem, "nobody is subscribed, so nobody would hear an alarm").mend("deploy with the AlarmEmail parameter, or subscribe to " + topic), nil
 }

@@ -61,6 +61,8 @@ type Doctor struct {
 	// Transport replaces the network for requests to the installation's own URL.
 	Transport http.RoundTripper
 	Audience  func(ctx context.Context, topic string) (stack.Audience, error)
+	// Concurrency reads Lambda's quota in the stack's region.
+	Concurrency func(ctx context.Context) (stack.Concurrency, error)
 }
 
 // visit is one examination, with what earlier checks have learnt for later ones.
@@ -94,6 +96,8 @@ func (d Doctor) Examine(ctx context.Context) (Report, error) {
 		{"events", v.events},
 		{"notifications", v.notifications},
 		{"reconcile", v.reconcile},
+		{"parameters", v.parameters},
+		{"concurrency", v.concurrency},
 		{"alarms", v.alarms},
 	} {
 		check, err := c.look(ctx)

@@ -37,12 +37,15 @@ type patient struct {
 	bought   stripefake.Bought
 	gateway  http.Handler
 	audience stack.Audience
+	// quota of zero cannot be read.
+	quota int
 }
 
 func healthy(t *testing.T) *patient {
-	p := &patient{World: apptest.New(t), t: t, ctx: t.Context(), audience: stack.Audience{Confirmed: 1}}
+	p := &patient{World: apptest.New(t), t: t, ctx: t.Context(), audience: stack.Audience{Confirmed: 1}, quota: 1000}
 	p.Settings.URL, p.Settings.AlarmTopic, p.gateway = "https://paidup.example", "arn:aws:sns:us-east-1:000000000000:alarms", p.Routes()
 	p.addEndpoint()
+	p.setUp()
 	p.Shop.ArchivePrice(sample.Unmapped)
 	p.Advance(time.Minute)
 	p.bought = p.Buy("user_1", sample.Pro)
@@ -51,6 +54,11 @@ func healthy(t *testing.T) *patient {
 	p.Must(err)
 	p.Advance(time.Minute)
 	return p
+}
+
+func (p *patient) setUp() {
+	_, err := setup.Run(p.ctx, p.App, setup.Options{By: apptest.Tester})
+	p.Must(err)
 }
 
 func (p *patient) addEndpoint() {
@@ -71,6 +79,12 @@ func (p *patient) RoundTrip(r *http.Request) (*http.Response, error) {
 func (p *patient) examine() doctor.Report {
 	report, err := doctor.Doctor{
 		App: p.App, Transport: p, Audience: func(context.Context, string) (stack.Audience, error) { return p.audience, nil },
+		Concurrency: func(context.Context) (stack.Concurrency, error) {
+			if p.quota == 0 {
+				return stack.Concurrency{}, errors.New("access denied")
+			}
+			return stack.Concurrency{Quota: p.quota, Unreserved: p.quota}, nil
+		},
 	}.Examine(p.ctx)
 	p.Must(err)
 	return report
@@ -118,7 +132,7 @@ func TestAHealthyDeploymentPassesEveryCheck(t *testing.T) {
 			t.Errorf("%+v", c)
 		}
 	}
-	if !report.Healthy || len(report.Checks) != 15 {
+	if !report.Healthy || len(report.Checks) != 17 {
 		t.Errorf("healthy is %t after %d checks", report.Healthy, len(report.Checks))
 	}
 }
@@ -173,7 +187,12 @@ func TestSecrets(t *testing.T) {
 		{"signing secret", warning, "blank entry", "--drop-old-secrets", func(p *patient) { p.store(secret.WebhookSecret, sample.WebhookSecret+",") }},
 		{"notification secret", problem, "none is stored", "paidup setup", func(p *patient) { p.remove(secret.NotifySecret) }},
 		{"notification secret", problem, "base64", "/notification-secret", func(p *patient) { p.store(secret.NotifySecret, "not base64") }},
-		{"notification secret", notChecked, "are off", "", func(p *patient) { p.Settings.NotifyURL = ""; p.remove(secret.NotifySecret) }},
+		{"notification secret", notChecked, "are off", "", func(p *patient) {
+			p.Settings.NotifyURL = ""
+			p.remove(secret.NotifySecret)
+			p.remove("parameters")
+		}},
+		{"notification secret", warning, "2 sign", "--drop-old-notification-secrets", func(p *patient) { p.store(secret.NotifySecret, "whsec_bmV3,whsec_b2xk") }},
 	})
 }
 

@@ -94,5 +94,8 @@ func (v *visit) notificationSecret(ctx context.Context) (Check, error) {
 		parameter := secret.NotifySecret.Under(v.App.Settings.SecretsPath)
 		return found(Problem, "it is not whsec_ followed by base64").mend("delete the SSM parameter " + parameter + ", and " + runSetup), nil
 	}
+	if len(secrets) > 1 {
+		return found(Warning, "%d sign, as during a rotation", len(secrets)).mend("once your app has the newest, run paidup setup --drop-old-notification-secrets"), nil
+	}
 	return found(OK, "stored"), nil
 }

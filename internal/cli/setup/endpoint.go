@@ -98,7 +98,11 @@ func (r *run) manage(ctx context.Context, held []string) error {
 		r.kept(endpointStep, "%s is enabled and has the right events", e.ID)
 		return nil
 	}
-	if err := r.stripe.UpdateEndpoint(ctx, e.ID, ledger.EventTypes()); err != nil {
+	switch err := r.stripe.UpdateEndpoint(ctx, e.ID, ledger.EventTypes()); {
+	case errors.Is(err, stripeapi.ErrLacks) && len(MissingEvents(e)) > 0:
+		return fmt.Errorf("the endpoint %s does not send %s, and the Stripe key may not change it. Add those events in the Dashboard, "+
+			"or give the key Write on Webhook Endpoints, and run this again", e.ID, strings.Join(MissingEvents(e), ", "))
+	case err != nil:
 		return err
 	}
 	return r.changed(ctx, endpointStep, "%s is now enabled, for the %d events that paidup needs", e.ID, len(ledger.EventTypes()))

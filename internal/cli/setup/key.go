@@ -17,7 +17,8 @@ import (
 // purchaseSample is how many of the newest purchases a key is asked about. One alone might have been deleted from a sandbox.
 const purchaseSample = 3
 
-var keyShape = regexp.MustCompile(`^[rs]k_(test|live)_\w+$`)
+// keyShape also takes the rkcs_ keys of the sandboxes that Stripe's CLI makes.
+var keyShape = regexp.MustCompile(`^(?:rk|sk|rkcs)_(test|live)_\w+$`)
 
 // CheckKey says why a text cannot be the Stripe key of a stack in that mode. It never quotes the text.
 func CheckKey(key string, mode config.Mode) error {

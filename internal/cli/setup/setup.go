@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/paidup-dev/paidup/internal/app"
-	"github.com/paidup-dev/paidup/internal/notify"
 	"github.com/paidup-dev/paidup/internal/ops/secret"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/stripeapi"
@@ -38,6 +37,11 @@ type Options struct {
 	DropOldSecrets bool
 	// ShowNotificationSecret puts that secret in the result even if it is not new.
 	ShowNotificationSecret bool
+	// RotateNotificationSecret makes one to sign with beside the stored ones. DropOldNotificationSecrets ends that overlap.
+	RotateNotificationSecret   bool
+	DropOldNotificationSecrets bool
+	// AcceptParameters takes the stack's parameters as intended, and discards what waits for a channel that they switch off.
+	AcceptParameters bool
 }
 
 // Step is what became of one part of the set-up.
@@ -71,7 +75,7 @@ type run struct {
 func Run(ctx context.Context, a *app.App, o Options) (Result, error) {
 	r := &run{App: a, Options: o, result: Result{URL: a.Settings.URL, Steps: []Step{}}}
 	// The API key comes last, so that no later failure can keep it from being shown.
-	for _, step := range []func(context.Context) error{r.survey, r.stripeKey, r.endpoint, r.notificationSecret, r.apiKey} {
+	for _, step := range []func(context.Context) error{r.survey, r.stripeKey, r.endpoint, r.noteParameters, r.notificationSecret, r.apiKey} {
 		if err := step(ctx); err != nil {
 			return r.result, err
 		}
@@ -106,28 +110,6 @@ func Stored(ctx context.Context, source secret.Source, name secret.Name) (string
 		return "", nil
 	}
 	return strings.TrimSpace(value), err
-}
-
-func (r *run) notificationSecret(ctx context.Context) error {
-	const step = "notification secret"
-	stored, err := Stored(ctx, r.Secrets, secret.NotifySecret)
-	switch {
-	case err != nil:
-		return err
-	case stored != "" && r.ShowNotificationSecret:
-		r.result.NotificationSecret = stored
-		r.kept(step, "already stored")
-		return nil
-	case stored != "":
-		r.kept(step, "already stored; --show-notification-secret prints it")
-		return nil
-	}
-	made := notify.NewSecret()
-	if err := r.Secrets.Put(ctx, secret.NotifySecret, made); err != nil {
-		return err
-	}
-	r.result.NotificationSecret = made
-	return r.changed(ctx, step, "made and stored")
 }
 
 func (r *run) apiKey(ctx context.Context) error {

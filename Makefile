@@ -18,7 +18,7 @@ lint:
 vuln:
 	go run golang.org/x/vuln/cmd/govulncheck@v1.11.0 ./...
 
-# The CLI for each platform, and a directory from which "sam deploy --guided" needs no Go.
+# The CLI for each platform, and a directory from which "sam deploy" needs no Go.
 dist: $(ARTEFACTS:%=$(DIST)/%)
 	cd $(DIST) && shasum -a 256 $(ARTEFACTS) > SHA256SUMS
 

@@ -42,6 +42,29 @@ Parameters:
     Default: ""
     AllowedPattern: ^$|^[A-Za-z0-9_.-]{3,255}$
     ConstraintDescription: must be empty or a table's name, not its ARN
+  ApiRateLimit:
+    Type: Number
+    Description: Access checks a second, and as many again for the other routes under /v1 together. More get 429.
+    MinValue: 1
+    Default: 500
+  WebhookRateLimit:
+    Type: Number
+    Description: Deliveries a second. More get 429, and Stripe sends them again.
+    MinValue: 1
+    Default: 200
+  # The default suits an account whose quota is ten: see "Capacity" in docs/operations.md.
+  ProcessorConcurrency:
+    Type: Number
+    Description: How many batches of events are applied at once.
+    MinValue: 2
+    MaxValue: 1000
+    Default: 4
+  # Off by default, since any reservation fails the deploy in an account whose quota is ten.
+  ApiReservedConcurrency:
+    Type: Number
+    Description: Concurrency set aside for the api function, which is also the most that it can use. 0 sets none aside.
+    MinValue: 0
+    Default: 0
 
 Conditions:
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
@@ -49,6 +72,9 @@ Conditions:
   HasEmailFrom: !Not [!Equals [!Ref EmailFrom, ""]]
   HasConsole: !Equals [!Ref Console, "true"]
   HasExistingTable: !Not [!Equals [!Ref ExistingTable, ""]]
+  HasApiReservation: !Not [!Equals [!Ref ApiReservedConcurrency, "0"]]
+  InChina: !Equals [!Ref "AWS::Partition", aws-cn]
+  InGovCloud: !Equals [!Ref "AWS::Partition", aws-us-gov]
 
 Globals:
   Function:
@@ -75,6 +101,25 @@ Globals:
 Resources:
   Gateway:
     Type: AWS::Serverless::HttpApi
+    Properties:
+      # Each route has an allowance of its own, and may spend one second's worth at once.
+      DefaultRouteSettings: {ThrottlingRateLimit: !Ref ApiRateLimit, ThrottlingBurstLimit: !Ref ApiRateLimit}
+      RouteSettings:
+        POST /webhooks/stripe: {ThrottlingRateLimit: !Ref WebhookRateLimit, ThrottlingBurstLimit: !Ref WebhookRateLimit}
+        # Ample for a support team.
+        ANY /console: {ThrottlingRateLimit: 20, ThrottlingBurstLimit: 50}
+        ANY /console/{proxy+}: {ThrottlingRateLimit: 20, ThrottlingBurstLimit: 50}
+      # Only the gateway sees a request that was throttled. The line holds nothing that a caller wrote.
+      AccessLogSettings:
+        DestinationArn: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:${GatewayLogs}
+        Format: '{"id":"$context.requestId","route":"$context.routeKey","status":"$context.status"}'
+
+  GatewayLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      # Groups under this prefix share one entry in the account's log delivery policy, whose size is limited.
+      LogGroupName: !Sub /aws/vendedlogs/paidup/${AWS::StackName}/gateway
+      RetentionInDays: !Ref LogRetentionDays
 
   # It stays in the stack while ExistingTable is set, so clearing that parameter goes back to it.
   Table:
@@ -200,8 +245,7 @@ Resources:
             Queue: !GetAtt Queue.Arn
             BatchSize: 10
             FunctionResponseTypes: [ReportBatchItemFailures]
-            # Keeps a burst within Stripe's rate limit, and within a new account's ten concurrent functions.
-            ScalingConfig: {MaximumConcurrency: 5}
+            ScalingConfig: {MaximumConcurrency: !Ref ProcessorConcurrency}
 
   ProcessorLogs:
     Type: AWS::Logs::LogGroup
@@ -337,7 +381,12 @@ Resources:
       LoggingConfig: {LogGroup: !Ref ApiLogs}
       # Just inside the gateway's 30 seconds, so that the caller gets our own error.
       Timeout: 29
+      ReservedConcurrentExecutions: !If [HasApiReservation, !Ref ApiReservedConcurrency, !Ref "AWS::NoValue"]
       Events:
+        # A route of their own gives access checks their own allowance and alarm.
+        AccessChecks:
+          Type: HttpApi
+          Properties: {ApiId: !Ref Gateway, Method: GET, Path: /v1/entitlements}
         App:
           Type: HttpApi
           Properties: {ApiId: !Ref Gateway, Method: ANY, Path: "/v1/{proxy+}"}
@@ -383,6 +432,14 @@ Resources:
               - Effect: Allow
                 Action: ssm:GetParameter
                 Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/paidup/${AWS::StackName}/stripe-api-key
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !If
+                  - HasExistingTable
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}
+                  - !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {"dynamodb:LeadingKeys": [keys]}
               - !If
                 - HasConsole
                 - Effect: Allow
@@ -474,6 +531,32 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
+  # A filter cannot give a metric a fixed dimension, so the namespace names the stack.
+  AccessChecksFailed:
+    Type: AWS::Logs::MetricFilter
+    Properties:
+      LogGroupName: !Ref GatewayLogs
+      FilterPattern: '{ $.route = "GET /v1/entitlements" && ($.status = "429" || $.status = "5*") }'
+      MetricTransformations:
+        - {MetricNamespace: !Sub "paidup/${AWS::StackName}", MetricName: AccessChecksFailed, MetricValue: "1"}
+
+  AccessChecksFailingAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-access-checks-failing
+      AlarmDescription: >-
+        Five or more access checks failed or were throttled within five minutes.
+        See "Access checks failing" in docs/operations.md.
+      Namespace: !Sub paidup/${AWS::StackName}
+      MetricName: AccessChecksFailed
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 4
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
   # 90 minutes is an hour's outage at Stripe, the longest back-off, and time to work off the backlog.
   EventsStuckAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -532,7 +615,8 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
-  # The age is emitted every minute, so silence means that the reconciler has stopped.
+  # The age is emitted every minute, so silence means that the reconciler has stopped. But there is also
+  # silence before the stack exists, so it counts only in periods when SQS reported on the stack's queue.
   ReconcileOverdueAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -540,15 +624,27 @@ Resources:
       AlarmDescription: >-
         No comparison with Stripe has finished for 26 hours, or the reconciler is not running.
         See "Reconcile overdue" in docs/operations.md.
-      Namespace: paidup
-      MetricName: ReconcileAge
-      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
-      Statistic: Maximum
-      Period: 300
+      Metrics:
+        - Id: overdue
+          Label: Seconds since a comparison finished
+          Expression: IF(FILL(deployed, 0) > 0, FILL(age, 93601), FILL(age, 0))
+          ReturnData: true
+        - Id: age
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: paidup, MetricName: ReconcileAge, Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]}
+            Stat: Maximum
+            Period: 300
+        - Id: deployed
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: AWS/SQS, MetricName: ApproximateNumberOfMessagesVisible, Dimensions: [{Name: QueueName, Value: !GetAtt Queue.QueueName}]}
+            Stat: SampleCount
+            Period: 300
       EvaluationPeriods: 3
       ComparisonOperator: GreaterThanThreshold
       Threshold: 93600
-      TreatMissingData: breaching
+      TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
       OKActions: [!Ref AlarmTopic]
 
@@ -579,6 +675,25 @@ Resources:
         See "Price with no plan" in docs/operations.md.
       Namespace: paidup
       MetricName: UnmappedPrices
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: ignore
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+
+  MoneyWithoutAccessAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-money-without-access
+      AlarmDescription: >-
+        A customer has paid, or is active in Stripe, and gets nothing.
+        See "Money without access" in docs/operations.md.
+      Namespace: paidup
+      MetricName: MoneyWithoutAccess
       Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
       Statistic: Maximum
       Period: 300
@@ -621,12 +736,14 @@ Resources:
             {"type": "alarm", "width": 24, "height": 3, "properties": {"title": "Alarms", "alarms": [
                 "${DeadLettersAlarm.Arn}",
                 "${DeliveriesFailingAlarm.Arn}",
+                "${AccessChecksFailingAlarm.Arn}",
                 "${EventsStuckAlarm.Arn}",
                 "${StripeRefusesAlarm.Arn}",
                 "${PurchasesUnknownAlarm.Arn}",
                 "${ReconcileOverdueAlarm.Arn}",
                 "${DriftAlarm.Arn}",
                 "${UnmappedPriceAlarm.Arn}",
+                "${MoneyWithoutAccessAlarm.Arn}",
                 "${NotificationsStuckAlarm.Arn}"]}},
             {"type": "metric", "width": 8, "height": 6, "properties": {
               "title": "Deliveries from Stripe", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
@@ -648,12 +765,14 @@ Resources:
               "title": "Seconds since a comparison finished", "region": "${AWS::Region}", "stat": "Maximum", "period": 300, "metrics": [
                 ["paidup", "ReconcileAge", "Stack", "${AWS::StackName}"]]}},
             {"type": "metric", "width": 8, "height": 6, "properties": {
-              "title": "Drift, and prices with no plan", "region": "${AWS::Region}", "stat": "Maximum", "period": 300, "metrics": [
+              "title": "Drift and findings", "region": "${AWS::Region}", "stat": "Maximum", "period": 300, "metrics": [
                 ["paidup", "Drift", "Stack", "${AWS::StackName}"],
+                ["paidup", "MoneyWithoutAccess", "Stack", "${AWS::StackName}"],
                 ["paidup", "UnmappedPrices", "Stack", "${AWS::StackName}"]]}},
             {"type": "metric", "width": 8, "height": 6, "properties": {
               "title": "Requests", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
                 ["AWS/ApiGateway", "Count", "ApiId", "${Gateway}"],
+                ["paidup/${AWS::StackName}", "AccessChecksFailed"],
                 ["AWS/ApiGateway", "4xx", "ApiId", "${Gateway}"],
                 ["AWS/ApiGateway", "5xx", "ApiId", "${Gateway}"]]}},
             {"type": "metric", "width": 8, "height": 6, "properties": {
@@ -699,4 +818,6 @@ Outputs:
     Value: !Ref AlarmTopic
   DashboardUrl:
     Description: The CloudWatch dashboard.
-    Value: !Sub https://console.aws.amazon.com/cloudwatch/home?region=${AWS::Region}#dashboards:name=${Dashboard}
+    Value: !Sub
+      - https://${Host}/cloudwatch/home?region=${AWS::Region}#dashboards:name=${Dashboard}
+      - Host: !If [InChina, console.amazonaws.cn, !If [InGovCloud, console.amazonaws-us-gov.com, console.aws.amazon.com]]

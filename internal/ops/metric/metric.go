@@ -38,6 +38,8 @@ const (
 	Drift Name = "Drift"
 	// UnmappedPrices counts paid prices that match no plan.
 	UnmappedPrices Name = "UnmappedPrices"
+	// MoneyWithoutAccess counts the paid_without_access and active_without_access findings that call for an alarm.
+	MoneyWithoutAccess Name = "MoneyWithoutAccess"
 )
 
 // Sink takes measurements.

@@ -26,7 +26,7 @@ import (
 
 const (
 	// pollers matches the processor's concurrency in the template.
-	pollers = 5
+	pollers = 4
 	// idle is how long a poller rests when the queue is empty. The emulator's
 	// long poll does not wake when a delay runs out.
 	idle = 25 * time.Millisecond

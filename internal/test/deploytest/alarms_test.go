@@ -19,8 +19,9 @@ import (
 	"github.com/paidup-dev/paidup/internal/web/webhook"
 )
 
-// Three of AWS's own metrics. A test gives them the values that AWS would.
+// Four of AWS's own metrics. A test gives them the values that AWS would.
 const (
+	queued            series = "AWS/SQS ApproximateNumberOfMessagesVisible QueueName=Queue.QueueName"
 	deadLetters       series = "AWS/SQS ApproximateNumberOfMessagesVisible QueueName=DeadLetterQueue.QueueName"
 	receiverErrors    series = "AWS/Lambda Errors FunctionName=Receiver"
 	receiverThrottles series = "AWS/Lambda Throttles FunctionName=Receiver"
@@ -37,7 +38,7 @@ type watched struct {
 // watch starts a healthy installation, in which ann has subscribed and a first comparison has finished.
 func watch(t *testing.T) *watched {
 	stack := source(t, nil)
-	w := &watched{t: t, cloud: &cloudWatch{t: t, points: map[series][]point{}}, alarms: alarmsOf(t, stack)}
+	w := &watched{t: t, cloud: &cloudWatch{t: t, points: map[series][]point{}, deployed: apptest.Start}, alarms: alarmsOf(t, stack)}
 	w.World = apptest.New(t, func(o *local.Options) {
 		wire := o.Ports
 		o.Ports = func(p *app.Ports) {
@@ -106,6 +107,25 @@ var troubles = map[string]func(w *watched){
 			expect(w.t, "the answer under the wrong secret", w.Shop.Deliver(w.t.Context(), events[0])[0].Status, http.StatusBadRequest)
 		}
 		w.expectRinging("Deliveries failing")
+	},
+	"Access checks failing": func(w *watched) {
+		for _, harmless := range []int{http.StatusOK, http.StatusBadRequest, http.StatusUnauthorized} {
+			w.gatewayAnswers(accessChecks, harmless)
+		}
+		w.gatewayAnswers("ANY /v1/{proxy+}", http.StatusServiceUnavailable)
+		w.AWS.Break(func(string) apptest.Fault { return apptest.Unreachable })
+		tableDown, _ := w.Call(http.MethodGet, "/v1/entitlements?account=ann", w.APIKey, "")
+		for _, status := range []int{tableDown, http.StatusTooManyRequests, http.StatusInternalServerError, http.StatusServiceUnavailable, http.StatusGatewayTimeout} {
+			w.expectRinging()
+			w.gatewayAnswers(accessChecks, status)
+		}
+		w.expectRinging("Access checks failing")
+	},
+	"Money without access": func(w *watched) {
+		w.Metrics(metric.MoneyWithoutAccess, 0)
+		w.expectRinging()
+		w.Metrics(metric.MoneyWithoutAccess, 1)
+		w.expectRinging("Money without access")
 	},
 	"Events stuck": func(w *watched) {
 		w.stripeIsDown()
@@ -276,6 +296,14 @@ func TestASilentReconcilerRings(t *testing.T) {
 	w := watch(t)
 	w.Advance(15 * time.Minute)
 	w.expectRinging("Reconcile overdue")
+}
+
+func TestANewStackRingsOnlyIfItsReconcilerNeverStarts(t *testing.T) {
+	cloud, alarms := &cloudWatch{t: t, deployed: apptest.Start}, alarmsOf(t, source(t, nil))
+	for minutes := range time.Duration(10) {
+		expect(t, "the alarms before the first tick", cloud.ringing(alarms, apptest.Start.Add(minutes*time.Minute)), nil)
+	}
+	expect(t, "the alarms if it never comes", cloud.ringing(alarms, apptest.Start.Add(15*time.Minute)), []string{"Reconcile overdue"})
 }
 
 func TestAnHoursOutageAtStripeNeedsNoPerson(t *testing.T) {

@@ -93,6 +93,8 @@ type cloudWatch struct {
 	t      testing.TB
 	mu     sync.Mutex
 	points map[series][]point
+	// deployed is when the stack was made. From then on SQS reports on the queue, which Lambda's polling keeps active.
+	deployed time.Time
 }
 
 func (c *cloudWatch) put(s series, at time.Time, value float64) {
@@ -133,6 +135,9 @@ type datum = *float64
 func (c *cloudWatch) statistic(m metricStat, now time.Time, periodsAgo int) (result datum) {
 	period := time.Duration(m.Period) * time.Second
 	end := now.Add(-time.Duration(periodsAgo) * period)
+	if m.Metric.series() == queued && m.Stat == "SampleCount" && !end.Before(c.deployed) {
+		return new(1.0)
+	}
 	for _, p := range c.points[m.Metric.series()] {
 		switch {
 		case p.at.After(end) || !p.at.After(end.Add(-period)):

@@ -5,8 +5,6 @@ package deploytest
 import (
 	"net/http"
 	"net/http/httptest"
-	"net/url"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -52,6 +50,8 @@ func TestDeployed(t *testing.T) {
 		b.checkRoles()
 	})
 
+	t.Run("the command", func(t *testing.T) { operate(t, built) })
+
 	t.Run("sam local", func(t *testing.T) { followSamLocal(t, built) })
 }
 
@@ -65,8 +65,7 @@ type business struct {
 func (b *business) checkSettings() {
 	want, err := config.FromEnv(func(name string) string { return b.variables[name] })
 	must(b.t, err)
-	// moto makes no gateway, so it cannot fill in the API's id.
-	want.URL, want.AlarmTopic = "https://${Gateway}.execute-api.us-east-1.amazonaws.com", b.admin.Settings.AlarmTopic
+	want.URL, want.AlarmTopic = "http://gateway.invalid", b.admin.Settings.AlarmTopic
 	expect(b.t, "the stack's settings", b.admin.Settings, want)
 	expect(b.t, "the alarm topic is an ARN", strings.HasPrefix(want.AlarmTopic, arn("sns", want.Stack)), true)
 }
@@ -82,6 +81,9 @@ func (b *business) checkRoles() {
 		expect(b.t, "what "+id+" may do and never did", b.roles[id].unused(), nil)
 	}
 	receiver, settings := b.roles["Receiver"], b.admin.Settings
+	history := request{"dynamodb:Query", arn("dynamodb", "table/"+settings.Table), map[string]string{"dynamodb:LeadingKeys": record.NewAccount("ann").Key.Partition}}
+	_, allowed := b.roles["Api"].grantFor(history)
+	expect(b.t, "the api function may list an account's records", allowed, settings.Console)
 	for _, req := range []request{
 		{action: "ssm:GetParameter", resource: arn("ssm", "parameter"+settings.SecretsPath+"/"+string(secret.StripeKey))},
 		{"dynamodb:PutItem", arn("dynamodb", "table/"+settings.Table), map[string]string{"dynamodb:LeadingKeys": record.NewAccount("ann").Key.Partition}},
@@ -224,37 +226,4 @@ func (b *business) reconcile() {
 	waiting, err := b.admin.Outbox.Waiting(b.t.Context(), 0)
 	must(b.t, err)
 	expect(b.t, "notifications still waiting", len(waiting), 0)
-}
-
-var formToken = regexp.MustCompile(`name="token" value="(\w+)"`)
-
-func (b *business) useConsole() {
-	header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
-	visit := func(method, target string, form url.Values, wantStatus int) (http.Header, string) {
-		b.t.Helper()
-		status, replied, page := exchange(b.t, method, b.gateway+target, header, form.Encode())
-		expect(b.t, method+" "+target, status, wantStatus)
-		return replied, page
-	}
-	replied, _ := visit(http.MethodPost, console.Path+"/sign-in", url.Values{"key": {b.newKey(record.ScopeOperator)}}, http.StatusSeeOther)
-	cookie, _, _ := strings.Cut(replied.Get("Set-Cookie"), ";")
-	header.Set("Cookie", cookie)
-	for _, page := range []string{"/events", "/findings", "/reconcile", "/audit"} {
-		visit(http.MethodGet, console.Path+page, nil, http.StatusOK)
-	}
-	_, overview := visit(http.MethodGet, console.Path, nil, http.StatusOK)
-	token := formToken.FindStringSubmatch(overview)
-	if token == nil {
-		b.t.Fatalf("no form token in %s", overview)
-	}
-	replied, _ = visit(http.MethodPost, console.Path+"/search", url.Values{"token": token[1:], "q": {"ann"}}, http.StatusSeeOther)
-	visit(http.MethodGet, replied.Get("Location"), nil, http.StatusOK)
-
-	dead, err := b.admin.Ledger.Peek(b.t.Context(), b.admin.DeadLetters)
-	must(b.t, err)
-	visit(http.MethodPost, console.Path+"/replay", url.Values{"token": token[1:], "event": {dead[0].ID}}, http.StatusSeeOther)
-	b.flush()
-	replayed, err := b.admin.Ledger.Event(b.t.Context(), dead[0].ID)
-	must(b.t, err)
-	expect(b.t, "the replayed event", replayed.Status, record.Done)
 }

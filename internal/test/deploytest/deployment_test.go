@@ -53,7 +53,8 @@ type deployment struct {
 	// variables are those that the template gives every function.
 	variables map[string]string
 	poller    *local.Poller
-	gateway   string
+	// gateway and stripe are where the routes and the stand-in listen.
+	gateway, stripe string
 }
 
 func motoURL(t *testing.T) string {
@@ -82,6 +83,7 @@ func deploy(t *testing.T, built binaries, given parameters) *deployment {
 	}
 	stripe := httptest.NewServer(d.shop)
 	t.Cleanup(stripe.Close)
+	d.stripe = stripe.URL
 
 	for id, f := range made.Functions {
 		r := &role{t: t, function: id, statements: f.Statements}
@@ -117,7 +119,7 @@ func (d *deployment) serveGateway() {
 			must(d.t, err)
 			cookies := r.Header.Values("Cookie")
 			r.Header.Del("Cookie")
-			event := lambdaio.GatewayEvent(r.Method, r.RequestURI, r.Header, body)
+			event := lambdaio.GatewayEvent(r.Method, r.URL.RequestURI(), r.Header, body)
 			event.Cookies = cookies
 			reply := decode[events.APIGatewayV2HTTPResponse](d.t, d.functions[id].invoke(encode(d.t, event)))
 			for name, value := range reply.Headers {

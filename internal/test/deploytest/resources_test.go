@@ -131,3 +131,14 @@ func TestEachFunctionIsBuiltFromItsOwnDirectory(t *testing.T) {
 		expect(t, id+"'s code", f.CodeURI, "functions/"+strings.ToLower(id))
 	}
 }
+
+func TestTheDashboardIsInThePartitionsOwnConsole(t *testing.T) {
+	for _, c := range []struct{ partition, region, host string }{
+		{"aws", "eu-west-1", "console.aws.amazon.com"},
+		{"aws-cn", "cn-north-1", "console.amazonaws.cn"},
+		{"aws-us-gov", "us-gov-west-1", "console.amazonaws-us-gov.com"},
+	} {
+		got := source(t, parameters{"AWS::Partition": c.partition, "AWS::Region": c.region}).Outputs["DashboardUrl"].Value
+		expect(t, c.partition, got, "https://"+c.host+"/cloudwatch/home?region="+c.region+"#dashboards:name=Dashboard")
+	}
+}

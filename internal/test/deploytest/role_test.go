@@ -141,8 +141,14 @@ func (r *role) proxy(endpoint string) string {
 type input struct {
 	TableName, IndexName, QueueURL, Name, FromEmailAddress string
 	Key, Item                                              struct{ PK struct{ S string } }
+	ExpressionAttributeValues                              map[string]struct{ S string }
 	RequestItems                                           map[string]json.RawMessage
 	TransactItems                                          []map[string]input
+}
+
+// partition is the one that a call reads or writes. A query names it in its condition.
+func (in input) partition() string {
+	return cmp.Or(in.Key.PK.S, in.Item.PK.S, in.ExpressionAttributeValues[":p"].S)
 }
 
 // requests says what IAM must allow for an operation.
@@ -164,7 +170,7 @@ func (in input) requests(operation string) (requests []request) {
 		return requests
 	case strings.HasPrefix(service, "DynamoDB"):
 		table := strings.TrimSuffix("table/"+in.TableName+"/index/"+in.IndexName, "/index/")
-		return []request{{"dynamodb:" + name, arn("dynamodb", table), map[string]string{"dynamodb:LeadingKeys": in.Key.PK.S + in.Item.PK.S}}}
+		return []request{{"dynamodb:" + name, arn("dynamodb", table), map[string]string{"dynamodb:LeadingKeys": in.partition()}}}
 	case service == "AmazonSQS":
 		return []request{{action: "sqs:" + name, resource: arn("sqs", path.Base(in.QueueURL))}}
 	case service == "AmazonSSM":

@@ -1,6 +1,7 @@
 package deploytest
 
 import (
+	"bytes"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -56,6 +57,13 @@ type template struct {
 type resource struct {
 	Type, DeletionPolicy, UpdateReplacePolicy string
 	Properties                                json.RawMessage
+}
+
+// number is a whole number. One that comes from a parameter is text.
+type number int
+
+func (n *number) UnmarshalJSON(text []byte) error {
+	return json.Unmarshal(bytes.Trim(text, `"`), (*int)(n))
 }
 
 type function struct {

@@ -40,13 +40,14 @@ func expectOnly[T any](t testing.TB, translated template, resourceType string, w
 // checkTranslated checks what moto does not create: all that invokes a function, and the alarms.
 func checkTranslated(t *testing.T, translated template) {
 	expect(t, "the routes", routesOf(t, translated), map[string]string{
-		"POST /webhooks/stripe": "Receiver", "ANY /v1/{proxy+}": "Api", "ANY /console": "Api", "ANY /console/{proxy+}": "Api",
+		"POST /webhooks/stripe": "Receiver", accessChecks: "Api", "ANY /v1/{proxy+}": "Api", "ANY /console": "Api", "ANY /console/{proxy+}": "Api",
 	})
 	// Any other stage would put its name at the front of every path.
 	expectOnly(t, translated, "AWS::ApiGatewayV2::Stage", struct {
 		StageName  string
 		AutoDeploy bool
 	}{"$default", true})
+	expectOnly(t, translated, "AWS::ApiGatewayV2::Stage", stageOf(t, source(t, nil)))
 	const url = "https://Gateway.execute-api.us-east-1.amazonaws.com"
 	expect(t, "Url", translated.Outputs["Url"].Value, url)
 	expect(t, "WebhookUrl", translated.Outputs["WebhookUrl"].Value, url+"/webhooks/stripe")
@@ -57,17 +58,17 @@ func checkTranslated(t *testing.T, translated template) {
 	}
 	slices.Sort(callers)
 	expect(t, "who may invoke", callers, []string{
-		"Api by Gateway/*/*/console", "Api by Gateway/*/*/console/*", "Api by Gateway/*/*/v1/*",
+		"Api by Gateway/*/*/console", "Api by Gateway/*/*/console/*", "Api by Gateway/*/*/v1/*", "Api by Gateway/*/GET/v1/entitlements",
 		"Receiver by Gateway/*/POST/webhooks/stripe", "Reconciler by ReconcilerTick.Arn",
 	})
 
-	type scaling struct{ MaximumConcurrency int }
+	type scaling struct{ MaximumConcurrency number }
 	expectOnly(t, translated, "AWS::Lambda::EventSourceMapping", struct {
 		EventSourceArn, FunctionName string
 		BatchSize                    int
 		FunctionResponseTypes        []string
 		ScalingConfig                scaling
-	}{"Queue.Arn", "Processor", 10, []string{"ReportBatchItemFailures"}, scaling{5}})
+	}{"Queue.Arn", "Processor", 10, []string{"ReportBatchItemFailures"}, scaling{4}})
 
 	type target struct{ Arn string }
 	expectOnly(t, translated, "AWS::Events::Rule", struct {

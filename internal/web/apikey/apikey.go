@@ -12,15 +12,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 )
-
-// CacheLifetime is how long a revoked key can go on working.
-const CacheLifetime = 30 * time.Second
 
 // ErrInvalid means that a key is malformed, unknown or revoked.
 var ErrInvalid = errors.New("the API key is missing, wrong or revoked")
@@ -59,14 +55,7 @@ type Keys struct {
 	Store record.Store
 	Now   func() time.Time
 
-	mu sync.Mutex
-	// cache holds only keys that exist, so a guesser cannot make it grow.
-	cache map[string]cached
-}
-
-type cached struct {
-	key  *record.APIKey
-	read time.Time
+	cache cache
 }
 
 // Create makes a key and returns its secret, which is not stored and cannot be shown again.
@@ -88,6 +77,7 @@ func (k *Keys) Create(ctx context.Context, name string, scope record.Scope, by r
 	secret := "paidup_" + key.ID + "_" + rand.Text()[:26]
 	key.Name, key.Scope, key.Hash, key.Created = name, scope, hash(secret), entitlement.At(k.Now())
 	audit := record.NewAudit(k.Now(), by, record.ActionKeyCreate, fmt.Sprintf("%s (%s)", name, scope), "")
+	defer k.cache.expectNewKey()
 	return public(key), secret, k.Store.Commit(ctx, record.Set(key), record.Set(audit))
 }
 
@@ -135,7 +125,7 @@ func (k *Keys) Check(ctx context.Context, secret string) (Key, error) {
 	if parts == nil {
 		return Key{}, ErrInvalid
 	}
-	key, err := k.read(ctx, parts[1])
+	key, err := k.find(ctx, parts[1])
 	if err != nil {
 		return Key{}, err
 	}
@@ -143,24 +133,4 @@ func (k *Keys) Check(ctx context.Context, secret string) (Key, error) {
 		return Key{}, ErrInvalid
 	}
 	return public(key), nil
-}
-
-func (k *Keys) read(ctx context.Context, id string) (*record.APIKey, error) {
-	now := k.Now()
-	k.mu.Lock()
-	hit, ok := k.cache[id]
-	k.mu.Unlock()
-	if ok && now.Sub(hit.read) < CacheLifetime {
-		return hit.key, nil
-	}
-	key, err := record.Fetch(ctx, k.Store, record.NewAPIKey(id))
-	if err == nil && key.Exists() {
-		k.mu.Lock()
-		defer k.mu.Unlock()
-		if k.cache == nil {
-			k.cache = map[string]cached{}
-		}
-		k.cache[id] = cached{key, now}
-	}
-	return key, err
 }

@@ -48,10 +48,12 @@ def create(moto: Moto, translated: Json, stack: str, parameters: dict[str, str])
     resources = {k: r for k, r in translated["Resources"].items() if r["Type"] != "AWS::Lambda::EventSourceMapping"}
     # moto skips alarms, and then refuses a reference to one.
     resources["Dashboard"] = resources["Dashboard"] | {"Properties": {"DashboardBody": "{}"}}
+    # moto makes no gateway, so the test plays one, under a name that never resolves.
+    outputs = translated["Outputs"] | {"Url": {"Value": "http://gateway.invalid"}}
     cloudformation = moto.client("cloudformation")
     cloudformation.create_stack(
         StackName=stack,
-        TemplateBody=json.dumps(translated | {"Resources": resources}),
+        TemplateBody=json.dumps(translated | {"Resources": resources, "Outputs": outputs}),
         Parameters=[{"ParameterKey": k, "ParameterValue": v} for k, v in parameters.items()],
         Capabilities=["CAPABILITY_IAM"],
     )

@@ -3,7 +3,6 @@
 package linkfile
 
 import (
-	"bufio"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -103,25 +102,12 @@ func parse(content string) ([]Row, error) {
 	return readRows(h)
 }
 
-// decode gives a file's text in UTF-8 with Unix line ends, making one copy of it.
+// decode gives a file's text in UTF-8 with Unix line ends.
 func decode(content string) (string, error) {
 	var text strings.Builder
 	text.Grow(len(content))
-	reader := bufio.NewReader(transform.NewReader(strings.NewReader(content), unicode.BOMOverride(transform.Nop)))
-	for previous := byte(0); ; {
-		b, err := reader.ReadByte()
-		switch {
-		case errors.Is(err, io.EOF):
-			return text.String(), nil
-		case err != nil:
-			return "", err
-		case b == '\r':
-			text.WriteByte('\n')
-		case b != '\n' || previous != '\r':
-			text.WriteByte(b)
-		}
-		previous = b
-	}
+	_, err := io.Copy(&text, transform.NewReader(strings.NewReader(content), unicode.BOMOverride(transform.Nop)))
+	return strings.ReplaceAll(strings.ReplaceAll(text.String(), "\r\n", "\n"), "\r", "\n"), err
 }
 
 func checkLineLengths(text string) error {

@@ -126,10 +126,16 @@ func (v *visit) deliveries(ctx context.Context) (Check, error) {
 	// Without the endpoint's age, the event may be from before there was one.
 	now, missed := entitlement.At(v.App.Now()), Warning
 	since := now.Add(-deliveryWindow)
+	types := ledger.EventTypes()
 	if v.endpoint != nil {
 		since, missed = max(since, entitlement.At(v.endpoint.Created)+1), Problem
+		// An event that the endpoint does not send says nothing about the secret.
+		types = slices.DeleteFunc(types, func(t string) bool { return !v.endpoint.Sends(t) })
 	}
-	page, err := v.stripe.Events(ctx, ledger.EventTypes()[:billing.MaxEventTypes], since, "")
+	if len(types) == 0 {
+		return found(NotChecked, "the endpoint sends none of paidup's events"), nil
+	}
+	page, err := v.stripe.Events(ctx, types[:min(len(types), billing.MaxEventTypes)], since, "")
 	if err != nil {
 		return Check{}, err
 	}

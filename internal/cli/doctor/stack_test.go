@@ -3,6 +3,7 @@ package doctor_test
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/paidup-dev/paidup/internal/aws/stack"
 	"github.com/paidup-dev/paidup/internal/cli/doctor"
@@ -47,5 +48,16 @@ func TestEachEventThatTheEndpointLacksIsNamedUntilSetupHasRun(t *testing.T) {
 	}
 	if p.setUp(); !p.examine().Healthy {
 		t.Errorf("after setup: %+v", p.examine())
+	}
+}
+
+func TestAnEventThatTheEndpointLacksIsNotBlamedOnTheSecret(t *testing.T) {
+	p := healthy(t)
+	p.subscribe("charge.refunded")
+	p.loseASale(time.Minute)
+	for _, check := range p.examine().Checks {
+		if (check.Status == problem) != (check.Name == "webhook endpoint") {
+			t.Errorf("%+v", check)
+		}
 	}
 }

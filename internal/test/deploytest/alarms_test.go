@@ -1,6 +1,7 @@
 package deploytest
 
 import (
+	"fmt"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -315,4 +316,16 @@ func TestAnHoursOutageAtStripeNeedsNoPerson(t *testing.T) {
 	w.Shop.Intercept(nil)
 	w.quietFor(time.Hour)
 	w.Expect("bob", "export", "2027-02-04 10:00")
+}
+
+func TestTheDocumentedBillCountsTheTemplatesAlarms(t *testing.T) {
+	alarms, metrics := alarmsOf(t, source(t, nil)), 0
+	for _, a := range alarms {
+		stats, _ := a.inputs()
+		metrics += len(stats)
+	}
+	row := fmt.Sprintf("| %d metrics read by %d alarms × $0.10 | $%.2f |", metrics, len(alarms), 0.10*float64(metrics))
+	if !strings.Contains(string(read(t, "docs/operations.md")), row) {
+		t.Errorf("the monthly bill in docs/operations.md should have the row %q, and totals to match", row)
+	}
 }

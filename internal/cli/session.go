@@ -57,7 +57,7 @@ func (s *session) settings(ctx context.Context) (settings config.Settings, err e
 	if err != nil {
 		return settings, fmt.Errorf("your AWS configuration could not be read: %w", err)
 	}
-	s.aws.HTTPClient = config.Steady(s.aws.HTTPClient)
+	s.aws.HTTPClient = config.HideWriterTo(s.aws.HTTPClient)
 	if s.aws.Region == "" {
 		return settings, errors.New("no AWS region is configured: add --region, or set AWS_REGION")
 	}

@@ -38,25 +38,25 @@ func static(region string, credentials aws.Credentials) aws.Config {
 	return aws.Config{
 		Region:      region,
 		Credentials: aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) { return credentials, nil }),
-		HTTPClient:  Steady(&http.Client{Transport: transport}),
+		HTTPClient:  HideWriterTo(&http.Client{Transport: transport}),
 	}
 }
 
 // maxIdleConnections is above the number of workers in any pool, so that none reconnects for each call.
 const maxIdleConnections = 32
 
-// Steady keeps a quick answer to a long request from being cut off. The SDK closes
+// HideWriterTo keeps a quick answer to a long request from being cut off. The SDK closes
 // a request's body when the answer's headers arrive, and the body's WriteTo then
 // fails with io.EOF. If net/http has yet to look for bytes past the end, it takes that
 // for a failed write and drops the connection. Read reports the same end harmlessly.
-func Steady(client aws.HTTPClient) aws.HTTPClient { return steady{client} }
+func HideWriterTo(client aws.HTTPClient) aws.HTTPClient { return hideWriterTo{client} }
 
-type steady struct{ next aws.HTTPClient }
+type hideWriterTo struct{ next aws.HTTPClient }
 
-func (s steady) Do(req *http.Request) (*http.Response, error) {
+func (h hideWriterTo) Do(req *http.Request) (*http.Response, error) {
 	if req.Body != nil {
 		plain := *req
 		plain.Body, req = struct{ io.ReadCloser }{req.Body}, &plain
 	}
-	return s.next.Do(req)
+	return h.next.Do(req)
 }

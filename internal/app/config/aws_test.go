@@ -37,7 +37,7 @@ func TestAQuickAnswerToALongRequestIsReadWhole(t *testing.T) {
 	defer server.Close()
 	cfg := config.EmulatorAWS(server.URL)
 	cfg.RetryMaxAttempts = 1
-	cfg.HTTPClient = config.Steady(&http.Client{Transport: &http.Transport{
+	cfg.HTTPClient = config.HideWriterTo(&http.Client{Transport: &http.Transport{
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			conn, err := new(net.Dialer).DialContext(ctx, network, address)
 			return stallingConn{conn}, err

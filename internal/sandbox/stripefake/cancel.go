@@ -65,38 +65,18 @@ func (s *Stripe) end(sub *subscription) {
 
 func (s *Stripe) scheduleEnd(sub *subscription, at int64) {
 	sub.cancelAt = at
-	heap.Push(&s.endings, ending{position{at, sub.sequence}, sub})
+	heap.Push(&s.endings, task{position{at, sub.sequence}, sub})
 }
 
 // endScheduled moves s.now to now. On the way it ends each subscription that
 // is due, at its own time or, if that had passed already, when it was asked for.
 func (s *Stripe) endScheduled(now int64) {
 	for len(s.endings) > 0 && s.endings[0].due.created <= now {
-		next, _ := heap.Pop(&s.endings).(ending)
-		if sub := next.subscription; !sub.ended() && sub.cancelAt == next.due.created {
+		next, _ := heap.Pop(&s.endings).(task)
+		if sub, _ := next.subject.(*subscription); !sub.ended() && sub.cancelAt == next.due.created {
 			s.now = min(now, max(sub.cancelAt, sub.canceledAt))
 			s.end(sub)
 		}
 	}
 	s.now = now
-}
-
-// ending is a scheduled end. It is stale once the subscription's cancelAt differs.
-type ending struct {
-	due          position
-	subscription *subscription
-}
-
-// endings is a heap with the earliest end first.
-type endings []ending
-
-func (e *endings) Len() int           { return len(*e) }
-func (e *endings) Less(i, j int) bool { return (*e)[i].due.compare((*e)[j].due) < 0 }
-func (e *endings) Swap(i, j int)      { (*e)[i], (*e)[j] = (*e)[j], (*e)[i] }
-func (e *endings) Push(x any)         { *e = append(*e, x.(ending)) }
-
-func (e *endings) Pop() any {
-	last := (*e)[len(*e)-1]
-	*e = (*e)[:len(*e)-1]
-	return last
 }

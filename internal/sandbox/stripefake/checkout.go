@@ -12,6 +12,7 @@ const (
 	modeSubscription = "subscription"
 
 	sessionComplete = "complete"
+	sessionExpired  = "expired"
 	sessionOpen     = "open"
 
 	paymentNotRequired = "no_payment_required"
@@ -60,7 +61,8 @@ type session struct {
 	payment                         Outcome
 	terms                           Subscription // of the subscription that it makes
 	intentMetadata, invoiceMetadata metadata
-	makesInvoice                    bool
+	successURL, cancelURL           string
+	makesCustomer, makesInvoice     bool
 
 	subscription *subscription // hidden from the API until the session is complete
 	invoice      *invoice
@@ -132,6 +134,7 @@ func (s *Stripe) openSession(spec Checkout) *session {
 	}
 	s.register(cs, s.nextID("cs_"+s.mode()))
 	s.sessions.add(cs.status, cs)
+	s.changed(cs)
 	if cs.customer != nil {
 		cs.customer.sessions.add(cs)
 		if cs.email == "" {
@@ -146,6 +149,26 @@ func (s *Stripe) openSession(spec Checkout) *session {
 func (s *Stripe) CompleteCheckout(id string) Bought {
 	s.lock()
 	defer s.mu.Unlock()
+	cs := s.payableSession(id)
+	if cs.invoice != nil || cs.intent != nil {
+		cs.payment = Succeeds
+	}
+	s.submit(cs)
+	return cs.bought()
+}
+
+// PayCheckout tries to pay for an open session, with Succeeds, Declines or Processing.
+func (s *Stripe) PayCheckout(id string, outcome Outcome) Bought {
+	s.lock()
+	defer s.mu.Unlock()
+	outcome.check("this payment", NeedsAction, Free, OutOfBand, Authorizes, Awaited)
+	cs := s.payableSession(id)
+	cs.payment = outcome
+	s.submit(cs)
+	return cs.bought()
+}
+
+func (s *Stripe) payableSession(id string) *session {
 	cs := must[*session](s, "Checkout Session", id)
 	if cs.status != sessionOpen {
 		misuse("cannot complete Checkout Session %s: it is %s", id, cs.status)
@@ -154,11 +177,14 @@ func (s *Stripe) CompleteCheckout(id string) Bought {
 	if cs.invoice != nil {
 		s.unsettled("pay", cs.invoice.id)
 	}
-	if cs.invoice != nil || cs.intent != nil {
-		cs.payment = Succeeds
-	}
-	s.submit(cs)
-	return cs.bought()
+	return cs
+}
+
+func (s *Stripe) expire(cs *session) {
+	s.sessions.remove(cs.status, cs)
+	cs.status = sessionExpired
+	s.sessions.add(cs.status, cs)
+	s.emit("checkout.session.expired", cs)
 }
 
 func (cs *session) bought() Bought {
@@ -174,7 +200,7 @@ func (cs *session) bought() Bought {
 
 // submit is the buyer pressing the button.
 func (s *Stripe) submit(cs *session) {
-	if cs.customer == nil && (cs.mode == modeSubscription || cs.makesInvoice) {
+	if cs.customer == nil && (cs.mode == modeSubscription || cs.makesInvoice || cs.makesCustomer) {
 		cs.customer = s.addCustomer(Customer{Email: cs.email})
 		cs.customer.sessions.add(cs)
 	}

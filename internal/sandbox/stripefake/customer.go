@@ -5,11 +5,13 @@ import "maps"
 // Customer describes a new customer.
 type Customer struct {
 	Email    string
+	Name     string
 	Metadata map[string]string
 }
 
 type customer struct {
 	header
+	name     string
 	email    string
 	metadata metadata
 	deleted  bool
@@ -56,7 +58,7 @@ func (s *Stripe) AddCustomer(c Customer) string {
 }
 
 func (s *Stripe) addCustomer(c Customer) *customer {
-	added := &customer{email: c.Email, metadata: maps.Clone(c.Metadata)}
+	added := &customer{name: c.Name, email: c.Email, metadata: maps.Clone(c.Metadata)}
 	s.register(added, s.nextID("cus"))
 	s.customers.add(added)
 	if c.Email != "" {

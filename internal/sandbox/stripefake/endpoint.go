@@ -1,7 +1,6 @@
 package stripefake
 
 import (
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -96,8 +95,8 @@ func (s *Stripe) deleteEndpoint(e *endpoint) deletedJSON {
 func (e *endpoint) apply(p params) *apiError {
 	if p.has("url") {
 		e.url = p.get("url")
-		if u, err := url.Parse(e.url); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
-			return badRequest("url_invalid", "url", "Invalid URL: %s", e.url)
+		if err := p.webURL("url"); err != nil {
+			return err
 		}
 	}
 	if events := p.array("enabled_events"); len(events) > 0 {

@@ -36,6 +36,10 @@ func noSuch(k kind, id string) *apiError {
 
 func unknownURL(r *http.Request) *apiError {
 	message := fmt.Sprintf("Unrecognized request URL (%s: %s).", r.Method, r.URL.Path)
+	if r.Method != http.MethodGet {
+		message = fmt.Sprintf("The sandbox does not have %s %s. It can create customers, Checkout Sessions and billing portal sessions; "+
+			"for other changes, see paidup sandbox --help.", r.Method, r.URL.Path)
+	}
 	return &apiError{status: http.StatusNotFound, Message: message, Type: invalidRequest}
 }
 

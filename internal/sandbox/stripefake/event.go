@@ -18,7 +18,8 @@ type Event struct {
 
 type event struct {
 	header
-	body json.RawMessage
+	eventType string
+	body      json.RawMessage
 }
 
 func (e *event) wire(*Stripe, expansion) any { return e.body }
@@ -100,7 +101,7 @@ type fields map[string]json.RawMessage
 
 // emit records that o has changed.
 func (s *Stripe) emit(eventType string, o object) {
-	countChange(o)
+	s.changed(o)
 	if !s.muted {
 		s.record(eventType, eventData{Object: o.wire(s, nil)})
 	}
@@ -108,7 +109,7 @@ func (s *Stripe) emit(eventType string, o object) {
 
 // update runs change, and emits an event with previous_attributes if o then reads differently.
 func (s *Stripe) update(eventType string, o object, change func()) {
-	countChange(o)
+	s.changed(o)
 	if s.muted {
 		change()
 		return
@@ -127,13 +128,16 @@ func (s *Stripe) update(eventType string, o object, change func()) {
 }
 
 func (s *Stripe) record(eventType string, data eventData) {
-	e := &event{}
+	e := &event{eventType: eventType}
 	s.register(e, s.nextID("evt"))
 	e.body = encode(eventJSON{
 		ID: e.id, Object: "event", APIVersion: APIVersion, Created: e.created,
 		Data: data, Livemode: s.config.Live, Type: eventType,
 	})
 	s.events.add(eventType, e)
+	if s.config.Billing {
+		s.engine.events = append(s.engine.events, e)
+	}
 	if slices.Contains(s.subscribed, eventType) {
 		s.untaken = append(s.untaken, Event{ID: e.id, Type: eventType, Created: timeOf(e.created), Body: slices.Clip(e.body)})
 	}

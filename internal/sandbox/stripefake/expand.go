@@ -21,6 +21,7 @@ const (
 	kindInvoice      kind = "invoice"
 	kindItem         kind = "subscription_item"
 	kindLine         kind = "line_item"
+	kindPortal       kind = "billing_portal.session"
 	kindPrice        kind = "price"
 	kindProduct      kind = "product"
 	kindRefund       kind = "refund"
@@ -61,6 +62,8 @@ func kindOf(o object) kind {
 		return kindIntent
 	case *invoice:
 		return kindInvoice
+	case *portal:
+		return kindPortal
 	case *price:
 		return kindPrice
 	case *product:

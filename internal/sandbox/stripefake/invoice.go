@@ -34,6 +34,7 @@ type invoice struct {
 	subtotal     int64
 	intent       *intent
 	parts        []*intent // payments beside its own PaymentIntent
+	retries      int       // by the engine
 	attempts     int
 	changes      int
 

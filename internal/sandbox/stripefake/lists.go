@@ -24,22 +24,23 @@ type resource struct {
 // resources is keyed by path. Each list reads the narrowest index that its
 // filters allow, and a filter that names an unknown object matches nothing.
 var resources = map[string]resource{
-	"charges":            {kindCharge, "charge", "refunds", []string{"created", "customer", "payment_intent"}, (*Stripe).listCharges},
-	"checkout/sessions":  {kindSession, "checkout_session", "line_items", []string{"created", "customer", "customer_details", "payment_intent", "status", "subscription"}, (*Stripe).listSessions},
-	"credit_notes":       {kindCreditNote, "credit_note", "", []string{"created", "customer", "invoice"}, (*Stripe).listCreditNotes},
-	"payment_methods":    {kind: kindMethod, permission: "payment_method"},
-	"setup_intents":      {kind: kindSetup, permission: "setup_intent"},
-	"customers":          {kindCustomer, "customer", "", []string{"created", "email"}, (*Stripe).listCustomers},
-	"disputes":           {kindDispute, "dispute", "", []string{"charge", "created", "payment_intent"}, (*Stripe).listDisputes},
-	"events":             {kindEvent, "event", "", []string{"created", "type", "types"}, (*Stripe).listEvents},
-	"invoices":           {kindInvoice, "invoice", "lines", []string{"collection_method", "created", "customer", "status", "subscription"}, (*Stripe).listInvoices},
-	"payment_intents":    {kindIntent, "payment_intent", "", []string{"created", "customer"}, (*Stripe).listIntents},
-	"prices":             {kindPrice, "plan", "", []string{"active", "created", "lookup_keys", "product"}, (*Stripe).listPrices},
-	"products":           {kindProduct, "product", "", []string{"active", "created"}, (*Stripe).listProducts},
-	"refunds":            {kindRefund, "charge", "", []string{"charge", "created", "payment_intent"}, (*Stripe).listRefunds},
-	"subscription_items": {kindItem, "subscription", "", []string{"subscription"}, (*Stripe).listItems},
-	"subscriptions":      {kindSubscription, "subscription", "", []string{"created", "customer", "status"}, (*Stripe).listSubscriptions},
-	"webhook_endpoints":  {kindEndpoint, "webhook", "", nil, (*Stripe).listEndpoints},
+	"billing_portal/sessions": {kind: kindPortal, permission: "customer_portal"},
+	"charges":                 {kindCharge, "charge", "refunds", []string{"created", "customer", "payment_intent"}, (*Stripe).listCharges},
+	"checkout/sessions":       {kindSession, "checkout_session", "line_items", []string{"created", "customer", "customer_details", "payment_intent", "status", "subscription"}, (*Stripe).listSessions},
+	"credit_notes":            {kindCreditNote, "credit_note", "", []string{"created", "customer", "invoice"}, (*Stripe).listCreditNotes},
+	"payment_methods":         {kind: kindMethod, permission: "payment_method"},
+	"setup_intents":           {kind: kindSetup, permission: "setup_intent"},
+	"customers":               {kindCustomer, "customer", "", []string{"created", "email"}, (*Stripe).listCustomers},
+	"disputes":                {kindDispute, "dispute", "", []string{"charge", "created", "payment_intent"}, (*Stripe).listDisputes},
+	"events":                  {kindEvent, "event", "", []string{"created", "type", "types"}, (*Stripe).listEvents},
+	"invoices":                {kindInvoice, "invoice", "lines", []string{"collection_method", "created", "customer", "status", "subscription"}, (*Stripe).listInvoices},
+	"payment_intents":         {kindIntent, "payment_intent", "", []string{"created", "customer"}, (*Stripe).listIntents},
+	"prices":                  {kindPrice, "plan", "", []string{"active", "created", "lookup_keys", "product"}, (*Stripe).listPrices},
+	"products":                {kindProduct, "product", "", []string{"active", "created"}, (*Stripe).listProducts},
+	"refunds":                 {kindRefund, "charge", "", []string{"charge", "created", "payment_intent"}, (*Stripe).listRefunds},
+	"subscription_items":      {kindItem, "subscription", "", []string{"subscription"}, (*Stripe).listItems},
+	"subscriptions":           {kindSubscription, "subscription", "", []string{"created", "customer", "status"}, (*Stripe).listSubscriptions},
+	"webhook_endpoints":       {kindEndpoint, "webhook", "", nil, (*Stripe).listEndpoints},
 }
 
 // named returns the object that a filter names, or a blank one that owns nothing.
@@ -114,7 +115,7 @@ func (s *Stripe) listInvoices(q query) (listJSON, *apiError) {
 }
 
 func (s *Stripe) listSessions(q query) (listJSON, *apiError) {
-	if err := q.oneOf("status", sessionComplete, "expired", sessionOpen); err != nil {
+	if err := q.oneOf("status", sessionComplete, sessionExpired, sessionOpen); err != nil {
 		return listJSON{}, err
 	}
 	const email = "customer_details[email]"

@@ -98,6 +98,30 @@ func (s *Stripe) addPrice(p Price) *price {
 	return added
 }
 
+// Prices returns the prices that the API lists, oldest first.
+func (s *Stripe) Prices() []Price {
+	s.lock()
+	defer s.mu.Unlock()
+	return convert(s.prices.all(), (*price).public)
+}
+
+// Price returns a price, inline or not, and whether there is one with that id.
+func (s *Stripe) Price(id string) (Price, bool) {
+	s.lock()
+	defer s.mu.Unlock()
+	if p, ok := s.objects[id].(*price); ok {
+		return p.public(), true
+	}
+	return Price{}, false
+}
+
+func (p *price) public() Price {
+	return Price{
+		ID: p.id, Product: p.product.id, ProductName: p.product.name, LookupKey: p.lookupKey,
+		Amount: p.amount, Interval: p.interval, Metered: p.metered,
+	}
+}
+
 // ArchivePrice marks a price as inactive. What was bought with it is unchanged.
 func (s *Stripe) ArchivePrice(id string) {
 	s.lock()

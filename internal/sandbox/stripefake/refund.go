@@ -64,7 +64,10 @@ func (s *Stripe) refund(ch *charge, amount int64) *refund {
 func (s *Stripe) SetRefundStatus(id, status string) {
 	s.lock()
 	defer s.mu.Unlock()
-	r := must[*refund](s, "refund", id)
+	s.setRefundStatus(must[*refund](s, "refund", id), status)
+}
+
+func (s *Stripe) setRefundStatus(r *refund, status string) {
 	r.status = status
 	s.countRefunds(r.charge)
 	s.emit("charge.refund.updated", r)

@@ -107,9 +107,9 @@ func splitPath(path string) (name, id, child string) {
 		return "", "", ""
 	}
 	name, rest, _ = strings.Cut(rest, "/")
-	if name == "checkout" {
+	if group := name; group == "checkout" || group == "billing_portal" {
 		name, rest, _ = strings.Cut(rest, "/")
-		name = "checkout/" + name
+		name = group + "/" + name
 	}
 	id, child, _ = strings.Cut(rest, "/")
 	return name, id, child
@@ -122,7 +122,8 @@ func (s *Stripe) route(r *http.Request) (any, *apiError) {
 	name, id, child := splitPath(r.URL.Path)
 	res, known := resources[name]
 	reads := r.Method == http.MethodGet
-	writes := res.kind == kindEndpoint && (r.Method == http.MethodPost || (r.Method == http.MethodDelete && id != ""))
+	creates := creators[name] != nil && r.Method == http.MethodPost && id == ""
+	writes := creates || res.kind == kindEndpoint && (r.Method == http.MethodPost || (r.Method == http.MethodDelete && id != ""))
 	if !known || (!reads && !writes) || (child != "" && (child != res.child || id == "")) {
 		return nil, unknownURL(r)
 	}
@@ -136,6 +137,8 @@ func (s *Stripe) route(r *http.Request) (any, *apiError) {
 
 	p := params(r.Form)
 	switch {
+	case creates:
+		return s.create(r, name, res.kind)
 	case id == "" && writes:
 		return s.createEndpoint(p)
 	case id == "search" && res.kind == kindCustomer:

@@ -18,6 +18,8 @@ type SubscriptionState struct {
 	PauseBehavior         string
 	TestClock             bool
 	CancelAtPeriodEnd     bool
+	Payments              Outcome // see SetPayments
+	ClientReferenceID     string  // of its Checkout Session, complete or not
 	BillingMode           BillingMode
 	HasCard, SetupPending bool        // a card on the customer counts
 	Unbilled              []LineState // what waits for the next invoice
@@ -97,10 +99,12 @@ type OrderState struct {
 	ID, Mode, Status, PaymentStatus                  string
 	Customer, Subscription, Email, ClientReferenceID string
 
-	Metadata           map[string]string
-	Items              []Item
-	Total              int64
-	Created, Completed time.Time
+	Metadata              map[string]string
+	Items                 []Item
+	Total                 int64
+	Created, Completed    time.Time
+	TrialDays             int
+	SuccessURL, CancelURL string
 
 	PaymentState
 	Changes int
@@ -128,11 +132,14 @@ func (s *Stripe) SubscriptionState(id string) SubscriptionState {
 		Created: timeOf(sub.created), PeriodStart: timeOf(sub.period().start), PeriodEnd: timeOf(sub.period().end),
 		TrialEnd: timeOf(sub.trialEnd), CancelAt: timeOf(sub.cancelAt), CanceledAt: timeOf(sub.canceledAt),
 		EndedAt: timeOf(sub.endedAt), Invoices: convert(sub.invoices.all(), (*invoice).state), Changes: sub.changes,
-		BillingMode: sub.mode, HasCard: sub.method != nil || sub.customer.method != nil, SetupPending: sub.setup != nil,
+		Payments: sub.payments, BillingMode: sub.mode, HasCard: sub.method != nil || sub.customer.method != nil, SetupPending: sub.setup != nil,
 		Unbilled: convert(sub.unbilled, (*line).state),
 	}
 	if sub.session != nil && sub.session.status == sessionComplete {
 		state.Session = sub.session.id
+	}
+	if sub.session != nil {
+		state.ClientReferenceID = sub.session.reference
 	}
 	if sub.pending != nil {
 		state.PendingItems = sub.pending.publicItems()
@@ -151,6 +158,7 @@ func (s *Stripe) OrderState(id string) OrderState {
 		ID: id, Mode: cs.mode, Status: cs.status, PaymentStatus: cs.paymentStatus,
 		Customer: idOf(cs.customer), Subscription: idOf(sub), Email: cs.email, ClientReferenceID: cs.reference,
 		Metadata: maps.Clone(cs.metadata), Items: convert(cs.items, sessionItem.public), Total: total,
+		TrialDays: cs.terms.TrialDays, SuccessURL: cs.successURL, CancelURL: cs.cancelURL,
 		Created: timeOf(cs.created), Completed: timeOf(cs.completedAt), PaymentState: cs.intent.state(), Changes: cs.changes,
 	}
 }

@@ -6,7 +6,8 @@
 // does, and events reach nobody until the caller delivers them.
 //
 // A verb panics on misuse, such as an unknown id or paying a paid invoice, and
-// leaves the account as it was. Amounts are US cents.
+// leaves the account as it was; [Try] turns that into an error.
+// Amounts are US cents.
 package stripefake
 
 import (
@@ -34,6 +35,10 @@ type Config struct {
 	Live bool
 	// BillingMode is that of new subscriptions. It is Flexible if empty, as at Stripe.
 	BillingMode BillingMode
+	// Billing switches on the engine behind NextDue and RunDue. Without it, only verbs change the account.
+	Billing bool
+	// PagesURL, if set, is where the hosted pages are served.
+	PagesURL string
 	// StaleAmountRefunded keeps a failed refund in its charge's amount_refunded.
 	// Stripe does not say whether it does so, so callers must cope with both.
 	StaleAmountRefunded bool
@@ -50,8 +55,21 @@ type Stripe struct {
 	now      int64 // the time of the call that holds mu
 	sequence int64
 	counters map[string]int
-	objects  map[string]object
-	endings  endings
+	contents
+
+	muted      bool
+	subscribed []string
+	target     *endpoint
+	client     *http.Client
+	faults     faults
+}
+
+// contents is all that Reset removes.
+type contents struct {
+	objects map[string]object
+	endings agenda
+	engine  engine
+	replays map[string]replay // by Idempotency-Key
 
 	products      index[*product]
 	prices        index[*price]
@@ -68,14 +86,7 @@ type Stripe struct {
 	events        groups[*event] // by type
 	endpoints     index[*endpoint]
 
-	muted      bool
-	subscribed []string
-	untaken    []Event
-	target     *endpoint
-	client     *http.Client
-	failed     []Event
-
-	faults faults
+	untaken, failed []Event
 }
 
 // New returns an empty account.
@@ -83,18 +94,23 @@ func New(config Config) *Stripe {
 	if config.Now == nil {
 		misuse("Config.Now is required")
 	}
-	return &Stripe{
-		config:        config,
-		counters:      map[string]int{},
-		objects:       map[string]object{},
-		byEmail:       groups[*customer]{},
-		subscriptions: groups[*subscription]{},
-		invoices:      groups[*invoice]{},
-		sessions:      groups[*session]{},
-		events:        groups[*event]{},
-		subscribed:    subscribedTypes,
-		client:        newDeliveryClient(),
+	return &Stripe{config: config, counters: map[string]int{}, contents: noContents(), subscribed: subscribedTypes, client: newDeliveryClient()}
+}
+
+func noContents() contents {
+	return contents{
+		objects: map[string]object{}, replays: map[string]replay{}, byEmail: groups[*customer]{},
+		subscriptions: groups[*subscription]{}, invoices: groups[*invoice]{}, sessions: groups[*session]{}, events: groups[*event]{},
 	}
+}
+
+// Reset removes every object and event, and takes the clock back to its base.
+// Deliver keeps its target, and no generated id is used again.
+func (s *Stripe) Reset() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.contents = noContents()
+	s.offset.Store(0)
 }
 
 // SetBillingMode sets the mode of the subscriptions that are made from now on.
@@ -180,7 +196,27 @@ func must[T object](s *Stripe, noun, id string) T {
 }
 
 func misuse(format string, args ...any) {
-	panic("stripefake: " + fmt.Sprintf(format, args...))
+	panic(Misuse(fmt.Sprintf(format, args...)))
+}
+
+// Misuse is what a verb panics with when it cannot be done.
+type Misuse string
+
+func (m Misuse) Error() string { return string(m) }
+
+// Try calls verbs, and returns the Misuse that stopped it, if any.
+func Try(verbs func()) (err error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case Misuse:
+			err = cause
+		default:
+			panic(cause)
+		}
+	}()
+	verbs()
+	return nil
 }
 
 // idOf returns o's id, or "" if o is nil.

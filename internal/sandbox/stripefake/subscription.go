@@ -71,6 +71,7 @@ type subscription struct {
 	testClock    *testClock
 	mode         BillingMode
 	method       *paymentMethod
+	payments     Outcome // how the engine's go
 	setup        *setupIntent
 	plan
 	trialEnd int64
@@ -281,7 +282,10 @@ func (sub *subscription) takeUnbilled() []*line {
 func (s *Stripe) SetStatus(id, status string) {
 	s.lock()
 	defer s.mu.Unlock()
-	sub := s.liveSubscription(id)
+	s.changeStatus(s.liveSubscription(id), status)
+}
+
+func (s *Stripe) changeStatus(sub *subscription, status string) {
 	was := sub.status
 	if status == subCanceled {
 		s.cancelNow(sub)

@@ -1,5 +1,7 @@
 package stripefake
 
+import "cmp"
+
 // commonJSON holds the fields that most objects have.
 type commonJSON struct {
 	ID       string   `json:"id"`
@@ -32,6 +34,7 @@ type customerJSON struct {
 	commonJSON
 	Balance  int64   `json:"balance"`
 	Email    *string `json:"email"`
+	Name     *string `json:"name"`
 	Settings struct {
 		Method expandable `json:"default_payment_method"`
 	} `json:"invoice_settings"`
@@ -42,7 +45,7 @@ func (c *customer) wire(s *Stripe, x expansion) any {
 	if c.deleted {
 		return deletedJSON{c.id, kindCustomer, true}
 	}
-	j := customerJSON{commonJSON: s.common(c, kindCustomer, c.metadata), Balance: c.balance, Email: orNull(c.email)}
+	j := customerJSON{commonJSON: s.common(c, kindCustomer, c.metadata), Balance: c.balance, Email: orNull(c.email), Name: orNull(c.name)}
 	j.Settings.Method = link(s, c.method, x["invoice_settings"]["default_payment_method"])
 	return j
 }
@@ -98,7 +101,15 @@ func (c *testClock) wire(s *Stripe, _ expansion) any {
 	}{c.id, kindTestClock, c.created, s.now, s.config.Live, "ready"}
 }
 
+// The paths of the hosted pages. Each is followed by its object's id.
+const (
+	CheckoutPath = "/c/pay/"
+	InvoicePath  = "/i/"
+	PortalPath   = "/p/session/"
+	ReceiptPath  = "/receipts/"
+)
+
 // pageURL returns the address of a hosted page, which Stripe serves from the given subdomain.
 func (s *Stripe) pageURL(subdomain, path string) string {
-	return "https://" + subdomain + ".stripe.example" + path
+	return cmp.Or(s.config.PagesURL, "https://"+subdomain+".stripe.example") + path
 }

@@ -191,7 +191,7 @@ func (inv *invoice) wire(s *Stripe, x expansion) any {
 	}
 	if inv.status != invoiceDraft {
 		j.EndingBalance = new(inv.balanceAfter())
-		j.HostedURL = new(s.pageURL("invoice", "/i/"+inv.id))
+		j.HostedURL = new(s.pageURL("invoice", InvoicePath+inv.id))
 		j.Number = new("INV-" + strings.TrimPrefix(inv.id, "in_"))
 	}
 	return j

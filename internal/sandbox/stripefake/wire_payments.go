@@ -17,6 +17,8 @@ type sessionJSON struct {
 	PaymentStatus   string       `json:"payment_status"`
 	Status          string       `json:"status"`
 	Subscription    expandable   `json:"subscription"`
+	SuccessURL      *string      `json:"success_url"`
+	CancelURL       *string      `json:"cancel_url"`
 	URL             *string      `json:"url"`
 }
 
@@ -42,8 +44,10 @@ func (cs *session) wire(s *Stripe, x expansion) any {
 		commonJSON:    s.common(cs, kindSession, cs.metadata),
 		Reference:     orNull(cs.reference),
 		Customer:      link(s, cs.customer, x["customer"]),
-		ExpiresAt:     cs.created + day,
+		ExpiresAt:     cs.created + sessionLife,
 		Invoice:       link(s, inv, x["invoice"]),
+		SuccessURL:    orNull(cs.successURL),
+		CancelURL:     orNull(cs.cancelURL),
 		Mode:          cs.mode,
 		PaymentIntent: link(s, cs.intent, x["payment_intent"]),
 		PaymentStatus: cs.paymentStatus,
@@ -58,7 +62,7 @@ func (cs *session) wire(s *Stripe, x expansion) any {
 		j.InvoiceCreation = &enabledJSON{cs.makesInvoice}
 	}
 	if cs.status == sessionOpen {
-		j.URL = new(s.pageURL("checkout", "/c/pay/"+cs.id))
+		j.URL = new(s.pageURL("checkout", CheckoutPath+cs.id))
 	} else {
 		j.CustomerDetails = &contactJSON{orNull(cs.email)}
 	}
@@ -185,7 +189,7 @@ func (ch *charge) wire(s *Stripe, x expansion) any {
 	}
 	switch ch.status {
 	case chargeSucceeded:
-		j.Paid, j.ReceiptURL = true, new(s.pageURL("pay", "/receipts/"+ch.id))
+		j.Paid, j.ReceiptURL = true, new(s.pageURL("pay", ReceiptPath+ch.id))
 		if !ch.held {
 			j.AmountCaptured, j.Captured = ch.amount, true
 		}

@@ -27,3 +27,6 @@ func Schema(name string) *dynamodb.CreateTableInput {
 	}
 	return in
 }
+
+// ExpiresAttribute holds the time, in Unix seconds, after which the table may drop an item.
+const ExpiresAttribute = attrExpires

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -17,18 +18,15 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/paidup-dev/paidup/internal/catalog"
-	"github.com/paidup-dev/paidup/internal/catalog/rollout"
-	"github.com/paidup-dev/paidup/internal/notify"
 	"github.com/paidup-dev/paidup/internal/ops/secret"
+	"github.com/paidup-dev/paidup/internal/sandbox"
 	"github.com/paidup-dev/paidup/internal/sandbox/local"
-	"github.com/paidup-dev/paidup/internal/sandbox/sample"
-	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 	"github.com/paidup-dev/paidup/internal/web/webhook"
 )
 
 type devFlags struct {
 	listen, catalog, stripeURL, notifyURL, envFile, samEnv string
-	noWorkers                                              bool
+	noWorkers, empty                                       bool
 }
 
 // devInfo is what dev prints once it is ready.
@@ -38,6 +36,9 @@ type devInfo struct {
 	Console      string `json:"console"`
 	Stripe       string `json:"stripe"`
 	NotifySecret string `json:"notify_secret"`
+	// StripeURL and SandboxKey aim a Stripe SDK at the stand-in. They are absent against Stripe.
+	StripeURL  string `json:"stripe_url,omitempty"`
+	SandboxKey string `json:"sandbox_key,omitempty"`
 }
 
 func (s *session) devCommand() *cobra.Command {
@@ -48,11 +49,12 @@ func (s *session) devCommand() *cobra.Command {
 
 With STRIPE_API_KEY and STRIPE_WEBHOOK_SECRET set it reads Stripe, and
 "stripe listen --forward-to" works against it. Without them it runs on a built-in
-stand-in for Stripe, with sample customers.`,
+stand-in for Stripe, with sample customers, and "paidup sandbox" buys, refunds and moves time.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return s.dev(cmd.Context(), f) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.listen, "listen", "127.0.0.1:8080", "the address to serve on")
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:8080", "the address to serve on; port 0 is any free one")
+	flags.BoolVar(&f.empty, "empty", false, "start the stand-in with no sample customers")
 	flags.StringVar(&f.catalog, "catalog", "", "the catalogue `FILE`")
 	flags.StringVar(&f.stripeURL, "stripe-url", "", "read this `URL` instead of Stripe")
 	flags.StringVar(&f.notifyURL, "notify-url", "", "send notifications to this `URL`")
@@ -104,54 +106,35 @@ func (s *session) dev(ctx context.Context, f devFlags) error {
 	var level slog.LevelVar
 	level.Set(slog.LevelError + 1)
 	options.Log = slog.New(slog.NewTextHandler(s.Stderr, &slog.HandlerOptions{Level: &level}))
-	var shop *stripefake.Stripe
-	own := options.Catalog
-	if options.StripeKey == "" {
-		shop, options.Catalog = sample.Shop(time.Now), new(sample.Catalog())
-		if err := local.ServeStandIn(ctx, shop, sample.WebhookSecret, &options); err != nil {
-			return err
-		}
-		shop.SetEndpoint(server.URL+webhook.Path, sample.WebhookSecret)
-	}
-	in, err := local.New(ctx, options)
+	in, box, err := startDev(ctx, options, f)
 	if err != nil {
 		return err
 	}
+	level.Set(slog.LevelInfo)
 	in.Settings.URL = server.URL
 
 	routes := in.Routes()
 	console, signIn := loopbackConsole(in.App, local.Operator.Operator)
 	routes.Handle("/console", console)
 	routes.Handle("/console/", console)
-	var running errgroup.Group
-	running.Go(func() error { defer stop(); return server.Serve(routes) })
-
 	info := devInfo{URL: server.URL, APIKey: in.APIKey, Console: server.URL + signIn, NotifySecret: in.NotifySecret}
-	info.Stripe = cmp.Or(f.stripeURL, "Stripe") + ", in " + string(in.Settings.Mode) + " mode"
-	if shop != nil {
+
+	var running errgroup.Group
+	var handler http.Handler = routes
+	switch {
+	case box != nil:
+		handler, info.StripeURL, info.SandboxKey = box.Handler(routes), in.Settings.StripeURL, box.Shop.Key()
 		info.Stripe = "the built-in stand-in; try the accounts paying, past-due, refunded and lost-event"
-		if err := seed(ctx, in, shop); err != nil {
-			return fmt.Errorf("make the sample customers: %w", err)
+		if f.empty {
+			info.Stripe = "the built-in stand-in, with no customers"
 		}
-		if own != nil {
-			if _, err := in.Rollout.Push(ctx, *own, rollout.Options{By: local.Operator, Force: true}); err != nil {
-				return err
-			}
-		}
-	}
-	level.Set(slog.LevelInfo)
-	// The first round of chores starts the cursors, before anyone is told to send events.
-	if err := in.Reconciler.Chores(ctx); err != nil {
-		return err
-	}
-	// The samples' past is not news to the app, and to this outbox every channel is off.
-	if _, err := (&notify.Outbox{Store: in.Store}).DiscardSwitchedOff(ctx); err != nil {
-		return err
-	}
-	if !f.noWorkers {
+		running.Go(func() error { box.Run(ctx); return nil })
+	case !f.noWorkers:
 		running.Go(func() error { in.Run(ctx); return nil })
 	}
-	if err := writeDevFiles(f, in); err != nil {
+	info.Stripe = cmp.Or(info.Stripe, cmp.Or(f.stripeURL, "Stripe")+", in "+string(in.Settings.Mode)+" mode")
+	running.Go(func() error { defer stop(); return server.Serve(handler) })
+	if err := writeDevFiles(f, in, info); err != nil {
 		return err
 	}
 	if err := show(s, info, func() { s.printDev(info, f) }); err != nil {
@@ -160,22 +143,30 @@ func (s *session) dev(ctx context.Context, f devFlags) error {
 	return running.Wait()
 }
 
-// seed gives the stand-in its sample customers.
-func seed(ctx context.Context, in *local.Instance, shop *stripefake.Stripe) error {
-	return sample.Customers(ctx, shop, in.Desk, func() error {
-		for _, delivery := range shop.Deliver(ctx, shop.TakeEvents()...) {
-			if !delivery.OK() {
-				return cmp.Or(delivery.Err, fmt.Errorf("%s was answered with %d", delivery.Event.Type, delivery.Status))
-			}
+// startDev sets up an installation: with a Stripe key, one that reads Stripe, and otherwise a sandbox.
+func startDev(ctx context.Context, o local.Options, f devFlags) (*local.Instance, *sandbox.Sandbox, error) {
+	if o.StripeKey == "" {
+		box, err := sandbox.New(ctx, sandbox.Options{Options: o, Now: time.Now, Empty: f.empty, NoWorkers: f.noWorkers})
+		if err != nil {
+			return nil, nil, err
 		}
-		return in.Poller.Drain(ctx)
-	})
+		return box.Instance, box, nil
+	}
+	in, err := local.New(ctx, o)
+	if err != nil {
+		return nil, nil, err
+	}
+	// The first round of chores starts the cursors, before anyone is told to send events.
+	return in, nil, in.Reconciler.Chores(ctx)
 }
 
 func (s *session) printDev(info devInfo, f devFlags) {
 	rows := [][]string{
 		{"URL", info.URL}, {"API key", info.APIKey}, {"Webhook", info.URL + webhook.Path},
 		{"Console", info.Console}, {"Reading", info.Stripe},
+	}
+	if info.SandboxKey != "" {
+		rows = append(rows, []string{"Stripe SDK", info.StripeURL + ", with the key " + info.SandboxKey})
 	}
 	if f.notifyURL != "" {
 		rows = append(rows, []string{"Notifying", f.notifyURL + ", signed with " + info.NotifySecret})
@@ -187,7 +178,7 @@ func (s *session) printDev(info devInfo, f devFlags) {
 	}
 }
 
-func writeDevFiles(f devFlags, in *local.Instance) error {
+func writeDevFiles(f devFlags, in *local.Instance, info devInfo) error {
 	settings := in.Settings.Env()
 	parameters := map[string]string{}
 	for _, line := range settings {
@@ -198,7 +189,7 @@ func writeDevFiles(f devFlags, in *local.Instance) error {
 	if err != nil {
 		return err
 	}
-	settings = append(settings, "PAIDUP_API_KEY="+in.APIKey, "PAIDUP_NOTIFY_SECRET="+in.NotifySecret)
+	settings = append(settings, "PAIDUP_API_KEY="+in.APIKey, "PAIDUP_NOTIFY_SECRET="+in.NotifySecret, sandboxKeyVariable+"="+info.SandboxKey)
 	return cmp.Or(writeWhole(f.samEnv, string(samEnv)), writeWhole(f.envFile, strings.Join(settings, "\n")))
 }
 

@@ -29,6 +29,7 @@ const sendTimeout = 30 * time.Second
 type sent struct {
 	Status int    `json:"status"`
 	Body   string `json:"body"`
+	header http.Header
 }
 
 func (s *session) sendCommand() *cobra.Command {
@@ -53,16 +54,24 @@ Exit 1 means that the receiver did not answer 200.`,
 			if err != nil {
 				return err
 			}
-			header := http.Header{"Content-Type": {"application/json"}, "Stripe-Signature": {webhook.Sign(body, time.Now(), key)}}
+			now, err := s.clock(ctx)
+			if err != nil {
+				return err
+			}
+			header := http.Header{"Content-Type": {"application/json"}, "Stripe-Signature": {webhook.Sign(body, now(), key)}}
 			if asLambda {
 				return writeJSON(s.Stdout, lambdaio.GatewayEvent(http.MethodPost, webhook.Path, header, body), "")
 			}
 			if url = cmp.Or(target, url); url == "" {
 				return errors.New("say where to post it with --url")
 			}
-			answer, err := post(ctx, strings.TrimSuffix(strings.TrimSuffix(url, "/"), webhook.Path)+webhook.Path, header, body)
+			answer, err := post(ctx, &http.Client{Timeout: sendTimeout}, strings.TrimSuffix(strings.TrimSuffix(url, "/"), webhook.Path)+webhook.Path, header, body)
 			if err != nil {
 				return err
+			}
+			if s.hasSandbox() && answer.Status == http.StatusOK {
+				s.note("An event only makes paidup read Stripe again, and this one has changed nothing at the stand-in.\n" +
+					"To buy, decline, refund or move time, see paidup sandbox --help.")
 			}
 			return verdict(s, answer, answer.Status == http.StatusOK, func() { s.say("%d %s", answer.Status, answer.Body) })
 		},
@@ -90,19 +99,19 @@ func (s *session) signingSecret(ctx context.Context) (key, url string, err error
 	return secrets[0], url, nil
 }
 
-func post(ctx context.Context, url string, header http.Header, body []byte) (sent, error) {
+func post(ctx context.Context, client *http.Client, url string, header http.Header, body []byte) (sent, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {
 		return sent{}, err
 	}
 	req.Header = header
-	res, err := (&http.Client{Timeout: sendTimeout}).Do(req)
+	res, err := client.Do(req)
 	if err != nil {
 		return sent{}, err
 	}
 	defer res.Body.Close()
 	answer, err := io.ReadAll(io.LimitReader(res.Body, webhook.MaxBody))
-	return sent{Status: res.StatusCode, Body: string(bytes.TrimSpace(answer))}, err
+	return sent{Status: res.StatusCode, Body: string(bytes.TrimSpace(answer)), header: res.Header}, err
 }
 
 // readText reads a file, or stdin for "-", as UTF-8 with no byte-order mark.

@@ -39,7 +39,11 @@ func (s *session) open(ctx context.Context) (*app.App, error) {
 	if err != nil {
 		return nil, err
 	}
-	return app.New(settings, app.AWS(settings, s.aws, slog.New(slog.NewTextHandler(s.Stderr, nil)), metric.Discard)), nil
+	ports := app.AWS(settings, s.aws, slog.New(slog.NewTextHandler(s.Stderr, nil)), metric.Discard)
+	if ports.Now, err = s.clock(ctx); err != nil {
+		return nil, err
+	}
+	return app.New(settings, ports), nil
 }
 
 func (s *session) settings(ctx context.Context) (settings config.Settings, err error) {

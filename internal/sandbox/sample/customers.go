@@ -14,19 +14,38 @@ import (
 	"github.com/paidup-dev/paidup/internal/support"
 )
 
+// Offer is what the sample customers buy.
+type Offer struct {
+	// Basic and Pro are monthly prices, and Pass and Lifetime are one-time prices.
+	Basic, Pro, Pass, Lifetime string
+	// Plan is what the account "granted" is given. If it is empty there is no such account.
+	Plan string
+}
+
+// ShopOffer holds the shop's own prices.
+var ShopOffer = Offer{Basic: Basic, Pro: Pro, Pass: Pass, Lifetime: Lifetime, Plan: "pro"}
+
+// Customers is ShopOffer.Customers.
+func Customers(ctx context.Context, shop *stripefake.Stripe, desk *support.Desk, apply func() error) error {
+	return ShopOffer.Customers(ctx, shop, desk, apply)
+}
+
 // Customers gives the shop a customer in each state that support meets, under
 // an account id that names the state; each has the email address id@example.com.
 //
 // It winds the shop's clock back and lives through the months up to now, so the
 // desk must run on that clock, and nothing else may be at work meanwhile. apply
 // delivers the shop's new events and returns when they have been processed.
-func Customers(ctx context.Context, shop *stripefake.Stripe, desk *support.Desk, apply func() error) error {
-	p := &past{shop: shop, now: shop.Now(), acts: map[time.Duration][]func() error{}}
+func (o Offer) Customers(ctx context.Context, shop *stripefake.Stripe, desk *support.Desk, apply func() error) error {
+	p := &past{Offer: o, shop: shop, now: shop.Now(), acts: map[time.Duration][]func() error{}}
 	p.subscribers()
 	p.buyers()
 	p.tickets(apply)
 	p.acts[-3*entitlement.Day] = append(p.acts[-3*entitlement.Day], func() error {
-		request := support.GrantRequest{Account: "granted", Plan: "pro", For: "30d", Reason: "Paid by bank transfer, outside Stripe.", Notified: true}
+		if o.Plan == "" {
+			return nil
+		}
+		request := support.GrantRequest{Account: "granted", Plan: o.Plan, For: "30d", Reason: "Paid by bank transfer, outside Stripe.", Notified: true}
 		_, err := desk.Grant(ctx, request, "paidup dev", "")
 		return err
 	})
@@ -50,6 +69,7 @@ func Customers(ctx context.Context, shop *stripefake.Stripe, desk *support.Desk,
 
 // past is what has happened in the shop, by its distance from now.
 type past struct {
+	Offer
 	shop *stripefake.Stripe
 	now  time.Time
 	acts map[time.Duration][]func() error
@@ -78,27 +98,30 @@ func (p *past) monthly(account, price string, days int, renewals ...stripefake.O
 	start := last.AddDate(0, -len(renewals), 0)
 	bought := p.buy(start, account, price, stripefake.Checkout{})
 	for i, outcome := range renewals {
-		p.at(start.AddDate(0, i+1, 0), func() { p.shop.Attempt(p.shop.Renew(bought.Subscription), outcome) })
+		p.at(start.AddDate(0, i+1, 0), func() {
+			p.shop.SetPayments(bought.Subscription, outcome)
+			p.shop.Attempt(p.shop.Renew(bought.Subscription), outcome)
+		})
 	}
 	return bought
 }
 
 func (p *past) subscribers() {
 	const paid = stripefake.Succeeds
-	p.monthly("paying", Pro, 12, paid, paid, paid)
-	p.monthly("past-due", Pro, 2, paid, stripefake.Declines)
-	p.buy(p.daysAgo(5), "trial", Pro, stripefake.Checkout{TrialDays: 14})
-	canceled := p.monthly("canceled", Basic, 12, paid)
+	p.monthly("paying", p.Pro, 12, paid, paid, paid)
+	p.monthly("past-due", p.Pro, 2, paid, stripefake.Declines)
+	p.buy(p.daysAgo(5), "trial", p.Pro, stripefake.Checkout{TrialDays: 14})
+	canceled := p.monthly("canceled", p.Basic, 12, paid)
 	p.at(p.daysAgo(5), func() { p.shop.Cancel(canceled.Subscription) })
-	refunded := p.monthly("refunded", Pro, 12)
+	refunded := p.monthly("refunded", p.Pro, 12)
 	p.at(p.daysAgo(5), func() { p.shop.Refund(refunded.Charge, 0) })
 }
 
 func (p *past) buyers() {
-	p.buy(p.daysAgo(20), "passes", Pass, stripefake.Checkout{})
-	p.buy(p.daysAgo(5), "passes", Pass, stripefake.Checkout{})
-	p.buy(p.daysAgo(1), "pending-debit", Lifetime, stripefake.Checkout{Payment: stripefake.Processing})
-	disputed := p.buy(p.daysAgo(20), "disputed", Lifetime, stripefake.Checkout{})
+	p.buy(p.daysAgo(20), "passes", p.Pass, stripefake.Checkout{})
+	p.buy(p.daysAgo(5), "passes", p.Pass, stripefake.Checkout{})
+	p.buy(p.daysAgo(1), "pending-debit", p.Lifetime, stripefake.Checkout{Payment: stripefake.Processing})
+	disputed := p.buy(p.daysAgo(20), "disputed", p.Lifetime, stripefake.Checkout{})
 	var dispute string
 	p.at(p.daysAgo(5), func() { dispute = p.shop.Dispute(disputed.Charge) })
 	p.at(p.daysAgo(1), func() { p.shop.SetDisputeStatus(dispute, "lost") })
@@ -106,20 +129,20 @@ func (p *past) buyers() {
 
 // tickets are those who have paid and have no access.
 func (p *past) tickets(apply func() error) {
-	p.buy(p.daysAgo(3), "", Pro, stripefake.Checkout{Email: "unlinked@example.com"})
+	p.buy(p.daysAgo(3), "", p.Pro, stripefake.Checkout{Email: "unlinked@example.com"})
 	p.buy(p.daysAgo(1), "unmapped-price", Unmapped, stripefake.Checkout{})
 
 	// An upgrade was paid for, and no event says so. A lost renewal would not do: the chores mend that.
-	lost := p.monthly("lost-event", Basic, 12, stripefake.Succeeds, stripefake.Succeeds)
+	lost := p.monthly("lost-event", p.Basic, 12, stripefake.Succeeds, stripefake.Succeeds)
 	p.at(p.daysAgo(1), func() {
 		p.shop.Mute(true)
 		defer p.shop.Mute(false)
-		p.shop.Upgrade(lost.Subscription, stripefake.One(Pro), stripefake.Succeeds)
+		p.shop.Upgrade(lost.Subscription, stripefake.One(p.Pro), stripefake.Succeeds)
 	})
 
 	// Stripe rejects the reads that this purchase's event asks for, which is not retried.
 	p.acts[-time.Hour] = append(p.acts[-time.Hour], func() error {
-		p.shop.CheckOut(stripefake.Checkout{Items: stripefake.One(Pass), ClientReferenceID: "failed-event", Email: "failed-event@example.com"})
+		p.shop.CheckOut(stripefake.Checkout{Items: stripefake.One(p.Pass), ClientReferenceID: "failed-event", Email: "failed-event@example.com"})
 		p.shop.Intercept(func(r *http.Request) *stripefake.Fault {
 			if strings.HasPrefix(r.URL.Path, "/v1/checkout/sessions/") {
 				return &stripefake.Fault{Status: http.StatusBadRequest}

@@ -41,7 +41,15 @@ func Catalog() entitlement.Catalog {
 // Shop returns a stand-in with the shop's prices and no customers.
 func Shop(now func() time.Time) *stripefake.Stripe {
 	stripe := stripefake.New(stripefake.Config{Now: now})
-	for _, price := range []stripefake.Price{
+	for _, price := range Prices() {
+		stripe.AddPrice(price)
+	}
+	return stripe
+}
+
+// Prices returns the shop's prices.
+func Prices() []stripefake.Price {
+	return []stripefake.Price{
 		{ID: Basic, Product: "prod_Basic", ProductName: "Basic", Amount: 900, Interval: stripefake.Month},
 		{ID: Pro, Product: "prod_Pro", ProductName: "Pro", LookupKey: "pro_monthly", Amount: 2900, Interval: stripefake.Month},
 		{ID: ProYearly, Product: "prod_Pro", ProductName: "Pro", Amount: 29000, Interval: stripefake.Year},
@@ -49,8 +57,5 @@ func Shop(now func() time.Time) *stripefake.Stripe {
 		{ID: Pass, Product: "prod_Pass", ProductName: "30-day pass", Amount: 1500},
 		{ID: Lifetime, Product: "prod_Lifetime", ProductName: "Lifetime", Amount: 10000},
 		{ID: Unmapped, Product: "prod_Team", ProductName: "Team", Amount: 9900, Interval: stripefake.Month},
-	} {
-		stripe.AddPrice(price)
 	}
-	return stripe
 }

@@ -58,7 +58,7 @@ func (c *Client) Sync(ctx context.Context, r SyncRequest) (*SyncResult, error) {
 // LinkRequest gives a Stripe customer or one purchase to an account.
 type LinkRequest struct {
 	Account string `json:"account"`
-	// StripeID is a customer (cus_…), a subscription (sub_…) or a Checkout Session (cs_…).
+	// StripeID is a customer (cus_…), a subscription (sub_…) or an order (cs_…, in_…, pi_…, ch_…).
 	StripeID string `json:"stripe_id"`
 	// Reason is optional, and goes in the audit list.
 	Reason string `json:"reason,omitempty"`

@@ -81,7 +81,7 @@ paths:
               required: [account, stripe_id]
               properties:
                 account: {$ref: "#/components/schemas/Account"}
-                stripe_id: {type: string, pattern: ^(cus|sub|cs)_}
+                stripe_id: {type: string, pattern: ^(cus|sub|cs|in|pi|ch|py)_}
                 reason: {$ref: "#/components/schemas/Text"}
       responses:
         "200":

@@ -82,6 +82,8 @@ type Target struct {
 	Customer string
 	// Invoice is the subscription's invoice that the object is part of.
 	Invoice string
+	// Other is set when the purchase is an order that is no Checkout: an invoice, a PaymentIntent or a charge.
+	Other bool
 }
 
 // Customer is what Stripe says about a customer.
@@ -121,15 +123,21 @@ type ListedSession struct {
 	Order *Listed
 }
 
-// Reversal is a refund or a dispute on a list page.
+// ListedCharge is a charge on a list page.
+type ListedCharge struct {
+	Charge string
+	State  entitlement.PaymentState
+	// Target is what the page can tell. If it is Other, the charge may yet be a Checkout's: see Locate.
+	Target
+	// Payment is set if the charge paid a subscription's invoice. It has no disputes.
+	Payment *entitlement.Payment
+}
+
+// Reversal is a refund or a dispute on a list page, with its charge.
 type Reversal struct {
 	ID     string
 	Status string
-	Charge string
-	// Target has no purchase unless the charge paid a subscription's invoice.
-	Target
-	// Payment is that invoice's payment, if the page shows all of it.
-	Payment *entitlement.Payment
+	ListedCharge
 }
 
 // MaxEventTypes is the most that one listing of events can ask for.

@@ -55,7 +55,8 @@ func (s *Syncer) syncCustomer(ctx context.Context, id string, cause record.Cause
 	}
 	var failures error
 	for _, p := range purchases {
-		if p.Names.CustomerDeleted != current.Deleted || !current.Deleted && p.Names.Customer != current.Account {
+		awaitsCard := p.Kind == entitlement.KindSubscription && p.Subscription.SetupUnfinished
+		if awaitsCard || p.Names.CustomerDeleted != current.Deleted || !current.Deleted && p.Names.Customer != current.Account {
 			_, err := s.Sync(ctx, Request{Purchase: p.ID, Customer: id, Cause: cause})
 			if failures = errors.Join(failures, err); errors.Is(err, billing.ErrUnavailable) || ctx.Err() != nil {
 				break

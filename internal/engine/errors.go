@@ -13,12 +13,12 @@ var (
 	// ErrLimit means that a change would take an account or a customer past a stated limit.
 	ErrLimit = errors.New("over a limit")
 	// ErrNotPurchase means that something which needs a purchase was given a
-	// Checkout Session that is unfinished or bought nothing.
+	// Checkout Session, an invoice or a PaymentIntent that is unfinished or bought nothing.
 	ErrNotPurchase = errors.New("not a purchase")
 	// ErrNotYours means that a Checkout Session belongs to another account, or to none.
 	ErrNotYours = errors.New("the Checkout Session is not that account's")
 	// ErrNotLinkable means that an id is not of a kind that can be linked.
-	ErrNotLinkable = errors.New("only a customer (cus_…), a subscription (sub_…) or a Checkout Session (cs_…) can be linked")
+	ErrNotLinkable = errors.New("only a customer (cus_…), a subscription (sub_…), a Checkout Session (cs_…) or another order (in_…, pi_…, ch_…) can be linked")
 )
 
 // IsPermanent reports whether retrying is useless until a person does something.

@@ -7,12 +7,22 @@ import (
 	"slices"
 
 	"github.com/paidup-dev/paidup/internal/billing"
+	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
 // ApplyEvents answers events that are all about one purchase, or one other object,
 // and marks them finished. After an error they are as they were.
 func (s *Syncer) ApplyEvents(ctx context.Context, events []*record.Event) error {
+	err := s.applyEvents(ctx, events)
+	// Our key reads only our own account, which is how an organization's events are told apart.
+	if errors.Is(err, billing.ErrNotFound) && !slices.ContainsFunc(events, func(e *record.Event) bool { return !e.Shared }) {
+		return s.finish(ctx, events, record.Ignored, "about another of the organization's accounts")
+	}
+	return err
+}
+
+func (s *Syncer) applyEvents(ctx context.Context, events []*record.Event) error {
 	last := events[len(events)-1]
 	cause := record.Cause{Kind: record.ByEvent, Ref: last.ID}
 	if last.Kind == billing.KindCustomer {
@@ -26,7 +36,7 @@ func (s *Syncer) ApplyEvents(ctx context.Context, events []*record.Event) error 
 		return err
 	}
 	if req.Purchase == "" {
-		return s.finish(ctx, events, record.Ignored, "about a payment that belongs to no subscription or order")
+		return s.finish(ctx, events, record.Ignored, "about a payment that is no purchase yet, or that other_payments ignores")
 	}
 	req.Cause, req.events = cause, events
 	result, err := s.Sync(ctx, req)
@@ -65,6 +75,11 @@ func (s *Syncer) requestFor(ctx context.Context, events []*record.Event) (Reques
 				return req, err
 			}
 			located = append(located, event.Object)
+			if ignored, err := s.ignores(ctx, target); err != nil {
+				return req, err
+			} else if ignored {
+				continue
+			}
 		}
 		req.Purchase, req.Customer = cmp.Or(req.Purchase, target.Purchase), cmp.Or(req.Customer, target.Customer)
 		if target.Invoice != "" {
@@ -72,6 +87,16 @@ func (s *Syncer) requestFor(ctx context.Context, events []*record.Event) (Reques
 		}
 	}
 	return req, nil
+}
+
+// ignores reports whether the target is an order that the policy says not to look at. One that is already stored is kept current.
+func (s *Syncer) ignores(ctx context.Context, target billing.Target) (bool, error) {
+	if !target.Other {
+		return false, nil
+	}
+	order := record.NewPurchase(target.Purchase)
+	catalog, err := s.reader.catalogWith(ctx, order)
+	return err == nil && catalog.Policy.OtherPayments == entitlement.Ignore && !order.Exists(), wrap("load "+order.ID, err)
 }
 
 // finish closes events that have no purchase's commit to go with.

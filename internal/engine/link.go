@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/paidup-dev/paidup/internal/billing"
@@ -35,8 +36,28 @@ func (s *Syncer) CheckLink(ctx context.Context, stripeID string) error {
 			return NotPurchase(session)
 		}
 		return err
+	case billing.KindInvoice, billing.KindPaymentIntent, billing.KindCharge:
+		return s.checkOrder(ctx, stripeID)
 	default:
 		return fmt.Errorf("%q: %w", stripeID, ErrNotLinkable)
+	}
+}
+
+// checkOrder reports why an invoice, a PaymentIntent or a charge is not an order of its own.
+func (s *Syncer) checkOrder(ctx context.Context, id string) error {
+	p, err := record.Fetch(ctx, s.store, record.NewPurchase(id))
+	if err != nil || p.Exists() {
+		return err
+	}
+	switch target, err := s.billing.Locate(ctx, billing.KindOf(id), id); {
+	case errors.Is(err, billing.ErrNotFound):
+		return fmt.Errorf("%w; %w", err, ErrNotLinkable)
+	case err != nil || target.Purchase == id:
+		return err
+	case target.Purchase == "":
+		return fmt.Errorf("%s is a draft or has not been tried, so it is %w", id, ErrNotPurchase)
+	default:
+		return fmt.Errorf("%s is part of %s, so link that: %w", id, target.Purchase, ErrNotLinkable)
 	}
 }
 
@@ -50,6 +71,8 @@ func (s *Syncer) Link(ctx context.Context, stripeID string, account entitlement.
 	}
 	if err := s.CheckLink(ctx, stripeID); err != nil {
 		return err
+	} else if kind != billing.KindCustomer {
+		return s.linkPurchase(ctx, stripeID, &purchaseLink{account, audit})
 	}
 	_, err := s.writer.editCustomer(ctx, stripeID, func(c record.Customer) (record.Customer, error) {
 		if c.Link != account {

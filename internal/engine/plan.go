@@ -32,6 +32,8 @@ type update struct {
 	older []entitlement.Payment
 	// fromStripe is false when the facts are the stored ones, applied again under new links.
 	fromStripe bool
+	// at is when it is applied.
+	at record.Time
 	// firstCheckout is set if the customer's Checkouts were searched, and empty if none names an account.
 	firstCheckout *entitlement.Checkout
 	link          *purchaseLink
@@ -78,7 +80,7 @@ func (pl planner) planPurchase(s stored, u update) (purchasePlan, error) {
 	}
 
 	plan := purchasePlan{purchase: &after, customer: &customer, payments: pl.paymentWrites(after, s.paymentChanges(u), u.cause)}
-	plan.changed = len(plan.payments) > 0 || differs(before, after)
+	plan.changed = len(plan.payments) > 0 || differs(before, after) || s.readRaisesProblem(u)
 	// The purchase is written even when nothing changed. Otherwise a change from
 	// X to Y and back would let a worker that stalled holding Y commit it.
 	plan.writes = append([]record.Write{record.Put(&after)}, u.extra...)
@@ -97,7 +99,7 @@ func (pl planner) planPurchase(s stored, u update) (purchasePlan, error) {
 	if !plan.changed {
 		return plan, nil
 	}
-	for _, r := range revisionsFor(before, after, s.catalog.Catalog, u.cause) {
+	for _, r := range revisionsFor(before, after, s.catalog.Catalog, describe(before, after, len(plan.payments) > 0), u.cause) {
 		account := *s.accounts[r.account]
 		writes, err := pl.planAccount(account, s.others, s.catalog, r)
 		if err != nil {
@@ -129,27 +131,36 @@ func differs(before, after record.Purchase) bool {
 	return before.Owner != after.Owner || !before.Equal(after.Facts)
 }
 
+// readRaisesProblem reports whether reading the same facts again, so much later, is itself a finding.
+func (s stored) readRaisesProblem(u update) bool {
+	p := s.purchase
+	sourceAt := func(read record.Time) entitlement.Source {
+		return entitlement.SourceOf(p.Facts, p.Owner.Basis, read, s.catalog.Catalog)
+	}
+	return u.fromStripe && p.Kind == entitlement.KindSubscription && !sourceAt(p.Synced).Equal(sourceAt(u.at))
+}
+
 // ownershipDiffers reports whether a purchase's owner, or the accounts that it names, have changed.
 func ownershipDiffers(before, after record.Purchase) bool {
 	return before.Owner != after.Owner || !before.Names.Equal(after.Names)
 }
 
 // revisionsFor takes a purchase out of the account that it was in, and puts it into the one that it is in.
-func revisionsFor(before, after record.Purchase, catalog entitlement.Catalog, cause record.Cause) []revision {
+func revisionsFor(before, after record.Purchase, catalog entitlement.Catalog, what string, cause record.Cause) []revision {
 	var revisions []revision
 	from, to := before.Owner.Account, after.Owner.Account
 	if from != "" && from != to {
 		revisions = append(revisions, revision{account: from, sourceID: after.ID, what: "moved to another account", cause: cause})
 	}
 	if to != "" {
-		source := entitlement.SourceOf(after.Facts, after.Owner.Basis, catalog)
-		revisions = append(revisions, revision{account: to, sourceID: after.ID, source: &source, what: describe(before, after), cause: cause})
+		source := entitlement.SourceOf(after.Facts, after.Owner.Basis, after.Synced, catalog)
+		revisions = append(revisions, revision{account: to, sourceID: after.ID, source: &source, what: what, cause: cause})
 	}
 	return revisions
 }
 
 // describe says in a few words what happened to a purchase, for the history.
-func describe(before, after record.Purchase) string {
+func describe(before, after record.Purchase, paymentsChanged bool) string {
 	was, is := before.Payments(), after.Payments()
 	switch {
 	case !before.Exists():
@@ -158,10 +169,14 @@ func describe(before, after record.Purchase) string {
 		return "moved to this account"
 	case before.State() != after.State():
 		return before.State() + ", now " + after.State()
+	case before.Outdated() && before.Agrees(after.Facts):
+		return "read again after an upgrade of paidup"
 	case len(is) > 0 && (len(was) == 0 || !was[len(was)-1].Equal(is[len(is)-1])):
 		return "payment " + is[len(is)-1].ID + " is " + is[len(is)-1].Standing()
 	case ownershipDiffers(before, after):
 		return "how it names its account changed"
+	case !differs(before, after) && !paymentsChanged:
+		return "read again, with its access running out"
 	case !differs(before, after):
 		return "an earlier payment changed"
 	}

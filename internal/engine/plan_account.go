@@ -104,7 +104,7 @@ func redecide(sources []entitlement.Source, purchases purchasesByID, catalog ent
 			if !p.Exists() {
 				return nil, fmt.Errorf("the purchase %s is missing from the table", source.ID)
 			}
-			decided[i] = entitlement.SourceOf(p.Facts, p.Owner.Basis, catalog)
+			decided[i] = entitlement.SourceOf(p.Facts, p.Owner.Basis, p.Synced, catalog)
 		default:
 			return nil, fmt.Errorf("%s is of the unknown kind %q", source.ID, source.Kind)
 		}

@@ -56,7 +56,7 @@ func (s stored) newlyNamed(u update) []entitlement.AccountID {
 // ownersAffected lists the purchase's old and new owners, or none if the update changes nothing.
 func (s stored) ownersAffected(u update) []entitlement.AccountID {
 	after, _ := s.assign(u)
-	if !differs(s.purchase, after) && len(s.paymentChanges(u)) == 0 {
+	if !differs(s.purchase, after) && len(s.paymentChanges(u)) == 0 && !s.readRaisesProblem(u) {
 		return nil
 	}
 	owners := []entitlement.AccountID{s.purchase.Owner.Account, after.Owner.Account}

@@ -66,7 +66,9 @@ func (pl planner) paymentWrites(p record.Purchase, changes []paymentChange, caus
 	var groups [][]record.Write
 	for _, change := range changes {
 		group := []record.Write{record.Put(&change.entry)}
-		if !cause.Quiet && p.Owner.Account != "" {
+		// A subscription tells the news of its own invoices, one-time lines and all.
+		toldElsewhere := p.Kind == entitlement.KindOrder && p.Order.Origin == entitlement.FromSubscription
+		if !cause.Quiet && p.Owner.Account != "" && !toldElsewhere {
 			for _, n := range change.news[max(len(change.news)-maxNewsAtOnce, 0):] {
 				group = append(group, pl.notify(p, n)...)
 			}

@@ -31,7 +31,7 @@ func order(account entitlement.AccountID, refunds ...entitlement.Refund) update 
 		ID: "cs_1", Kind: entitlement.KindOrder, Customer: "cus_1", Created: bought,
 		Names: entitlement.Names{Checkout: &entitlement.Checkout{ID: "cs_1", Created: bought, Account: account}},
 		Order: &entitlement.Order{
-			Items:   []entitlement.Item{{Price: "price_1", Product: "prod_1", Quantity: 1}},
+			Items:   []entitlement.Line{{Item: entitlement.Item{Price: "price_1", Product: "prod_1", Quantity: 1}}},
 			Payment: entitlement.Payment{ID: "cs_1", State: entitlement.Paid, Created: bought, Amount: 500, Refunds: refunds},
 		},
 	}}

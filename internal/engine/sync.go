@@ -34,7 +34,8 @@ func NewSyncer(w *Writer, b Billing) *Syncer {
 
 // Request asks for one purchase to be brought into line with Stripe.
 type Request struct {
-	// Purchase is a subscription or a Checkout Session. A session that made a subscription stands for it.
+	// Purchase is a subscription, a Checkout Session, or another order as Billing.Locate names it.
+	// A session that made a subscription stands for it.
 	Purchase string
 	// Customer is a hint that can save a call.
 	Customer string
@@ -118,6 +119,9 @@ func (s *Syncer) readAndCommit(ctx context.Context, req *Request) (Result, error
 		return Result{NotOrder: reading.NotOrder}, err
 	}
 	req.Customer = reading.Facts.Customer
+	if err := s.syncOneTimeLines(ctx, current, reading, req.Cause); err != nil {
+		return Result{}, err
+	}
 	search := sync.OnceValues(func() (entitlement.Checkout, error) {
 		return s.billing.FirstCheckout(ctx, req.Customer, beforeRead.accountKey)
 	})
@@ -174,21 +178,24 @@ func (r *Request) query(s stored, now record.Time) billing.Query {
 	return q
 }
 
-// Adopt writes a purchase that has never been seen, from facts taken off a list
-// page. The caller vouches that NoteCheckout has been or will be given every Checkout.
-// If the purchase is no longer absent, or the page may be stale, it is synced instead.
-func (s *Syncer) Adopt(ctx context.Context, facts entitlement.Facts, req Request) (Result, error) {
+// Adopt writes a purchase that has never been seen, or is outdated, from facts taken off a list page
+// that was fetched no earlier than listed. The caller vouches that NoteCheckout has been or will be given
+// every Checkout. If the page may be stale, or the purchase brings an order with it, it is synced instead.
+func (s *Syncer) Adopt(ctx context.Context, facts entitlement.Facts, listed record.Time, req Request) (Result, error) {
 	var result Result
 	err := record.Retry(func() error {
 		current, err := s.reader.loadPurchase(ctx, facts.ID, facts.Customer)
 		if err != nil {
 			return err
 		}
-		if current.purchase.Exists() || !current.customer.AllowsAdoption() {
+		p := current.purchase
+		replaceable := !p.Exists() || p.Outdated() && p.Synced < listed
+		oneTime := slices.ContainsFunc(facts.Payments(), func(p entitlement.Payment) bool { return p.OneTime })
+		if !replaceable || !current.customer.AllowsAdoption() || oneTime && current.catalog.Policy.OtherPayments != entitlement.Ignore {
 			return errStale
 		}
 		u := update{facts: facts, fromStripe: true, cause: req.Cause}
-		if facts.Kind == entitlement.KindSubscription {
+		if facts.Kind == entitlement.KindSubscription && !p.Exists() {
 			u.facts.Names.Checkout = new(current.customer.Noted[facts.ID])
 		}
 		if current.needsFirstCheckout(u) {

@@ -29,11 +29,13 @@ func (w *Writer) planner() planner { return planner{now: w.now(), channels: w.ch
 // commitPurchase loads, plans and writes an update. It fails with
 // record.ErrConflict if any record that the plan depends on has moved on.
 func (w *Writer) commitPurchase(ctx context.Context, s stored, u update) (Result, error) {
+	pl := w.planner()
+	u.at = pl.now
 	s, err := w.reader.loadRest(ctx, s, u)
 	if err != nil {
 		return Result{}, err
 	}
-	plan, err := w.planner().planPurchase(s, u)
+	plan, err := pl.planPurchase(s, u)
 	if err != nil {
 		return Result{}, err
 	}

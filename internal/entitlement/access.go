@@ -62,8 +62,8 @@ func (a Access) Check() error {
 
 // Source finds one of the account's sources.
 func (a Access) Source(id string) (Source, bool) {
-	i := slices.IndexFunc(a.Sources, func(s Source) bool { return s.ID == id })
-	if i < 0 {
+	i, found := slices.BinarySearchFunc(a.Sources, id, func(s Source, id string) int { return cmp.Compare(s.ID, id) })
+	if !found {
 		return Source{}, false
 	}
 	return a.Sources[i], true
@@ -71,9 +71,10 @@ func (a Access) Source(id string) (Source, bool) {
 
 // Span is a stretch of time in which a source gives a plan.
 type Span struct {
-	Source string
-	Holding
-	// From is zero unless the span is a pass that follows another.
+	Source   string
+	Plan     string
+	Quantity int64
+	// From is zero unless the span has a service period, or is a pass that follows another.
 	From, Until Time
 }
 
@@ -87,14 +88,17 @@ func (a Access) Spans() []Span {
 	for _, source := range byPurchase {
 		for _, holding := range source.Holdings {
 			plan := a.Plans[holding.Plan]
-			span := Span{Source: source.ID, Holding: holding, Until: source.Until}
-			if source.Rule == RuleOrderPaid && plan.Duration > 0 {
-				start := source.Start
+			span := Span{Source: source.ID, Plan: holding.Plan, Quantity: holding.Quantity, From: holding.From, Until: cmp.Or(holding.Until, source.Until)}
+			if source.Kind == KindOrder && plan.Duration > 0 && holding.Until == 0 {
+				start, units := source.Start, holding.Quantity
+				if holding.QuantityOnce {
+					units = 1
+				}
 				if end, stacked := passEnds[holding.Plan]; stacked {
 					start = max(start, end)
 					span.From = start
 				}
-				span.Until = passEnd(start, plan.Duration, holding.Quantity)
+				span.Until = passEnd(start, plan.Duration, units)
 				passEnds[holding.Plan] = span.Until
 			}
 			if len(plan.Features) > 0 {

@@ -35,11 +35,11 @@ func TestWithNoCatalogueEachProductIsAFeature(t *testing.T) {
 
 func TestProblems(t *testing.T) {
 	f := ordered("cs_1", "01-01", usage, usage, basic)
-	same(t, SourceOf(f, Unlinked, shop()).Problems, []Problem{{UnmappedPrice, "price_usage"}, {UnlinkedPayer, "cs_1"}})
+	same(t, SourceOf(f, Unlinked, 0, shop()).Problems, []Problem{{Kind: UnmappedPrice, Subject: "price_usage"}, {Kind: UnlinkedPayer, Subject: "cs_1"}})
 	f.Customer = "cus_1"
-	same(t, SourceOf(f, Unlinked, NoCatalog()).Problems, []Problem{{UnlinkedPayer, "cus_1"}})
+	same(t, SourceOf(f, Unlinked, 0, NoCatalog()).Problems, []Problem{{Kind: UnlinkedPayer, Subject: "cus_1"}})
 	f.Order.Payment.State = Failed
-	same(t, SourceOf(f, Unlinked, shop()).Problems, nil)
+	same(t, SourceOf(f, Unlinked, 0, shop()).Problems, nil)
 }
 
 func TestAGrantWithoutItsPlan(t *testing.T) {
@@ -49,7 +49,7 @@ func TestAGrantWithoutItsPlan(t *testing.T) {
 	lost := Combine(Combine(granted, without).Sources, without)
 	restored := Combine(lost.Sources, shop())
 
-	same(t, lost.Sources[0].Problems, []Problem{{"grant_without_plan", "gr_1"}})
+	same(t, lost.Sources[0].Problems, []Problem{{Kind: "grant_without_plan", Subject: "gr_1"}})
 	same(t, lost.Sources[1].Problems, nil)
 	same(t, lost.At(on("01-02"), nil), FeatureSet{})
 	same(t, granted[0].Problems, nil)

@@ -103,3 +103,25 @@ func (c Catalog) Match(item Item) (string, bool) {
 	}
 	return "", false
 }
+
+// sort turns the lines that match a plan into holdings, and returns the rest. A quantity of zero is neither.
+func (c Catalog) sort(lines []Line) (matched []Holding, unmatched []Line) {
+	for _, line := range lines {
+		switch plan, ok := c.Match(line.Item); {
+		case line.Quantity <= 0:
+		case ok:
+			matched = append(matched, Holding{Plan: plan, Quantity: line.Quantity, From: line.From, Until: line.Until})
+		default:
+			unmatched = append(unmatched, line)
+		}
+	}
+	return matched, unmatched
+}
+
+// givesAny reports whether any of the holdings' plans has a feature.
+func (c Catalog) givesAny(holdings []Holding) bool {
+	return slices.ContainsFunc(holdings, func(h Holding) bool {
+		plan, _ := c.Plan(h.Plan)
+		return len(plan.Features) > 0
+	})
+}

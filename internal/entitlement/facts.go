@@ -2,14 +2,14 @@ package entitlement
 
 import (
 	"cmp"
-	"slices"
+	"time"
 )
 
 // Facts is what Stripe says about one purchase, reduced to what the rules need.
 // It holds no policy, so access can be worked out again without asking Stripe.
 // Kind says which of Subscription and Order is set. It is empty for no facts.
 type Facts struct {
-	// ID is the subscription's id, or the Checkout Session's for an order.
+	// ID is the id of the subscription, or of the Stripe object that the order is.
 	ID           string        `json:"id"`
 	Kind         Kind          `json:"kind,omitempty" since:"2" implied:"subscription,order"`
 	Customer     string        `json:"customer,omitempty"`
@@ -24,7 +24,7 @@ type Facts struct {
 
 // After returns f, a fresh reading, completed with what Stripe can no longer
 // say or was not asked: a deleted customer's metadata, the subscription's
-// Checkout, and the last state with a known status.
+// Checkout, which changes never took effect, and the last state with a known status.
 func (f Facts) After(before Facts) Facts {
 	if f.Names.CustomerDeleted {
 		f.Names.Customer = before.Names.Customer
@@ -32,13 +32,23 @@ func (f Facts) After(before Facts) Facts {
 	if f.Names.Checkout == nil {
 		f.Names.Checkout = before.Names.Checkout
 	}
-	if f.Kind == KindSubscription && !f.Subscription.Status.Known() {
-		f.UnknownStatus = f.Subscription.Status
-		if before.Kind == KindSubscription {
-			f.Subscription = before.Subscription
+	switch f.Kind {
+	case KindOrder:
+		f.Order = f.Order.after(before.Order)
+	case KindSubscription:
+		sub := *f.Subscription
+		sub.Invoices = sub.markUnapplied(before.Subscription)
+		if f.Subscription = &sub; !sub.Status.Known() {
+			f.UnknownStatus, f.Subscription = sub.Status, cmp.Or(before.Subscription, &sub)
 		}
+	case KindGrant:
 	}
 	return f
+}
+
+// Outdated reports whether the facts were stored in a form that holds less than the rules now read.
+func (f Facts) Outdated() bool {
+	return f.Kind == KindSubscription && !f.Subscription.Itemized && f.UnknownStatus == ""
 }
 
 // Payments lists the payments and attempts that f holds, oldest first.
@@ -57,15 +67,17 @@ func (f Facts) Payments() []Payment {
 }
 
 // Items lists what the purchase is for.
-func (f Facts) Items() []Item {
+func (f Facts) Items() (items []Item) {
 	switch f.Kind {
 	case KindOrder:
-		return f.Order.Items
+		for _, line := range f.Order.Items {
+			items = append(items, line.Item)
+		}
 	case KindSubscription:
-		return f.Subscription.Items
+		items = f.Subscription.Items
 	case KindGrant:
 	}
-	return nil
+	return items
 }
 
 // State names the purchase's place in its lifecycle: a subscription's status,
@@ -89,6 +101,21 @@ type Item struct {
 	// Quantity is 1 for a metered item.
 	Quantity int64 `json:"quantity"`
 	Metered  bool  `json:"metered,omitempty"`
+	Interval `since:"2"`
+}
+
+// Interval is how often a price recurs. It is zero for a one-time price.
+type Interval struct {
+	// Unit is day, week, month or year.
+	Unit string `json:"interval,omitempty"`
+	// Count is how many of them, if it is more than one.
+	Count int64 `json:"interval_count,omitempty"`
+}
+
+// longest is the most that one interval can last.
+func (i Interval) longest() time.Duration {
+	days := map[string]int64{"day": 1, "week": 7, "month": 31, "year": 366}[i.Unit]
+	return time.Duration(days*max(i.Count, 1)) * Day
 }
 
 // Status is a subscription's status in Stripe.
@@ -123,116 +150,21 @@ type Subscription struct {
 	Status      Status `json:"status"`
 	PeriodStart Time   `json:"start"`
 	PeriodEnd   Time   `json:"end"`
-	TrialEnd    Time   `json:"trial_end,omitempty"`
-	// CancelAt is the scheduled end, however it was asked for.
-	CancelAt         Time   `json:"cancel_at,omitempty"`
-	SendInvoice      bool   `json:"send_invoice,omitempty"`
-	CollectionPaused bool   `json:"collection_paused,omitempty"`
-	Items            []Item `json:"items"`
+	// TrialEnd is the end of its trial, even one that is over.
+	TrialEnd Time `json:"trial_end,omitempty"`
+	// CancelAt is the scheduled end, however it was asked for, and EndedAt is when it did end.
+	CancelAt Time `json:"cancel_at,omitempty"`
+	EndedAt  Time `json:"ended_at,omitempty" since:"2"`
+	// Anchor is the moment from which its billing periods count.
+	Anchor           Time `json:"anchor,omitempty" since:"2"`
+	SendInvoice      bool `json:"send_invoice,omitempty"`
+	CollectionPaused bool `json:"collection_paused,omitempty"`
+	// SetupUnfinished is set for a trial whose card setup is unfinished, and which has no payment method.
+	SetupUnfinished bool   `json:"setup_unfinished,omitempty" since:"2"`
+	Items           []Item `json:"items"`
 	// Invoices runs, oldest first, up to the latest. It reaches back as far as
 	// it takes for NeedsOlderInvoices to be false.
 	Invoices []Invoice `json:"invoices,omitempty"`
-}
-
-// NeedsOlderInvoices reports whether the rules must see further back than the
-// oldest invoice that s holds, under any policy.
-func (s Subscription) NeedsOlderInvoices() bool {
-	if len(s.Invoices) == 0 {
-		return false
-	}
-	oldest := s.Invoices[0]
-	// A bill for usage alone says nothing of the items that are paid in advance.
-	usageOnly := !oldest.Opens() && !s.inArrears()
-	if oldest.Settles() && !usageOnly || oldest.Reason == FirstInvoice {
-		return false
-	}
-	switch s.Status {
-	case Trialing, Active, PastDue:
-		return true
-	case Canceled:
-		// Paid time can remain only if the last period to begin was paid for.
-		return oldest.Reason != Renewal || usageOnly
-	default:
-		return false
-	}
-}
-
-// inArrears reports whether there is nothing to pay in advance.
-func (s Subscription) inArrears() bool {
-	return len(s.Items) > 0 && !slices.ContainsFunc(s.Items, func(i Item) bool { return !i.Metered })
-}
-
-// InvoiceReason says why Stripe made an invoice.
-type InvoiceReason string
-
-// The reasons that the rules tell apart.
-const (
-	FirstInvoice InvoiceReason = "first"
-	Renewal      InvoiceReason = "renewal"
-	PlanChange   InvoiceReason = "change"
-	OtherInvoice InvoiceReason = "other"
-)
-
-// Invoice is one of a subscription's invoices.
-type Invoice struct {
-	Payment
-	Reason InvoiceReason `json:"reason"`
-	Due    Time          `json:"due,omitempty"`
-	// Lines is the subscription's items for an invoice that opens a period, and
-	// the items added for a plan change within one.
-	Lines []Item `json:"lines,omitempty"`
-	// Credited lists the prices that a plan change took away.
-	Credited []string `json:"credited,omitempty"`
-}
-
-// Opens reports whether the invoice bills a service period in advance.
-func (i Invoice) Opens() bool { return i.PeriodEnd != 0 }
-
-// Settles reports whether no older invoice for the same items can bear on
-// access, under any policy.
-func (i Invoice) Settles() bool {
-	if i.State != Paid {
-		return false
-	}
-	if i.Reason == PlanChange {
-		return i.Opens() && len(i.Refunds) == 0 && !i.Disputed
-	}
-	return i.Reason != OtherInvoice
-}
-
-// Order is the state of a completed payment-mode Checkout Session.
-type Order struct {
-	Items   []Item  `json:"items"`
-	Payment Payment `json:"payment"`
-}
-
-// OrderState is an order's place in its lifecycle.
-type OrderState string
-
-// The states of an order. None is final.
-const (
-	OrderPending        OrderState = "pending"
-	OrderFailed         OrderState = "failed"
-	OrderPaid           OrderState = "paid"
-	OrderPartlyRefunded OrderState = "partly_refunded"
-	OrderRefunded       OrderState = "refunded"
-	OrderDisputed       OrderState = "disputed"
-)
-
-// State places the order in its lifecycle.
-func (o Order) State() OrderState {
-	p := o.Payment
-	switch {
-	case p.State == Failed:
-		return OrderFailed
-	case p.State != Paid:
-		return OrderPending
-	case p.HasDispute(DisputeLost), p.HasDispute(DisputeOpen):
-		return OrderDisputed
-	case p.FullyRefunded():
-		return OrderRefunded
-	case p.Refunded() > 0:
-		return OrderPartlyRefunded
-	}
-	return OrderPaid
+	// Itemized is set when its invoices' lines have their spans, which those stored in format 1 lack.
+	Itemized bool `json:"itemized,omitempty" since:"2"`
 }

@@ -29,7 +29,7 @@ func (id AccountID) Check() error {
 
 // Names holds every account that Stripe names for a purchase.
 type Names struct {
-	// Subscription is from the subscription's metadata.
+	// Subscription is from the metadata of the subscription, or of the invoice or PaymentIntent that an order is.
 	Subscription AccountID `json:"subscription,omitempty"`
 	// Checkout is nil until it has been looked for, and empty if there is none.
 	Checkout *Checkout `json:"checkout,omitempty"`
@@ -133,6 +133,11 @@ func (n Names) Accounts() []AccountID {
 		ids = append(ids, n.Checkout.Account)
 	}
 	return slices.DeleteFunc(ids, func(id AccountID) bool { return id == "" })
+}
+
+// SameForPurchase reports whether both say the same by the purchase's metadata and Checkout, whatever its customer says.
+func (n Names) SameForPurchase(other Names) bool {
+	return n.Subscription == other.Subscription && *cmp.Or(n.Checkout, &Checkout{}) == *cmp.Or(other.Checkout, &Checkout{})
 }
 
 // Without returns n with every mention of the account removed.

@@ -1,6 +1,7 @@
 package entitlement
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -22,10 +23,10 @@ const (
 
 // Payment is an invoice's or an order's payment, with its refunds and disputes.
 type Payment struct {
-	// ID is the invoice's id, or the Checkout Session's for an order.
+	// ID is the invoice's id, or else the order's.
 	ID    string       `json:"id"`
 	State PaymentState `json:"state"`
-	// Created is when the invoice was made; for an order, when it was charged.
+	// Created is when the invoice was made; for any other payment, when it was charged.
 	Created  Time   `json:"created"`
 	Amount   int64  `json:"amount"`
 	Currency string `json:"currency,omitempty"`
@@ -38,6 +39,32 @@ type Payment struct {
 	Refunds  []Refund  `json:"refunds,omitempty"`
 	Disputed bool      `json:"disputed,omitempty"`
 	Disputes []Dispute `json:"disputes,omitempty"`
+	// Charged is when a paid invoice's payment was made. See PaidAt.
+	Charged Time `json:"charged,omitempty" since:"2"`
+	// Split is set for an invoice that no one charge paid in full. OtherCharges
+	// lists the rest that were found, whose refunds and disputes count with Charge's.
+	Split        bool     `json:"split,omitempty" since:"2"`
+	OtherCharges []string `json:"other_charges,omitempty" since:"2"`
+	// OneTime is set for a finalized invoice with one-time lines, which are an order with the same id.
+	OneTime bool `json:"one_time,omitempty" since:"2"`
+	// CreditNotes is the total of the credit notes issued after it was paid. They change access only by a refund.
+	CreditNotes int64 `json:"credit_notes,omitempty" since:"2"`
+}
+
+// PaidAt is when a payment that is paid was made.
+func (p Payment) PaidAt() Time { return cmp.Or(p.Charged, p.Created) }
+
+// Charges lists the charges that paid.
+func (p Payment) Charges() []string {
+	if p.Charge == "" {
+		return p.OtherCharges
+	}
+	return append([]string{p.Charge}, p.OtherCharges...)
+}
+
+// unclear reports whether part of a split payment has gone back. Nothing says what that part bought.
+func (p Payment) unclear() bool {
+	return p.Split && !p.FullyRefunded() && (p.Refunded() > 0 || p.HasDispute(DisputeLost))
 }
 
 // Refund is one refund of a payment.
@@ -65,6 +92,8 @@ const (
 	DisputeInquiry
 	DisputeWon
 	DisputeLost
+	// DisputePrevented was stopped before it became a chargeback. A refund that stopped it counts as any other.
+	DisputePrevented
 )
 
 // Stage groups the dispute's status. One that we do not know counts as open.
@@ -74,6 +103,8 @@ func (d Dispute) Stage() DisputeStage {
 		return DisputeWon
 	case d.Status == "lost":
 		return DisputeLost
+	case d.Status == "prevented":
+		return DisputePrevented
 	case strings.HasPrefix(d.Status, "warning_"):
 		return DisputeInquiry
 	}
@@ -82,7 +113,7 @@ func (d Dispute) Stage() DisputeStage {
 
 // Closed reports whether the dispute has been decided or dropped.
 func (d Dispute) Closed() bool {
-	return d.Stage() == DisputeWon || d.Stage() == DisputeLost || d.Status == "warning_closed" || d.Status == "prevented"
+	return d.Stage() != DisputeOpen && (d.Stage() != DisputeInquiry || d.Status == "warning_closed")
 }
 
 // Standing says in a few words where the payment stands.
@@ -96,6 +127,8 @@ func (p Payment) Standing() string {
 		return "refunded"
 	case p.Refunded() > 0:
 		return "partly refunded"
+	case p.CreditNotes > 0:
+		return "paid, with a credit note"
 	case p.State == NeedsAction:
 		return "awaiting authentication"
 	}
@@ -129,6 +162,8 @@ func (p Payment) Outstanding() bool {
 // revokedBy names the rule under which the policy takes back what the payment bought.
 func (p Payment) revokedBy(policy Policy) (Rule, bool) {
 	switch {
+	case p.Split && !p.FullyRefunded():
+		return "", false
 	case policy.LostDispute == Revoke && p.HasDispute(DisputeLost):
 		return RuleDisputeLost, true
 	case policy.OpenDispute == Revoke && p.HasDispute(DisputeOpen):

@@ -14,9 +14,9 @@ func TestOrders(t *testing.T) {
 		{Payment{State: Paid, Amount: 10000, Created: on("01-05")}, "paid", Decision{Rule: RuleOrderPaid, Start: on("01-05"), Until: Forever}},
 		{Payment{State: Paid, Created: on("01-05")}, "paid", Decision{Rule: RuleOrderPaid, Start: on("01-05"), Until: Forever}},
 		{Payment{State: Processing, Amount: 10000}, "pending", Decision{Rule: RuleOrderPending, Notices: []NoticeKind{pending}}},
-		{Payment{State: Failed, Amount: 10000}, "failed", Decision{Rule: RuleOrderFailed, Notices: []NoticeKind{failed}}},
+		{Payment{State: Failed, Amount: 10000}, "failed", Decision{Rule: RuleOrderFailed, Notices: []NoticeKind{owing}}},
 	} {
-		f := Facts{Kind: KindOrder, Order: &Order{Items: []Item{pro}, Payment: c.payment}}
+		f := Facts{Kind: KindOrder, Order: &Order{Items: []Line{{Item: pro}}, Payment: c.payment}}
 		d, items := Decide(f, DefaultPolicy())
 		same(t, d, c.want)
 		same(t, f.State(), c.state)
@@ -48,6 +48,8 @@ func TestRefundsAndDisputes(t *testing.T) {
 		{"refund awaits the buyer", paid.refunded(10000, "requires_action"), OrderPaid, kept, kept, false},
 		{"inquiry", paid.disputed("warning_needs_response"), OrderPaid, kept, kept, false},
 		{"inquiry closed", paid.disputed("warning_closed"), OrderPaid, kept, kept, false},
+		{"prevented", paid.disputed("prevented"), OrderPaid, kept, kept, false},
+		{"prevented by a refund", paid.disputed("prevented").refunded(10000, "succeeded"), OrderRefunded, RuleRefunded, RuleRefunded, false},
 		{"every dispute won", paid.disputed("won").disputed("won"), OrderPaid, kept, kept, false},
 		{"open", paid.disputed("needs_response"), OrderDisputed, kept, RuleDisputeOpen, true},
 		{"unknown dispute status", paid.disputed("novel"), OrderDisputed, kept, RuleDisputeOpen, true},

@@ -9,6 +9,8 @@ import (
 type Source struct {
 	ID   string `json:"id"`
 	Kind Kind   `json:"kind" since:"2" implied:"subscription,order,grant"`
+	// Origin is set for an order that is not a Checkout.
+	Origin Origin `json:"origin,omitempty" since:"2"`
 	Decision
 	Holdings []Holding `json:"holdings,omitempty"`
 	// Problems is what a person should look at.
@@ -19,57 +21,63 @@ type Source struct {
 type Holding struct {
 	Plan     string `json:"plan"`
 	Quantity int64  `json:"quantity"`
+	// From and Until are set if it starts later, or ends at another time, than its source.
+	From  Time `json:"from,omitempty" since:"2"`
+	Until Time `json:"until,omitempty" since:"2"`
+	// QuantityOnce is set for a pass whose quantity raises a limit, and so does not lengthen it.
+	QuantityOnce bool `json:"quantity_once,omitempty" since:"2"`
 }
 
-// ProblemKind names a kind of finding.
-type ProblemKind string
-
-// The problems that the rules can see.
-const (
-	UnmappedPrice ProblemKind = "unmapped_price"
-	UnlinkedPayer ProblemKind = "unlinked_payer"
-	UnknownStatus ProblemKind = "unknown_status"
-	// GrantWithoutPlan is a grant that gives nothing, because its plan is not in the catalogue.
-	GrantWithoutPlan ProblemKind = "grant_without_plan"
-)
-
-// Problem is something wrong with a price, a payer, a subscription or a grant.
-type Problem struct {
-	Kind ProblemKind `json:"kind"`
-	// Subject is the Stripe id of the price, payer or subscription, or the grant's id.
-	Subject string `json:"subject"`
-}
-
-// SourceOf decides a purchase and maps its items to the catalogue's plans.
-func SourceOf(f Facts, basis Basis, c Catalog) Source {
+// SourceOf decides a purchase, as Stripe showed it at the time read, and maps its items to the catalogue's plans.
+func SourceOf(f Facts, basis Basis, read Time, c Catalog) Source {
 	decision, items := Decide(f, c.Policy)
 	s := Source{ID: f.ID, Kind: f.Kind, Decision: decision}
-	for _, item := range items {
-		plan, mapped := c.Match(item)
-		switch {
-		case item.Quantity <= 0:
-		case mapped:
-			s.hold(plan, item.Quantity)
-		case !slices.Contains(s.Problems, Problem{UnmappedPrice, item.Price}):
-			s.Problems = append(s.Problems, Problem{UnmappedPrice, item.Price})
+	switch f.Kind {
+	case KindOrder:
+		s.addOrder(*f.Order, c)
+	case KindSubscription:
+		matched, unmatched := c.sort(items)
+		for _, holding := range matched {
+			s.hold(holding)
 		}
+		s.raiseUnmapped(unmatched)
+		if f.UnknownStatus == "" {
+			s.checkSubscription(*f.Subscription, read, c)
+		}
+	case KindGrant:
+	}
+	if s.Until != 0 && s.Origin != FromSubscription && slices.ContainsFunc(f.Payments(), Payment.unclear) {
+		s.raise(Problem{Kind: UnclearPayment, Subject: f.ID})
 	}
 	if basis == Unlinked && s.Until != 0 {
-		s.Problems = append(s.Problems, Problem{UnlinkedPayer, cmp.Or(f.Customer, f.ID)})
+		s.raise(Problem{Kind: UnlinkedPayer, Subject: cmp.Or(f.Customer, f.ID)})
 	}
 	if f.UnknownStatus != "" {
-		s.Problems = append(s.Problems, Problem{UnknownStatus, f.ID})
+		s.raise(Problem{Kind: UnknownStatus, Subject: f.ID})
 	}
 	return s
 }
 
-// hold adds to the source's holding of a plan, keeping holdings sorted.
-func (s *Source) hold(plan string, quantity int64) {
-	i, found := slices.BinarySearchFunc(s.Holdings, plan, func(h Holding, p string) int { return cmp.Compare(h.Plan, p) })
-	if !found {
-		s.Holdings = slices.Insert(s.Holdings, i, Holding{Plan: plan})
+// Ends lists, in order, the times at which the source or one of its holdings ends.
+func (s Source) Ends() []Time {
+	ends := []Time{s.Until}
+	for _, holding := range s.Holdings {
+		ends = append(ends, cmp.Or(holding.Until, s.Until))
 	}
-	s.Holdings[i].Quantity += quantity
+	slices.Sort(ends)
+	return slices.Compact(ends)
+}
+
+// hold adds to the source's holdings, keeping them sorted.
+func (s *Source) hold(h Holding) {
+	i, found := slices.BinarySearchFunc(s.Holdings, h, func(a, b Holding) int {
+		return cmp.Or(cmp.Compare(a.Plan, b.Plan), cmp.Compare(a.From, b.From), cmp.Compare(a.Until, b.Until))
+	})
+	if found {
+		s.Holdings[i].Quantity += h.Quantity
+	} else {
+		s.Holdings = slices.Insert(s.Holdings, i, h)
+	}
 }
 
 // GrantSource is one unit of a plan, given by hand from start to until.
@@ -96,7 +104,7 @@ func (s Source) grantProblems(c Catalog) []Problem {
 	}
 	for _, holding := range s.Holdings {
 		if _, ok := c.Plan(holding.Plan); !ok {
-			return append(problems, Problem{GrantWithoutPlan, s.ID})
+			return append(problems, Problem{Kind: GrantWithoutPlan, Subject: s.ID})
 		}
 	}
 	return problems

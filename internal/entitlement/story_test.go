@@ -1,6 +1,7 @@
 package entitlement
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -28,12 +29,17 @@ func same[T any](t *testing.T, got, want T) {
 }
 
 var (
-	basic = Item{Price: "price_basic", Product: "prod_basic", Quantity: 1}
-	pro   = Item{Price: "price_pro", Product: "prod_pro", Quantity: 1}
-	usage = Item{Price: "price_usage", Product: "prod_usage", Quantity: 1, Metered: true}
+	monthly, annual = Interval{Unit: "month"}, Interval{Unit: "year"}
+
+	basic   = Item{Price: "price_basic", Product: "prod_basic", Quantity: 1, Interval: monthly}
+	pro     = Item{Price: "price_pro", Product: "prod_pro", Quantity: 1, Interval: monthly}
+	proYear = Item{Price: "price_pro_year", Product: "prod_pro", Quantity: 1, Interval: annual}
+	usage   = Item{Price: "price_usage", Product: "prod_usage", Quantity: 1, Metered: true, Interval: monthly}
 )
 
-func seats(n int64) Item  { return Item{Price: "price_seat", Product: "prod_seat", Quantity: n} }
+func seats(n int64) Item {
+	return Item{Price: "price_seat", Product: "prod_seat", Quantity: n, Interval: monthly}
+}
 func passes(n int64) Item { return Item{Price: "price_pass", Product: "prod_pass", Quantity: n} }
 
 func shop() Catalog {
@@ -49,8 +55,12 @@ func shop() Catalog {
 func bill(reason InvoiceReason, state PaymentState, from, to string) Invoice {
 	return Invoice{
 		Payment: Payment{ID: "in_" + from, State: state, Amount: 10000, Created: on(from), PeriodStart: on(from), PeriodEnd: on(to)},
-		Reason:  reason, Lines: []Item{basic},
-	}
+		Reason:  reason,
+	}.of(basic)
+}
+
+func line(item Item, from, until Time) Line {
+	return Line{Item: item, From: from, Until: until, Amount: 10000}
 }
 
 func january(state PaymentState) Invoice  { return bill(FirstInvoice, state, "01-01", "02-01") }
@@ -62,13 +72,29 @@ func usageBill(state PaymentState, date string) Invoice {
 	return Invoice{Payment: Payment{State: state, Amount: 10000, Created: on(date)}, Reason: Renewal}
 }
 
-// change is the invoice for swapping one item for another within a period.
+// change is the invoice for swapping one item for another on 15 January.
 func change(state PaymentState, from, to Item) Invoice {
-	return Invoice{Payment: Payment{State: state, Amount: 10000, Attempts: 1}, Reason: PlanChange, Lines: []Item{to}, Credited: []string{from.Price}}
+	return prorated(state, line(from, on("01-15"), on("02-01")), line(to, on("01-15"), on("02-01")))
 }
 
-func (i Invoice) of(items ...Item) Invoice { i.Lines = items; return i }
-func (i Invoice) due(date string) Invoice  { i.Due = on(date); return i }
+func prorated(state PaymentState, credit, debit Line) Invoice {
+	return Invoice{
+		Payment: Payment{ID: fmt.Sprint("in_", debit), State: state, Amount: 10000, Attempts: 1, Created: debit.From},
+		Reason:  PlanChange, Lines: []Line{debit}, Credits: []Line{credit},
+	}
+}
+
+// of makes the invoice bill its period for those items.
+func (i Invoice) of(items ...Item) Invoice {
+	i.Lines = nil
+	for _, item := range items {
+		i.Lines = append(i.Lines, line(item, i.PeriodStart, i.PeriodEnd))
+	}
+	return i
+}
+
+func (i Invoice) held() Invoice           { i.Held = true; return i }
+func (i Invoice) due(date string) Invoice { i.Due = on(date); return i }
 
 func (i Invoice) refunded(amount int64, status string) Invoice {
 	i.Refunds = append(slices.Clone(i.Refunds), Refund{Amount: amount, Status: status})
@@ -82,7 +108,7 @@ func (i Invoice) disputed(status string) Invoice {
 
 // subscribed is a subscription to the basic plan, in the last period that its invoices open.
 func subscribed(status Status, invoices ...Invoice) Subscription {
-	s := Subscription{Status: status, Items: []Item{basic}, Invoices: invoices}
+	s := Subscription{Status: status, Items: []Item{basic}, Invoices: invoices, Itemized: true}
 	for _, invoice := range invoices {
 		if invoice.Opens() {
 			s.PeriodStart, s.PeriodEnd = invoice.PeriodStart, invoice.PeriodEnd
@@ -110,17 +136,17 @@ func (s Subscription) read() Facts {
 			break
 		}
 	}
-	return Facts{ID: "sub_1", Customer: "cus_1", Kind: KindSubscription, Subscription: &s}
+	return Facts{ID: "sub_1", Customer: "cus_1", Kind: KindSubscription, Subscription: &s}.After(Facts{})
 }
 
 func ordered(id, date string, items ...Item) Facts {
-	return Facts{ID: id, Kind: KindOrder, Order: &Order{Items: items, Payment: Payment{State: Paid, Amount: 10000, Created: on(date)}}}
+	return Facts{ID: id, Kind: KindOrder, Order: &Order{Items: linesOf(items, 0), Payment: Payment{State: Paid, Amount: 10000, Created: on(date)}}}.After(Facts{})
 }
 
 func accessOf(c Catalog, purchases ...Facts) Access {
 	var sources []Source
 	for _, f := range purchases {
-		sources = append(sources, SourceOf(f, ByMetadata, c))
+		sources = append(sources, SourceOf(f, ByMetadata, 0, c))
 	}
 	return Combine(sources, c)
 }
@@ -131,4 +157,11 @@ func policyWith(edit func(*Policy)) Policy {
 		edit(&policy)
 	}
 	return policy
+}
+
+func itemsOf(lines []Line) (items []Item) {
+	for _, l := range lines {
+		items = append(items, l.Item)
+	}
+	return items
 }

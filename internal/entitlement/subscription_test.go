@@ -1,6 +1,7 @@
 package entitlement
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 )
@@ -38,7 +39,7 @@ func checkRows(t *testing.T, edit func(*Policy), rows []row) {
 }
 
 const (
-	failed  = NoticePaymentFailed
+	owing   = NoticePaymentFailed
 	pending = NoticePaymentPending
 )
 
@@ -46,31 +47,31 @@ func TestEveryStatus(t *testing.T) {
 	paid := january(Paid)
 	checkRows(t, nil, []row{
 		{"trial", subscribed(Trialing, paid).trialEnd("01-15"), RuleTrial, "01-18", ""},
-		{"first debit failed", subscribed(Active, january(Void)), RuleFirstFailed, "", failed},
-		{"first attempt failed", subscribed(Active, january(Failed)), RuleFirstFailed, "", failed},
-		{"first debit failed, second processing", subscribed(Active, january(Void), february(Processing)), RuleFirstFailed, "", failed},
-		{"first debit failed, then paused", subscribed(Active, january(Void)).pausedCollection(), RuleFirstFailed, "", failed},
+		{"first debit failed", subscribed(Active, january(Void)), RuleFirstFailed, "", owing},
+		{"first attempt failed", subscribed(Active, january(Failed)), RuleFirstFailed, "", owing},
+		{"first debit failed, second processing", subscribed(Active, january(Void), february(Processing)), RuleFirstFailed, "", owing},
+		{"first debit failed, then paused", subscribed(Active, january(Void)).pausedCollection(), RuleFirstFailed, "", owing},
 		{"first debit failed, second paid", subscribed(Active, january(Void), february(Paid)), RulePaid, "03-04", ""},
 		{"paid", subscribed(Active, paid), RulePaid, "02-04", ""},
 		{"first debit processing", subscribed(Active, january(Processing)), RuleDebitPending, "01-15", pending},
 		{"renewal debit processing", subscribed(Active, paid, february(Processing)), RuleDebitPending, "02-15", pending},
 		{"renewal is a draft", subscribed(Active, paid, february(Draft)), RuleRenewing, "02-04", ""},
 		{"renewal not attempted", subscribed(Active, paid, february(Open)), RuleRenewing, "02-04", ""},
-		{"renewal not made yet", subscribed(Active, paid).in("02-01", "03-01"), RuleRenewing, "02-04", ""},
+		{"a period begun with no invoice", subscribed(Active, paid).in("02-01", "03-01"), RuleNothingBilled, "03-04", ""},
 		{"first invoice is a draft", subscribed(Active, january(Draft)), RuleRenewing, "01-04", ""},
 		{"no invoice until a later billing anchor", subscribed(Active).in("01-01", "02-01"), RuleNothingBilled, "02-04", ""},
-		{"a paid change before a later billing anchor", subscribed(Active, change(Paid, basic, pro)).in("01-01", "02-01"), RuleNothingBilled, "02-04", ""},
+		{"a paid change before a later billing anchor", subscribed(Active, change(Paid, basic, pro)).in("01-01", "02-01"), RulePaid, "02-04", ""},
 		{"a fee added after usage was paid", subscribed(Active, usageBill(Paid, "02-01")).in("02-01", "03-01"), RuleNothingBilled, "03-04", ""},
-		{"a fee added with usage unpaid", subscribed(Active, usageBill(Open, "02-01")).in("02-01", "03-01"), RuleRenewing, "02-04", ""},
-		{"a month paid, and a year begun with no invoice", subscribed(Active, paid).in("01-15", "2027-01-15"), RulePaid, "02-04", ""},
-		{"declined", subscribed(PastDue, paid, february(Failed)), RulePastDue, "02-08", failed},
-		{"retried by debit", subscribed(PastDue, paid, february(Processing)), RulePastDue, "02-08", failed},
-		{"declined twice running", subscribed(PastDue, paid, february(Failed), march(Failed)), RulePastDue, "02-08", failed},
+		{"a fee added with usage still a draft", subscribed(Active, usageBill(Draft, "02-01")).in("02-01", "03-01"), RuleNothingBilled, "03-04", ""},
+		{"a month paid, and a year begun with no invoice", subscribed(Active, paid).in("01-15", "2027-01-15"), RulePaid, "2027-01-18", ""},
+		{"declined", subscribed(PastDue, paid, february(Failed)), RulePastDue, "02-08", owing},
+		{"retried by debit", subscribed(PastDue, paid, february(Processing)), RulePastDue, "02-08", owing},
+		{"declined twice running", subscribed(PastDue, paid, february(Failed), march(Failed)), RulePastDue, "02-08", owing},
 		{"declined, then paid", subscribed(Active, paid, february(Paid)), RulePaid, "03-04", ""},
-		{"past due, never paid", subscribed(PastDue, january(Failed)), RulePastDue, "", failed},
-		{"past due, never paid, a renewal void", subscribed(PastDue, january(Void), february(Void), march(Failed)), RulePastDue, "", failed},
+		{"past due, never paid", subscribed(PastDue, january(Failed)), RulePastDue, "", owing},
+		{"past due, never paid, a renewal void", subscribed(PastDue, january(Void), february(Void), march(Failed)), RulePastDue, "", owing},
 		{"incomplete", subscribed(Incomplete, january(NeedsAction)), RuleIncomplete, "", NoticePaymentRequired},
-		{"unpaid", subscribed(Unpaid, paid, february(Failed)), RuleUnpaid, "", failed},
+		{"unpaid", subscribed(Unpaid, paid, february(Failed)), RuleUnpaid, "", owing},
 		{"expired", subscribed(IncompleteExpired, january(Void)), RuleExpired, "", ""},
 		{"paused", subscribed(Paused, paid), RulePaused, "", ""},
 		{"canceled", subscribed(Canceled, paid), RuleCanceled, "", ""},
@@ -82,13 +83,16 @@ func TestInvoicedSubscriptions(t *testing.T) {
 	paid, open := january(Paid).due("01-20"), february(Open).due("02-20")
 	checkRows(t, nil, []row{
 		{"first open", subscribed(Active, january(Open).due("01-20")).invoiced(), RuleInvoiceOpen, "01-27", ""},
-		{"first void", subscribed(Active, january(Void)).invoiced(), RuleRenewing, "01-04", ""},
+		{"first void", subscribed(Active, january(Void)).invoiced(), RuleWaived, "02-04", ""},
 		{"paid", subscribed(Active, paid).invoiced(), RulePaid, "02-04", ""},
 		{"open", subscribed(Active, paid, open).invoiced(), RuleInvoiceOpen, "02-27", ""},
-		{"being paid by debit", subscribed(Active, paid, february(Processing).due("02-20")).invoiced(), RuleDebitPending, "02-15", pending},
-		{"overdue", subscribed(PastDue, paid, open).invoiced(), RulePastDue, "02-27", failed},
-		{"a later invoice buys no time", subscribed(PastDue, paid, open, march(Open).due("03-20")).invoiced(), RulePastDue, "02-27", failed},
-		{"an overdue change leaves paid time", subscribed(PastDue, paid, change(Open, basic, pro).due("01-10")).invoiced(), RulePastDue, "02-08", failed},
+		{"being paid by debit", subscribed(Active, paid, february(Processing).due("02-20")).invoiced(), RuleDebitPending, "02-27", pending},
+		{"being paid by a debit that outlasts it", subscribed(Active, paid, february(Processing).due("02-02")).invoiced(), RuleDebitPending, "02-15", pending},
+		{"a debit bounced before it is due", subscribed(Active, january(Failed).due("01-20")).invoiced(), RuleInvoiceOpen, "01-27", ""},
+		{"first overdue", subscribed(PastDue, january(Open).due("01-20")).invoiced(), RulePastDue, "01-27", owing},
+		{"overdue", subscribed(PastDue, paid, open).invoiced(), RulePastDue, "02-27", owing},
+		{"a later invoice buys no time", subscribed(PastDue, paid, open, march(Open).due("03-20")).invoiced(), RulePastDue, "02-27", owing},
+		{"an overdue change leaves paid time", subscribed(PastDue, paid, change(Open, basic, pro).due("01-10")).invoiced(), RulePastDue, "02-08", owing},
 	})
 }
 
@@ -104,10 +108,12 @@ func TestWaivedPeriods(t *testing.T) {
 		{"keep/void", void, RuleWaived, "03-04", ""},
 		{"keep/written off", writtenOff, RuleWaived, "03-04", ""},
 		{"keep/no gap at the next renewal", thenDraft, RuleRenewing, "03-04", ""},
-		{"keep/held as a draft, then resumed", subscribed(Active, paid, february(Draft), march(Draft)), RuleRenewing, "03-04", ""},
-		{"keep/grace follows it", thenDeclined, RulePastDue, "03-08", failed},
-		{"keep/cut short by a failed change", thenChanged, RulePastDue, "02-27", failed},
-		{"keep/given up on", subscribed(PastDue, paid, february(WrittenOff)), RulePastDue, "02-08", failed},
+		{"keep/held as a draft, then resumed", subscribed(Active, paid, february(Draft).held(), march(Draft)), RuleRenewing, "03-04", ""},
+		{"keep/resumed within the held period", subscribed(Active, paid, february(Draft).held()), RuleWaived, "03-04", ""},
+		{"keep/two drafts that are stuck", subscribed(Active, paid, february(Draft), march(Draft)), RuleRenewing, "02-04", ""},
+		{"keep/grace follows it", thenDeclined, RulePastDue, "03-08", owing},
+		{"keep/outlasts a failed change", thenChanged, RulePastDue, "03-08", owing},
+		{"keep/given up on", subscribed(PastDue, paid, february(WrittenOff)), RulePastDue, "02-08", owing},
 	})
 	checkRows(t, func(p *Policy) { p.WaivedPeriod = Revoke }, []row{
 		{"revoke/collection paused", paused, RuleWaivedRevoked, "02-01", ""},
@@ -115,8 +121,8 @@ func TestWaivedPeriods(t *testing.T) {
 		{"revoke/void", void, RuleWaivedRevoked, "02-01", ""},
 		{"revoke/written off", writtenOff, RuleWaivedRevoked, "02-01", ""},
 		{"revoke/next renewal", thenDraft, RuleRenewing, "02-04", ""},
-		{"revoke/declined", thenDeclined, RulePastDue, "02-08", failed},
-		{"revoke/failed change", thenChanged, RulePastDue, "02-08", failed},
+		{"revoke/declined", thenDeclined, RulePastDue, "02-08", owing},
+		{"revoke/failed change", thenChanged, RulePastDue, "02-08", owing},
 	})
 }
 
@@ -128,8 +134,8 @@ func TestBillingInArrears(t *testing.T) {
 	checkRows(t, nil, []row{
 		{"nothing billed", metered(Active), RuleArrears, "04-04", ""},
 		{"draft", metered(Active, usageBill(Draft, "03-01")), RuleArrears, "04-04", ""},
-		{"declined", metered(PastDue, usageBill(Paid, "02-01"), usageBill(Failed, "03-01")), RulePastDue, "03-08", failed},
-		{"declined twice", metered(PastDue, usageBill(Paid, "01-01"), usageBill(Failed, "02-01"), usageBill(Failed, "03-01")), RulePastDue, "02-08", failed},
+		{"declined", metered(PastDue, usageBill(Paid, "02-01"), usageBill(Failed, "03-01")), RulePastDue, "03-08", owing},
+		{"declined twice", metered(PastDue, usageBill(Paid, "01-01"), usageBill(Failed, "02-01"), usageBill(Failed, "03-01")), RulePastDue, "02-08", owing},
 		{"written off, keep", writtenOff, RuleWaived, "04-04", ""},
 	})
 	checkRows(t, func(p *Policy) { p.WaivedPeriod = Revoke }, []row{
@@ -145,9 +151,10 @@ func TestAYearlyFeeWithMonthlyUsage(t *testing.T) {
 	checkRows(t, func(p *Policy) { p.Canceled = KeepPaidTime }, []row{
 		{"usage paid", mixed(Active, Paid), RulePaid, "04-04", ""},
 		{"usage is a draft", mixed(Active, Draft), RulePaid, "04-04", ""},
-		{"usage declined", mixed(PastDue, Failed), RulePastDue, "03-08", failed},
+		{"usage declined", mixed(PastDue, Failed), RulePastDue, "2027-01-08", owing},
 		{"canceled with a last usage bill", mixed(Canceled, Draft), RulePaidTimeKept, "2027-01-01", ""},
 	})
+	same(t, ends(mixed(PastDue, Failed)), map[Item]Time{basic: on("2027-01-08"), usage: on("03-08")})
 }
 
 func TestDurationSettings(t *testing.T) {
@@ -155,13 +162,13 @@ func TestDurationSettings(t *testing.T) {
 	checkRows(t, func(p *Policy) { p.RenewalLeeway, p.PastDueGrace, p.PendingPayment = Day, 20*Day, 5*Day }, []row{
 		{"leeway", subscribed(Active, paid), RulePaid, "02-02", ""},
 		{"leeway after a trial", subscribed(Trialing).trialEnd("01-15"), RuleTrial, "01-16", ""},
-		{"grace", subscribed(PastDue, paid, february(Failed)), RulePastDue, "02-21", failed},
+		{"grace", subscribed(PastDue, paid, february(Failed)), RulePastDue, "02-21", owing},
 		{"grace after a due date", subscribed(Active, january(Open).due("01-10")).invoiced(), RuleInvoiceOpen, "01-30", ""},
 		{"pending", subscribed(Active, january(Processing)), RuleDebitPending, "01-06", pending},
 	})
 	checkRows(t, func(p *Policy) { p.RenewalLeeway, p.PastDueGrace, p.PendingPayment = 0, 0, 0 }, []row{
 		{"no leeway", subscribed(Active, paid), RulePaid, "02-01", ""},
-		{"no grace", subscribed(PastDue, paid, february(Failed)), RulePastDue, "02-01", failed},
+		{"no grace", subscribed(PastDue, paid, february(Failed)), RulePastDue, "02-01", owing},
 		{"no time to clear", subscribed(Active, january(Processing)), RuleDebitPending, "01-01", pending},
 	})
 }
@@ -186,8 +193,8 @@ func TestScheduledEnds(t *testing.T) {
 		{"within the period", subscribed(Active, paid).ending("01-20"), RulePaid, "01-20", ""},
 		{"periods away", subscribed(Active, paid).ending("06-01"), RulePaid, "02-04", ""},
 		{"at trial end", subscribed(Trialing).trialEnd("01-15").ending("01-15"), RuleTrial, "01-15", ""},
-		{"within grace", declinedYear.ending("01-03"), RulePastDue, "01-03", failed},
-		{"at the end of an unpaid year", declinedYear.ending("2027-01-01"), RulePastDue, "01-08", failed},
+		{"within grace", declinedYear.ending("01-03"), RulePastDue, "01-03", owing},
+		{"at the end of an unpaid year", declinedYear.ending("2027-01-01"), RulePastDue, "01-08", owing},
 		{"with no access", subscribed(Paused, paid).ending("02-01"), RulePaused, "", ""},
 	})
 	d, _ := Decide(subscribed(Active, paid).ending("01-20").read(), DefaultPolicy())
@@ -198,12 +205,12 @@ func TestARefundTakesOnlyItsOwnPeriod(t *testing.T) {
 	refunded := january(Paid).refunded(10000, "succeeded")
 	checkRows(t, nil, []row{
 		{"no leeway", subscribed(Active, refunded, february(Draft)), RuleRefunded, "", ""},
-		{"no grace", subscribed(PastDue, refunded, february(Failed)), RuleRefunded, "", failed},
+		{"no grace", subscribed(PastDue, refunded, february(Failed)), RuleRefunded, "", owing},
 		{"no leeway from the period before", subscribed(Active, january(Paid), february(Paid).refunded(10000, "pending")), RuleRefunded, "", ""},
 		{"not restored by a pause", subscribed(Active, refunded).pausedCollection(), RuleRefunded, "", ""},
 		{"not restored by an upgrade", subscribed(Active, refunded, change(Paid, basic, pro)), RuleRefunded, "", ""},
-		{"not restored by an invoice", subscribed(PastDue, refunded, change(Open, basic, pro).due("01-10")).invoiced(), RuleRefunded, "", failed},
-		{"the next period processing", subscribed(Active, refunded, february(Processing)), RuleDebitPending, "02-15", pending},
+		{"not restored by an invoice", subscribed(PastDue, refunded, change(Open, basic, pro).due("01-10")).invoiced(), RuleRefunded, "", owing},
+		{"the next period processing", subscribed(Active, refunded, february(Processing)), RuleRefunded, "", pending},
 		{"the next period paid", subscribed(Active, refunded, february(Paid)), RulePaid, "03-04", ""},
 	})
 }
@@ -222,7 +229,7 @@ func TestPlanChanges(t *testing.T) {
 	}{
 		{"paid", subscribed(Active, paid, change(Paid, basic, pro)).of(pro), []Item{pro}, "02-04", false},
 		{"not yet tried", subscribed(Active, paid, change(Draft, basic, pro)).of(pro), []Item{pro}, "02-04", false},
-		{"first debit", subscribed(Active, paid, change(Processing, basic, pro)).of(pro), []Item{pro}, "02-04", false},
+		{"first debit", subscribed(Active, paid, change(Processing, basic, pro)).of(pro), []Item{pro}, "02-15", false},
 		{"declined", subscribed(PastDue, paid, declined).of(pro), []Item{basic}, "02-08", true},
 		{"needs action", subscribed(PastDue, paid, change(NeedsAction, basic, pro)).of(pro), []Item{basic}, "02-08", true},
 		{"debit retried", subscribed(PastDue, paid, retried).of(pro), []Item{basic}, "02-08", true},
@@ -230,7 +237,8 @@ func TestPlanChanges(t *testing.T) {
 		{"written off", subscribed(Active, paid, change(WrittenOff, basic, pro)).of(pro), []Item{basic}, "02-04", true},
 		{"refunded", subscribed(Active, paid, change(Paid, basic, pro).refunded(10000, "succeeded")).of(pro), []Item{basic}, "02-04", true},
 		{"dispute lost", subscribed(Active, paid, change(Paid, basic, pro).disputed("lost")).of(pro), []Item{basic}, "02-04", true},
-		{"next renewal a draft", subscribed(Active, paid, declined, february(Draft).of(pro)).of(pro), []Item{basic}, "02-04", true},
+		{"next renewal a draft", subscribed(Active, paid, declined, february(Draft).of(pro)).of(pro), []Item{pro}, "02-04", false},
+		{"next renewal declined", subscribed(PastDue, paid, declined, february(Failed).of(pro)).of(pro), []Item{basic}, "02-08", true},
 		{"next renewal paid", subscribed(Active, paid, declined, february(Paid).of(pro)).of(pro), []Item{pro}, "03-04", false},
 		{"changed back", subscribed(Active, paid, declined, change(Paid, pro, basic)), []Item{basic}, "02-04", false},
 		{"an add-on paid after it", subscribed(Active, paid, declined, change(Paid, Item{}, seats(2))).of(pro, seats(2)), []Item{basic, seats(2)}, "02-04", true},
@@ -247,10 +255,107 @@ func TestPlanChanges(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			d, items := Decide(c.sub.read(), DefaultPolicy())
-			same(t, items, c.items)
+			same(t, itemsOf(items), c.items)
 			same(t, d.Until.String(), on(c.until).String())
 			same(t, d.OldPlan, c.oldPlan)
 		})
+	}
+}
+
+// ends gives the end of each item that the subscription gives, under the default policy.
+func ends(s Subscription) map[Item]Time {
+	d, lines := Decide(s.read(), DefaultPolicy())
+	ends := map[Item]Time{}
+	for _, l := range lines {
+		ends[l.Item] = cmp.Or(l.Until, d.Until)
+	}
+	return ends
+}
+
+func TestLinesPayForTheirOwnItemsAndTime(t *testing.T) {
+	paid, lost := january(Paid), january(Paid).disputed("lost")
+	toYearly := prorated(Paid, line(basic, on("01-15"), on("02-01")), line(proYear, on("01-15"), on("2027-01-01")))
+	switched := func(status Status, invoices ...Invoice) Subscription {
+		return subscribed(status, invoices...).of(proYear).in("01-01", "2027-01-01")
+	}
+	nextYear := func(state PaymentState) Invoice { return bill(Renewal, state, "2027-01-01", "2028-01-01").of(proYear) }
+	year := bill(FirstInvoice, Paid, "01-01", "2027-01-01").of(proYear)
+	addOn := func(state PaymentState) Invoice { return march(state).of(seats(2)) }
+	mixed := func(status Status, first, last Invoice) Subscription {
+		return subscribed(status, first, february(Paid).of(seats(2)), last).of(proYear, seats(2))
+	}
+	twoChanges := february(Paid).of(seats(10))
+	twoChanges.Lines = append(twoChanges.Lines, line(pro, on("01-10"), on("02-01")), line(seats(10), on("01-20"), on("02-01")))
+	twoChanges.Credits = []Line{line(basic, on("01-10"), on("02-01")), line(pro, on("01-20"), on("02-01"))}
+	trial := bill(FirstInvoice, Paid, "01-01", "01-15")
+	trial.Lines[0].Amount = 0
+
+	type until = map[Item]Time
+	for name, c := range map[string]struct {
+		sub  Subscription
+		want until
+	}{
+		"to yearly by prorations":     {switched(Active, paid, toYearly), until{proYear: on("2027-01-04")}},
+		"its renewal is a draft":      {subscribed(Active, paid, toYearly, nextYear(Draft)).of(proYear), until{proYear: on("2027-01-04")}},
+		"its renewal is declined":     {subscribed(PastDue, paid, toYearly, nextYear(Failed)).of(proYear), until{proYear: on("2027-01-08")}},
+		"the year is charged back":    {switched(Active, paid, toYearly.disputed("lost")), until{basic: on("02-04")}},
+		"and earns no grace later":    {subscribed(PastDue, paid, toYearly.disputed("lost"), nextYear(Failed)).of(proYear), until{basic: on("02-08")}},
+		"the month is charged back":   {switched(Active, lost, toYearly), until{proYear: on("2027-01-04")}},
+		"an add-on is declined":       {mixed(PastDue, year, addOn(Failed)), until{proYear: on("2027-01-08"), seats(2): on("03-08")}},
+		"an add-on is refunded":       {mixed(Active, year, addOn(Paid).refunded(10000, "succeeded")), until{proYear: on("2027-01-04")}},
+		"the add-on alone stands":     {mixed(Active, year.disputed("lost"), addOn(Paid)), until{seats(2): on("04-04")}},
+		"and is on its way":           {mixed(Active, year.disputed("lost"), addOn(Draft)), until{seats(2): on("03-04")}},
+		"an upgrade with no invoice":  {subscribed(PastDue, paid, february(Failed).of(pro)).of(pro), until{basic: on("02-08")}},
+		"two changes on one invoice":  {subscribed(PastDue, paid, twoChanges, march(Failed).of(seats(10))).of(seats(10)), until{seats(10): on("03-08")}},
+		"an update never applied":     {subscribed(Active, paid.of(seats(5)), change(Void, seats(5), seats(8))).of(seats(10)), until{seats(10): on("02-04")}},
+		"a trial earns no grace":      {subscribed(PastDue, trial, bill(Renewal, Failed, "01-15", "02-15")).trialEnd("01-15"), until{basic: on("01-18")}},
+		"a trial that is cut short":   {subscribed(PastDue, trial, bill(PlanChange, Failed, "01-05", "02-05")).trialEnd("01-05"), until{basic: on("01-08")}},
+		"resumed, and then declined":  {subscribed(PastDue, paid, bill(Renewal, Failed, "06-01", "07-01")), until{basic: on("06-08")}},
+		"an add-on on a revoked plan": {subscribed(Active, lost, change(Paid, Item{}, seats(2))).of(basic, seats(2)), until{seats(2): on("02-04")}},
+	} {
+		t.Run(name, func(t *testing.T) { same(t, ends(c.sub), c.want) })
+	}
+}
+
+// Only what was seen while the update was pending tells it from an applied change whose invoice was voided.
+func TestAPendingUpdateStaysUnappliedWhenTheSameChangeIsMadeLater(t *testing.T) {
+	paid := january(Paid).of(seats(5))
+	pendingUpdate := subscribed(Active, paid, change(Failed, seats(5), seats(10))).of(seats(5)).read()
+	later := subscribed(Active, paid, change(Void, seats(5), seats(10))).of(seats(10)).read()
+	same(t, SourceOf(later, ByMetadata, 0, shop()).Holdings[0].Quantity, 5)
+	same(t, SourceOf(later.After(pendingUpdate), ByMetadata, 0, shop()).Holdings[0].Quantity, 10)
+}
+
+func TestAnUnfinishedTrial(t *testing.T) {
+	trial := subscribed(Trialing).trialEnd("01-15")
+	trial.SetupUnfinished = true
+	checkRows(t, nil, []row{{"keep", trial, RuleTrial, "01-18", ""}})
+	checkRows(t, func(p *Policy) { p.UnfinishedTrial = Revoke }, []row{{"revoke", trial, RuleTrialUnfinished, "", NoticePaymentRequired}})
+}
+
+// asFormat1 strips a subscription of all that format 1 did not store.
+func asFormat1(s Subscription) Subscription {
+	s.Itemized, s.Invoices = false, slices.Clone(s.Invoices)
+	for i, invoice := range s.Invoices {
+		s.Invoices[i].Lines, s.Invoices[i].Credits, s.Invoices[i].Held = linesOf(itemsOf(invoice.Lines), 0), nil, false
+		for _, credit := range invoice.Credits {
+			s.Invoices[i].Credited = append(s.Invoices[i].Credited, credit.Price)
+		}
+	}
+	return s
+}
+
+func TestFactsStoredInFormat1GiveTheSame(t *testing.T) {
+	paid := january(Paid)
+	for name, s := range map[string]Subscription{
+		"paid":             subscribed(Active, paid),
+		"declined":         subscribed(PastDue, paid, february(Failed)),
+		"refunded":         subscribed(Active, paid.refunded(10000, "succeeded")),
+		"a failed change":  subscribed(PastDue, paid, change(Failed, basic, pro)).of(pro),
+		"a paid change":    subscribed(PastDue, paid, change(Paid, basic, pro), february(Failed).of(pro)).of(pro),
+		"a draft was held": subscribed(Active, paid, february(Draft).held(), march(Draft)),
+	} {
+		t.Run(name, func(t *testing.T) { same(t, ends(asFormat1(s)), ends(s)) })
 	}
 }
 
@@ -259,12 +364,12 @@ func TestAnUnknownStatusChangesNothing(t *testing.T) {
 	frozen := subscribed("frozen", january(Paid), february(Paid)).of(pro).read()
 	kept := frozen.After(frozen.After(before))
 	same(t, kept.State(), "frozen")
-	same(t, SourceOf(kept, ByMetadata, shop()), Source{
+	same(t, SourceOf(kept, ByMetadata, 0, shop()), Source{
 		ID: "sub_1", Kind: KindSubscription, Decision: Decision{Rule: RulePaid, PaidUntil: on("02-01"), Until: on("02-04")},
-		Holdings: []Holding{{"basic", 1}}, Problems: []Problem{{UnknownStatus, "sub_1"}},
+		Holdings: []Holding{{Plan: "basic", Quantity: 1}}, Problems: []Problem{{Kind: UnknownStatus, Subject: "sub_1"}},
 	})
-	same(t, SourceOf(frozen.After(Facts{}), ByMetadata, shop()), Source{
-		ID: "sub_1", Kind: KindSubscription, Decision: Decision{Rule: RuleUnknownStatus}, Problems: []Problem{{UnknownStatus, "sub_1"}},
+	same(t, SourceOf(frozen.After(Facts{}), ByMetadata, 0, shop()), Source{
+		ID: "sub_1", Kind: KindSubscription, Decision: Decision{Rule: RuleUnknownStatus}, Problems: []Problem{{Kind: UnknownStatus, Subject: "sub_1"}},
 	})
-	same(t, SourceOf(before.After(kept), ByMetadata, shop()).Problems, nil)
+	same(t, SourceOf(before.After(kept), ByMetadata, 0, shop()).Problems, nil)
 }

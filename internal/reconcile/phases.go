@@ -3,7 +3,6 @@ package reconcile
 import (
 	"cmp"
 	"context"
-	"errors"
 	"hash/fnv"
 	"slices"
 	"sync"
@@ -20,7 +19,9 @@ type comparison struct {
 	run          *record.Run
 	callsCounted int64
 	accountKey   string
-	// seen holds a hash of each listed purchase: all of them in a dry run, and otherwise once the last phase has read them back.
+	ignoreOthers bool
+	// seen holds a hash of each listed purchase, and of each listed Checkout's charge:
+	// all of them in a dry run, and otherwise once loadSeen has read them back.
 	seen map[uint64]bool
 	// mu guards the report while a page's items are in hand.
 	mu sync.Mutex
@@ -28,13 +29,15 @@ type comparison struct {
 
 // progress is what one page adds to a run. It takes effect only once the whole page is done.
 type progress struct {
-	next    string
-	listed  []string
-	checked record.Checked
+	next          string
+	listed        []string
+	checked       record.Checked
+	settledOrders int
 }
 
 var phases = []record.Phase{
-	record.PhaseCheckouts, record.PhaseSubscriptions, record.PhaseRefunds, record.PhaseDisputes, record.PhaseUnlisted, record.PhaseDone,
+	record.PhaseCheckouts, record.PhaseSubscriptions, record.PhaseCharges,
+	record.PhaseRefunds, record.PhaseDisputes, record.PhaseUnlisted, record.PhaseDone,
 }
 
 // step compares one page and saves the cursor. Doing a page twice is harmless.
@@ -43,13 +46,15 @@ func (c *comparison) step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.accountKey = catalog.AccountKey
+	c.accountKey, c.ignoreOthers = catalog.AccountKey, catalog.Policy.OtherPayments == entitlement.Ignore
 	p := progress{checked: c.run.Checked}
 	switch c.run.Phase {
 	case record.PhaseCheckouts:
 		err = c.checkouts(ctx, &p)
 	case record.PhaseSubscriptions:
 		err = c.subscriptions(ctx, &p)
+	case record.PhaseCharges:
+		err = c.charges(ctx, &p)
 	case record.PhaseRefunds:
 		err = c.reversals(ctx, billing.KindRefund, &p, &p.checked.Refunds)
 	case record.PhaseDisputes:
@@ -62,11 +67,12 @@ func (c *comparison) step(ctx context.Context) error {
 	}
 
 	before, extra := *c.run, c.remember(p.listed)
+	c.run.Next.SettledOrders += p.settledOrders
 	if c.run.Cursor, c.run.Checked = p.next, p.checked; p.next == "" {
 		c.run.Phase = phases[slices.Index(phases, c.run.Phase)+1]
 	}
 	if err = c.save(ctx, c.now().Add(leaseLength), extra...); err != nil {
-		c.run.Cursor, c.run.Checked, c.run.Phase, c.run.Pages = before.Cursor, before.Checked, before.Phase, before.Pages
+		c.run.Cursor, c.run.Checked, c.run.Phase, c.run.Pages, c.run.Next = before.Cursor, before.Checked, before.Phase, before.Pages, before.Next
 	}
 	return err
 }
@@ -95,6 +101,25 @@ func (c *comparison) remember(ids []string) []record.Write {
 	return []record.Write{record.Set(page)}
 }
 
+// loadSeen reads back what the pages of Checkouts and subscriptions showed, unless that has been done.
+func (c *comparison) loadSeen(ctx context.Context) error {
+	if c.seen != nil {
+		return nil
+	}
+	pages := make([]*record.Seen, c.run.Pages)
+	for i := range pages {
+		pages[i] = record.NewSeen(c.run.ID, i)
+	}
+	if err := record.GetAll(ctx, c.Store, pages); err != nil {
+		return err
+	}
+	c.see(&record.Seen{})
+	for _, page := range pages {
+		c.see(page)
+	}
+	return nil
+}
+
 func (c *comparison) see(page *record.Seen) {
 	if c.seen == nil {
 		c.seen = map[uint64]bool{}
@@ -115,10 +140,11 @@ func (c *comparison) checkouts(ctx context.Context, p *progress) error {
 	for i, session := range page.Items {
 		purchases[i] = record.NewPurchase(cmp.Or(session.Subscription, session.ID))
 		if session.Order != nil {
-			p.listed = append(p.listed, session.ID)
+			p.listed = append(append(p.listed, session.ID), session.Order.Facts.Order.Payment.Charges()...)
+			p.checked.Orders++
 		}
 	}
-	p.next, p.checked.Checkouts, p.checked.Orders = page.Next, p.checked.Checkouts+len(page.Items), p.checked.Orders+len(p.listed)
+	p.next, p.checked.Checkouts = page.Next, p.checked.Checkouts+len(page.Items)
 	return c.each(ctx, purchases, func(i int, ours *record.Purchase) error {
 		session := page.Items[i]
 		switch {
@@ -168,72 +194,4 @@ func (c *comparison) subscriptions(ctx context.Context, p *progress) error {
 		}
 		return c.purchase(ctx, ours, page.Items[i])
 	})
-}
-
-// reversals compares a page of refunds or disputes with the payment history.
-// That is how a change to an old invoice is found, which no other list shows.
-func (c *comparison) reversals(ctx context.Context, kind billing.ObjectKind, p *progress, count *int) error {
-	page, err := withRetry(ctx, c.Reconciler, func() (billing.Page[billing.Reversal], error) {
-		return c.Stripe.Reversals(ctx, kind, c.run.Cursor)
-	})
-	if err != nil {
-		return err
-	}
-	p.next, *count = page.Next, *count+len(page.Items)
-	for _, reversal := range page.Items {
-		if err := c.reportFailure(ctx, cmp.Or(reversal.Purchase, reversal.Charge), c.reversal(ctx, kind, reversal)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c *comparison) reversal(ctx context.Context, kind billing.ObjectKind, r billing.Reversal) (err error) {
-	// An order's refunds came with the order.
-	if r.Purchase == "" && kind == billing.KindDispute && r.Charge != "" {
-		r.Purchase, err = c.orderOf(ctx, r.Charge)
-	}
-	if err != nil || r.Purchase == "" {
-		return err
-	}
-	ours, payment := record.NewPurchase(r.Purchase), record.NewPayment(r.Purchase, cmp.Or(r.Invoice, r.Purchase))
-	if err := c.Store.Get(ctx, ours, payment); err != nil {
-		return err
-	}
-	switch {
-	case slices.Contains(payment.Disputes, entitlement.Dispute{ID: r.ID, Status: r.Status}),
-		slices.ContainsFunc(payment.Refunds, func(ours entitlement.Refund) bool { return ours.ID == r.ID && ours.Status == r.Status }):
-		return nil
-	case c.run.DryRun:
-		if ours.Exists() {
-			c.differs(record.Difference{Purchase: r.Purchase, Ours: summarize(ours.Facts), Stripe: string(kind) + " " + r.ID + " is " + r.Status})
-		}
-		return nil
-	case c.run.Kind == record.Import && ours.Exists() && !payment.Exists() && r.Payment != nil:
-		if err := c.Writer.AdoptPayment(ctx, r.Purchase, *r.Payment); !errors.Is(err, record.ErrConflict) {
-			return err
-		}
-	}
-	req := engine.Request{Customer: r.Customer}
-	if r.Invoice != "" {
-		req.Invoices = []string{r.Invoice}
-	}
-	result, err := c.sync(ctx, ours, req)
-	if result.Changed {
-		c.differs(record.Difference{Purchase: r.Purchase, Ours: summarize(ours.Facts), Stripe: string(kind) + " " + r.ID + " is " + r.Status})
-	}
-	return err
-}
-
-// orderOf finds the order that a charge paid for, asking Stripe only the first time.
-func (c *comparison) orderOf(ctx context.Context, charge string) (string, error) {
-	owner, err := record.Fetch(ctx, c.Store, record.NewChargeOwner(charge))
-	if err != nil || owner.Exists() {
-		return owner.Purchase, err
-	}
-	target, err := withRetry(ctx, c.Reconciler, func() (billing.Target, error) { return c.Stripe.Locate(ctx, billing.KindCharge, charge) })
-	if owner.Purchase = target.Purchase; err == nil && !c.run.DryRun {
-		err = c.Store.Commit(ctx, record.Set(owner))
-	}
-	return owner.Purchase, err
 }

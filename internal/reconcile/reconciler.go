@@ -36,6 +36,7 @@ const (
 type Stripe interface {
 	Checkouts(ctx context.Context, after, accountKey string) (billing.Page[billing.ListedSession], error)
 	Subscriptions(ctx context.Context, after, accountKey string) (billing.Page[billing.Listed], error)
+	Charges(ctx context.Context, since entitlement.Time, after string) (billing.Page[billing.ListedCharge], error)
 	Reversals(ctx context.Context, kind billing.ObjectKind, after string) (billing.Page[billing.Reversal], error)
 	Events(ctx context.Context, types []string, since entitlement.Time, after string) (billing.Page[[]byte], error)
 	Complete(ctx context.Context, facts entitlement.Facts) (entitlement.Facts, error)

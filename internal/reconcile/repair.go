@@ -35,7 +35,7 @@ func withRetry[T any](ctx context.Context, r *Reconciler, call func() (T, error)
 }
 
 func (c *comparison) cause() record.Cause {
-	return record.Cause{Kind: record.ByReconcile, Ref: c.run.ID, Quiet: c.run.Kind == record.Import}
+	return record.Cause{Kind: record.ByReconcile, Ref: c.run.ID, Quiet: c.run.Kind == record.Import, Upgrade: c.run.Upgrade}
 }
 
 // each reads a page's purchases and hands them to fn, several at a time.
@@ -43,14 +43,20 @@ func (c *comparison) each(ctx context.Context, purchases []*record.Purchase, fn 
 	if err := record.GetAll(ctx, c.Store, purchases); err != nil {
 		return err
 	}
+	return c.inParallel(ctx, len(purchases), func(i int) (string, error) { return purchases[i].ID, fn(i, purchases[i]) })
+}
+
+// inParallel calls fn for each of n items. It gives the id under which a failure is reported.
+func (c *comparison) inParallel(ctx context.Context, n int, fn func(i int) (id string, err error)) error {
 	group, stopped := errgroup.WithContext(ctx)
 	group.SetLimit(max(c.Workers, 1))
-	for i, ours := range purchases {
+	for i := range n {
 		group.Go(func() error {
 			if err := stopped.Err(); err != nil {
 				return err
 			}
-			return c.reportFailure(ctx, ours.ID, fn(i, ours))
+			id, err := fn(i)
+			return c.reportFailure(ctx, id, err)
 		})
 	}
 	return group.Wait()
@@ -64,7 +70,8 @@ func (c *comparison) reportFailure(ctx context.Context, id string, err error) er
 		return nil
 	case errors.Is(err, billing.ErrNotFound):
 		c.Metrics(metric.PurchasesUnknown, 1)
-	case errors.Is(err, billing.ErrUnavailable) && !c.run.DryRun:
+	// No later run lists the charge again, so one that cannot be stored is left to raise the dead-letter alarm.
+	case !c.run.DryRun && (errors.Is(err, billing.ErrUnavailable) || engine.IsPermanent(err) && billing.KindOf(id) == billing.KindCharge):
 		trigger := record.Trigger{ID: "retry_" + id + "_" + c.run.ID, Type: RetryType, Kind: billing.KindOf(id), Object: id}
 		if trigger.Kind != billing.KindCharge {
 			trigger.Purchase = id
@@ -78,12 +85,16 @@ func (c *comparison) reportFailure(ctx context.Context, id string, err error) er
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !slices.ContainsFunc(c.run.Unreadable, func(u record.Unreadable) bool { return u.Purchase == id }) {
+	if !c.isUnreadable(id) {
 		if c.run.UnreadableCount++; len(c.run.Unreadable) < record.MaxReportLines {
 			c.run.Unreadable = append(c.run.Unreadable, record.Unreadable{Purchase: id, Reason: err.Error()})
 		}
 	}
 	return nil
+}
+
+func (c *comparison) isUnreadable(id string) bool {
+	return slices.ContainsFunc(c.run.Unreadable, func(u record.Unreadable) bool { return u.Purchase == id })
 }
 
 // differs puts a difference into the report, once for each purchase.
@@ -105,15 +116,26 @@ func (c *comparison) differs(d record.Difference) {
 	}
 }
 
+// changed reports a purchase whose facts are not Stripe's, unless no event could have told us:
+// they are only in an older form, or it is a new payment of a kind that only a comparison finds.
+func (c *comparison) changed(ours, theirs entitlement.Facts) {
+	unannounced := ours.Kind == "" && theirs.Kind == entitlement.KindOrder && theirs.Order.Unannounced() && c.run.Kind != record.Import
+	if !unannounced && (!ours.Outdated() || !ours.Agrees(theirs)) {
+		c.differs(record.Difference{Purchase: ours.ID, Ours: summarize(ours), Stripe: summarize(theirs)})
+	}
+}
+
 // purchase compares what a list page shows with what is stored. A page can be
 // older than the record, so a difference is only a reason to read Stripe again.
 func (c *comparison) purchase(ctx context.Context, ours *record.Purchase, listed billing.Listed) error {
 	req := engine.Request{Customer: listed.Facts.Customer}
 	switch {
 	case listed.Err != nil:
+	case ours.Outdated() && !c.run.DryRun:
+		return c.adopt(ctx, ours, listed.Facts)
 	case ours.Exists():
 		theirs, err := c.Reader.Preview(ctx, ours, listed.Facts)
-		if err != nil || asListed(theirs).Equal(asListed(ours.Facts)) {
+		if err != nil || asListed(ours.Facts).Agrees(asListed(theirs)) {
 			return err
 		}
 	case c.run.DryRun:
@@ -131,16 +153,19 @@ func (c *comparison) adopt(ctx context.Context, ours *record.Purchase, listed en
 		if err != nil {
 			return engine.Result{}, err
 		}
-		return c.Syncer.Adopt(ctx, facts, c.request(ours, engine.Request{Customer: facts.Customer}))
+		return c.Syncer.Adopt(ctx, facts, c.run.Started, c.request(ours, engine.Request{Customer: facts.Customer}))
 	})
 	if result.Changed {
-		c.differs(record.Difference{Purchase: ours.ID, Ours: neverSeen, Stripe: summarize(result.Purchase.Facts)})
+		c.changed(ours.Facts, result.Purchase.Facts)
 	}
 	return err
 }
 
 func (c *comparison) request(ours *record.Purchase, req engine.Request) engine.Request {
 	req.Purchase, req.Cause = ours.ID, c.cause()
+	if c.run.Upgrade && !ours.Exists() && c.run.Phase == record.PhaseCharges {
+		req.Cause.Quiet = true // The earlier release did not look at these, so they are old news.
+	}
 	return req
 }
 
@@ -153,7 +178,7 @@ func (c *comparison) repair(ctx context.Context, ours *record.Purchase, req engi
 	if !c.run.DryRun {
 		result, err := c.sync(ctx, ours, req)
 		if result.Changed {
-			c.differs(record.Difference{Purchase: ours.ID, Ours: summarize(ours.Facts), Stripe: summarize(result.Purchase.Facts)})
+			c.changed(ours.Facts, result.Purchase.Facts)
 		}
 		return err
 	}
@@ -168,7 +193,7 @@ func (c *comparison) repair(ctx context.Context, ours *record.Purchase, req engi
 	}
 	theirs, err := c.Reader.Preview(ctx, ours, reading.Facts)
 	if err == nil && !theirs.Equal(ours.Facts) {
-		c.differs(record.Difference{Purchase: ours.ID, Ours: summarize(ours.Facts), Stripe: summarize(theirs)})
+		c.changed(ours.Facts, theirs)
 	}
 	return err
 }

@@ -71,8 +71,8 @@ func (r *Reconciler) claim(ctx context.Context, o Options) (*record.Run, error) 
 		ID: run.ID, Kind: o.Kind, DryRun: o.DryRun, History: o.History, Started: now, Phase: record.PhaseCheckouts,
 		Differences: []record.Difference{}, Unreadable: []record.Unreadable{},
 	}
-	if o.DryRun {
-		return run, nil
+	if err := r.startCharges(ctx, run); err != nil || o.DryRun {
+		return run, err
 	}
 	schedule, last, err := r.latest(ctx)
 	if err != nil {
@@ -82,8 +82,9 @@ func (r *Reconciler) claim(ctx context.Context, o Options) (*record.Run, error) 
 	switch unfinished := last != nil && last.Ended == 0; {
 	case unfinished && last.Leased > now:
 		return nil, &BusyError{last.Report}
-	// An import does all that a reconcile does, but not the other way round.
-	case unfinished && now < last.Started.Add(maxRunAge) && (last.Kind == o.Kind || last.Kind == record.Import) && (last.History || !o.History):
+	// An import does all that a reconcile does, but not the other way round. A run
+	// with no watermark was begun by a release that compared no charges.
+	case unfinished && now < last.Started.Add(maxRunAge) && last.Next.Since != 0 && (last.Kind == o.Kind || last.Kind == record.Import) && (last.History || !o.History):
 		run = last
 	case unfinished:
 		last.Ended, last.Stopped = now, "replaced by "+run.ID
@@ -146,6 +147,8 @@ func (c *comparison) close(ctx context.Context, cause error) (record.Report, err
 		}
 		run.Ended, run.Finished, schedule.Finished = c.now(), true, c.now()
 		extra = append(extra, record.Put(schedule))
+		mark := record.NewChargeMark()
+		mark.Watermark, extra = run.Next, append(extra, record.Set(mark))
 	}
 	if err := c.save(ctx, 0, extra...); err != nil {
 		if errors.Is(cause, errPaused) {
@@ -154,7 +157,7 @@ func (c *comparison) close(ctx context.Context, cause error) (record.Report, err
 		return run.Report, errors.Join(cause, fmt.Errorf("save the run: %w", err))
 	}
 	switch {
-	case !run.Finished || run.DryRun:
+	case !run.Finished || run.DryRun, run.Kind == record.Reconcile && run.Upgrade:
 	case run.Kind == record.Reconcile:
 		c.Metrics(metric.Drift, int64(run.DifferenceCount))
 	default:

@@ -24,18 +24,8 @@ const (
 // Absence from a list says nothing, and neither does a 404.
 func (c *comparison) unlisted(ctx context.Context, p *progress) error {
 	store := c.Store
-	if c.seen == nil {
-		pages := make([]*record.Seen, c.run.Pages)
-		for i := range pages {
-			pages[i] = record.NewSeen(c.run.ID, i)
-		}
-		if err := record.GetAll(ctx, store, pages); err != nil {
-			return err
-		}
-		c.see(&record.Seen{})
-		for _, page := range pages {
-			c.see(page)
-		}
+	if err := c.loadSeen(ctx); err != nil {
+		return err
 	}
 	var unseen []*record.Purchase
 	walked := 0
@@ -54,11 +44,42 @@ func (c *comparison) unlisted(ctx context.Context, p *progress) error {
 	if err := record.GetAll(ctx, store, unseen); err != nil {
 		return err
 	}
-	live := slices.DeleteFunc(unseen, func(p *record.Purchase) bool {
-		return !p.Exists() || p.Synced > c.run.Started || p.Kind == entitlement.KindSubscription && p.Subscription.Status.Ended()
+	live := slices.DeleteFunc(unseen, func(ours *record.Purchase) bool {
+		if isSettledOrder(ours) {
+			if p.settledOrders++; !c.hasItsTurn(ours) {
+				return true
+			}
+		}
+		return !ours.Exists() || ours.Synced > c.run.Started || ours.Kind == entitlement.KindSubscription && ours.Subscription.Status.Ended()
 	})
 	p.checked.Unlisted += len(live)
 	return c.readByID(ctx, live)
+}
+
+// settledPerRun is about how many settled orders a run reads by id.
+const settledPerRun = 25
+
+// isSettledOrder reports whether the purchase is an order that no list shows and that awaits no
+// payment. Its refunds and disputes are listed, so only the accounts that it names can change unseen.
+func isSettledOrder(p *record.Purchase) bool {
+	if p.Kind != entitlement.KindOrder || p.Order.Origin == entitlement.FromCheckout {
+		return false
+	}
+	payment := p.Order.Payment
+	abandoned := payment.State == entitlement.Failed && billing.KindOf(p.ID) != billing.KindInvoice // A new attempt is a new charge.
+	return abandoned || !payment.Outstanding()
+}
+
+// hasItsTurn spreads the settled orders over as many days as it takes to read settledPerRun on each.
+func (c *comparison) hasItsTurn(p *record.Purchase) bool {
+	if c.run.History {
+		return true
+	} else if c.run.Upgrade || c.run.Kind == record.Import {
+		return false
+	}
+	days := uint64(c.run.Previous.SettledOrders/settledPerRun + 1)
+	today := uint64(c.run.Started) / uint64(entitlement.Day.Seconds())
+	return (hashOf(p.Key)+today)%days == 0
 }
 
 func (c *comparison) readByID(ctx context.Context, purchases []*record.Purchase) error {

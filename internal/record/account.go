@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
-	"time"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 )
@@ -25,10 +24,6 @@ func Within(account entitlement.AccountID) Key {
 func within(account entitlement.AccountID, sort string) Key {
 	return Key{Within(account).Partition, sort}
 }
-
-// RecheckLead is how long before a subscription's access runs out that it is
-// read from Stripe once more. It leaves room for retries.
-const RecheckLead = time.Hour
 
 // Account is the entitlement record: all that an access check reads.
 type Account struct {
@@ -64,8 +59,13 @@ type Recheck struct {
 func (a *Account) Rechecks() []Recheck {
 	var rechecks []Recheck
 	for _, source := range a.Sources {
-		if at := source.Until.Add(-RecheckLead); source.Kind == entitlement.KindSubscription && at > a.Rechecked {
-			rechecks = append(rechecks, Recheck{source.ID, at})
+		if source.Kind != entitlement.KindSubscription {
+			continue
+		}
+		for _, end := range source.Ends() {
+			if at := end.Add(-entitlement.RecheckLead); at > a.Rechecked {
+				rechecks = append(rechecks, Recheck{source.ID, at})
+			}
 		}
 	}
 	return rechecks
@@ -106,6 +106,8 @@ type Cause struct {
 	Ref  string    `json:"ref,omitempty"`
 	// Quiet is set for an import: nothing that follows from it is notified.
 	Quiet bool `json:"quiet,omitempty"`
+	// Upgrade is set for the first comparison after an upgrade. What it finds is old, and raises no alarm.
+	Upgrade bool `json:"upgrade,omitempty" since:"2"`
 }
 
 // Change is an entry in an account's history.

@@ -17,6 +17,8 @@ type Trigger struct {
 	// Purchase is the subscription or Checkout Session, if the event named it or it has been found.
 	Purchase string `json:"purchase,omitempty"`
 	Customer string `json:"customer,omitempty"`
+	// Shared is set for an event sent to an organization, which may be about another of its accounts.
+	Shared bool `json:"shared,omitempty" since:"2"`
 }
 
 // Group names the triggers that one read of Stripe can answer together.

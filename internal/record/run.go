@@ -46,6 +46,7 @@ type Phase string
 const (
 	PhaseCheckouts     Phase = "checkouts"
 	PhaseSubscriptions Phase = "subscriptions"
+	PhaseCharges       Phase = "charges"
 	PhaseRefunds       Phase = "refunds"
 	PhaseDisputes      Phase = "disputes"
 	PhaseUnlisted      Phase = "unlisted"
@@ -57,6 +58,7 @@ type Checked struct {
 	Checkouts     int `json:"checkouts"`
 	Orders        int `json:"orders"`
 	Subscriptions int `json:"subscriptions"`
+	Charges       int `json:"charges,omitempty" since:"2"`
 	Refunds       int `json:"refunds"`
 	Disputes      int `json:"disputes"`
 	// Unlisted counts live records that no list showed, and were read by id.
@@ -65,7 +67,7 @@ type Checked struct {
 
 // Total counts each object once.
 func (c Checked) Total() int {
-	return c.Checkouts + c.Subscriptions + c.Refunds + c.Disputes + c.Unlisted
+	return c.Checkouts + c.Subscriptions + c.Charges + c.Refunds + c.Disputes + c.Unlisted
 }
 
 // Difference is one purchase on which we and Stripe disagreed.
@@ -87,14 +89,16 @@ const MaxReportLines = 200
 
 // Report is what a run found and did.
 type Report struct {
-	ID       string  `json:"id"`
-	Kind     RunKind `json:"kind"`
-	DryRun   bool    `json:"dry_run,omitempty"`
-	History  bool    `json:"history,omitempty"`
-	Started  Time    `json:"started"`
-	Ended    Time    `json:"ended,omitempty"`
-	Finished bool    `json:"finished"`
-	Phase    Phase   `json:"phase"`
+	ID      string  `json:"id"`
+	Kind    RunKind `json:"kind"`
+	DryRun  bool    `json:"dry_run,omitempty"`
+	History bool    `json:"history,omitempty"`
+	// Upgrade is set for the first run on a table that an earlier release filled. It raises no drift alarm.
+	Upgrade  bool  `json:"upgrade,omitempty" since:"2"`
+	Started  Time  `json:"started"`
+	Ended    Time  `json:"ended,omitempty"`
+	Finished bool  `json:"finished"`
+	Phase    Phase `json:"phase"`
 	// Stopped says why the run last stopped short.
 	Stopped         string       `json:"stopped,omitempty"`
 	Checked         Checked      `json:"checked"`
@@ -114,7 +118,28 @@ type Run struct {
 	Pages int `json:"pages,omitempty"`
 	// Leased is until when its present worker has it.
 	Leased Time `json:"leased,omitempty"`
+	// Previous is where the last finished run left off, and Next is where this one will.
+	Previous Watermark `json:"previous,omitzero" since:"2"`
+	Next     Watermark `json:"next,omitzero" since:"2"`
 }
+
+// Watermark is what one run hands on to the next.
+type Watermark struct {
+	// Since is when to list charges from. The listing can stop at the page with Newest on it.
+	Since  Time   `json:"since,omitempty"`
+	Newest string `json:"newest,omitempty"`
+	// SettledOrders counts the settled orders that no list shows.
+	SettledOrders int `json:"settled_orders,omitempty"`
+}
+
+// ChargeMark holds the watermark of the last run to finish.
+type ChargeMark struct {
+	Meta `json:"-" since:"2"`
+	Watermark
+}
+
+// NewChargeMark returns the unread mark.
+func NewChargeMark() *ChargeMark { return &ChargeMark{Meta: Meta{Key: Key{"reconcile", "charges"}}} }
 
 // NewRun returns the unread record of a run.
 func NewRun(id string) *Run {

@@ -39,7 +39,7 @@ func isOrder(raw *stripe.CheckoutSession) bool {
 	return raw.Mode == stripe.CheckoutSessionModePayment && raw.Status == stripe.CheckoutSessionStatusComplete
 }
 
-func (c *Client) readOrder(ctx context.Context, q billing.Query) (billing.Reading, error) {
+func (c *Client) readCheckout(ctx context.Context, q billing.Query) (billing.Reading, error) {
 	raw, err := fetch[stripe.CheckoutSession](ctx, c, object(sessions, q.Purchase).expand("", orderFields...))
 	switch {
 	case err != nil:
@@ -59,18 +59,21 @@ func (c *Client) readOrder(ctx context.Context, q billing.Query) (billing.Readin
 // orderFacts converts an order with its refunds, and no disputes.
 func (c *Client) orderFacts(ctx context.Context, raw *stripe.CheckoutSession, accountKey string) (entitlement.Facts, error) {
 	s := sessionOf(raw, accountKey)
-	order := &entitlement.Order{Payment: entitlement.Payment{
+	order := &entitlement.Order{Plan: raw.Metadata[entitlement.PlanKey], Payment: entitlement.Payment{
 		ID: raw.ID, State: orderState(raw), Created: s.Created, Amount: raw.AmountTotal, Currency: string(raw.Currency),
 	}}
 	facts := entitlement.Facts{
 		ID: raw.ID, Kind: entitlement.KindOrder, Customer: s.Customer, Created: s.Created, Order: order,
-		Names: entitlement.Names{Checkout: &s.Checkout, Customer: s.CustomerAccount, CustomerDeleted: raw.Customer != nil && raw.Customer.Deleted},
 	}
+	var err error
+	if facts.Names, err = customerNames(raw.Customer, accountKey); err != nil {
+		return facts, err
+	}
+	facts.Names.Checkout = &s.Checkout
 	if intent := raw.PaymentIntent; order.Payment.State == entitlement.Paid && intent != nil && intent.LatestCharge != nil {
-		if err := c.addCharge(ctx, &order.Payment, intent.LatestCharge); err != nil {
+		if err := c.addOrderCharge(ctx, &order.Payment, intent.LatestCharge); err != nil {
 			return facts, err
 		}
-		order.Payment.Created = entitlement.Time(intent.LatestCharge.Created)
 	}
 	switch {
 	case order.Payment.State == "" || order.Payment.Created == 0:
@@ -81,7 +84,6 @@ func (c *Client) orderFacts(ctx context.Context, raw *stripe.CheckoutSession, ac
 
 	lines := raw.LineItems.Data
 	if raw.LineItems.HasMore {
-		var err error
 		r := object(sessions, raw.ID)
 		r.path += "/line_items"
 		if lines, err = all(ctx, c, r, func(l *stripe.LineItem) string { return l.ID }); err != nil {
@@ -91,25 +93,29 @@ func (c *Client) orderFacts(ctx context.Context, raw *stripe.CheckoutSession, ac
 		}
 	}
 	for _, line := range lines {
-		if line.Price == nil {
-			return facts, incomplete(raw.ID, "an item's price")
+		item, err := itemOf(raw.ID, line.Price, line.Quantity)
+		if err != nil {
+			return facts, err
+		} else if item.Quantity == 0 && line.AmountTotal != 0 {
+			return facts, incomplete(raw.ID, "an item's quantity")
 		}
-		order.Items = append(order.Items, itemOf(line.Price, line.Quantity))
+		order.Items = append(order.Items, entitlement.Line{Item: item})
 	}
 	return facts, nil
 }
 
 // orderState reads the PaymentIntent too, since a Checkout has no failed state of its own.
 func orderState(raw *stripe.CheckoutSession) entitlement.PaymentState {
+	intent := cmp.Or(raw.PaymentIntent, &stripe.PaymentIntent{})
 	switch raw.PaymentStatus {
 	case stripe.CheckoutSessionPaymentStatusPaid, stripe.CheckoutSessionPaymentStatusNoPaymentRequired:
-		return entitlement.Paid
-	case stripe.CheckoutSessionPaymentStatusUnpaid:
-		status := cmp.Or(raw.PaymentIntent, &stripe.PaymentIntent{}).Status
-		if status == stripe.PaymentIntentStatusRequiresPaymentMethod || status == stripe.PaymentIntentStatusCanceled {
-			return entitlement.Failed
+		if intent.Status == "" {
+			return entitlement.Paid
 		}
-		return entitlement.Processing
+		// Whether a session is called paid before or after a manual capture is not documented.
+		return intentState(intent)
+	case stripe.CheckoutSessionPaymentStatusUnpaid:
+		return intentState(intent)
 	}
 	return ""
 }

@@ -135,18 +135,41 @@ func (c *Client) classify(ctx context.Context, r *request, err error) error {
 	if !ok {
 		return fmt.Errorf("%w: %s: the reply could not be decoded", billing.ErrUnavailable, call)
 	}
+	call += clues(refusal)
 	switch status := refusal.HTTPStatusCode; {
 	case status == http.StatusUnauthorized:
-		return c.refused(ctx, errors.New("it is wrong, expired or revoked"))
+		return c.refused(ctx, errors.New("it is wrong, expired or revoked"+clues(refusal)))
 	case status == http.StatusForbidden:
 		return c.refused(ctx, fmt.Errorf("%w %s for %s", ErrLacks, cmp.Or(permission.FindString(refusal.Msg), "a permission"), call))
+	case status/100 == 4 && strings.Contains(refusal.Msg, "not supported on API version"):
+		return fmt.Errorf("%w: %s: %w", billing.ErrRejected, call, ErrVersion)
 	case status == http.StatusNotFound || refusal.Code == stripe.ErrorCodeResourceMissing:
 		return fmt.Errorf("%w: %s", billing.ErrNotFound, call)
 	case status == http.StatusBadRequest && refusal.Code != stripe.ErrorCodeRateLimit:
-		return fmt.Errorf("%w: %s", billing.ErrRejected, strings.TrimSpace(fmt.Sprint(call, " ", refusal.Code, " ", refusal.Param)))
+		return fmt.Errorf("%w: %s", billing.ErrRejected, call)
 	default:
 		return fmt.Errorf("%w: %s answered %d", billing.ErrUnavailable, call, status)
 	}
+}
+
+// ErrVersion is part of a billing.ErrRejected when Stripe will not show an object in the API version that we read.
+var ErrVersion = errors.New("it is not supported on API version " + stripe.APIVersion + ", which paidup reads; Managed Payments is one such feature")
+
+// identifier is the shape of an error's code, parameter and request id. Anything else could be a person's data.
+var identifier = regexp.MustCompile(`^[\w\[\]]{1,100}$`)
+
+// clues gives what Stripe's support and its request logs go by: " (code x, parameter y, request z)".
+func clues(refusal *stripe.Error) string {
+	var parts []string
+	for _, clue := range [][2]string{{"code", string(refusal.Code)}, {"parameter", refusal.Param}, {"request", refusal.RequestID}} {
+		if identifier.MatchString(clue[1]) {
+			parts = append(parts, clue[0]+" "+clue[1])
+		}
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(parts, ", ") + ")"
 }
 
 func (c *Client) refused(ctx context.Context, why error) error {

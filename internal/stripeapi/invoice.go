@@ -3,7 +3,6 @@ package stripeapi
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/stripe/stripe-go/v76"
 
@@ -11,31 +10,44 @@ import (
 	"github.com/paidup-dev/paidup/internal/entitlement"
 )
 
-// invoiceFacts converts an invoice with its refunds, and no disputes.
-func (c *Client) invoiceFacts(ctx context.Context, raw *stripe.Invoice) (entitlement.Invoice, error) {
-	invoice := entitlement.Invoice{
+const invoices = "/v1/invoices"
+
+var invoiceFields = []string{"charge.refunds", "payment_intent"}
+
+// invoiceRead is an invoice, converted with its refunds and no disputes.
+type invoiceRead struct {
+	entitlement.Invoice
+	// oneTime holds the lines that are no part of a subscription.
+	oneTime []entitlement.Line
+}
+
+func (c *Client) invoiceFacts(ctx context.Context, raw *stripe.Invoice) (invoiceRead, error) {
+	invoice := invoiceRead{Invoice: entitlement.Invoice{
 		Payment: entitlement.Payment{
 			ID: raw.ID, State: invoiceState(raw), Created: entitlement.Time(raw.Created),
-			Amount: raw.AmountDue, Currency: string(raw.Currency), Attempts: raw.AttemptCount,
+			Amount: raw.AmountDue, Currency: string(raw.Currency), Attempts: raw.AttemptCount, CreditNotes: raw.PostPaymentCreditNotesAmount,
 		},
 		Reason: invoiceReason(raw.BillingReason),
 		Due:    entitlement.Time(raw.DueDate),
-	}
+		Held:   raw.Status == stripe.InvoiceStatusDraft && !raw.AutoAdvance && raw.LastFinalizationError == nil,
+	}}
 	switch {
 	case invoice.State == "" || invoice.Created == 0:
 		return invoice, incomplete(raw.ID, "its status or date")
 	case raw.Lines == nil || len(raw.Lines.Data) == 0 && raw.AmountDue != 0:
 		return invoice, incomplete(raw.ID, "its lines")
+	case raw.PaymentIntent != nil && raw.PaymentIntent.Status == "" && raw.Status == stripe.InvoiceStatusOpen:
+		return invoice, incomplete(raw.ID, "its payment's status")
 	}
 	if invoice.State == entitlement.Paid {
-		if err := c.addCharge(ctx, &invoice.Payment, raw.Charge); err != nil {
+		if err := c.addInvoiceCharges(ctx, &invoice.Payment, raw); err != nil {
 			return invoice, err
 		}
 	}
 	lines := raw.Lines.Data
 	if raw.Lines.HasMore {
 		var err error
-		r := object("/v1/invoices", raw.ID)
+		r := object(invoices, raw.ID)
 		r.path += "/lines"
 		if lines, err = all(ctx, c, r, func(l *stripe.InvoiceLineItem) string { return l.ID }); err != nil {
 			return invoice, err
@@ -43,7 +55,7 @@ func (c *Client) invoiceFacts(ctx context.Context, raw *stripe.Invoice) (entitle
 			return invoice, incomplete(raw.ID, "its lines")
 		}
 	}
-	return invoice, readLines(&invoice, lines, raw.PeriodEnd)
+	return invoice, invoice.readLines(lines, entitlement.Time(raw.PeriodEnd))
 }
 
 func invoiceState(raw *stripe.Invoice) entitlement.PaymentState {
@@ -85,114 +97,73 @@ func invoiceReason(reason stripe.InvoiceBillingReason) entitlement.InvoiceReason
 	}
 }
 
-// readLines finds the period that an invoice bills in advance and the items it
-// is for. renewed is the invoice's own period_end, which ends the period before.
-func readLines(invoice *entitlement.Invoice, lines []*stripe.InvoiceLineItem, renewed int64) error {
-	var opening []*stripe.InvoiceLineItem
-	var added, credited []entitlement.Item
-	for _, line := range lines {
-		if line.Price == nil {
-			continue
-		}
-		item := itemOf(line.Price, line.Quantity)
-		credit := line.Amount < 0 || line.ProrationDetails != nil && line.ProrationDetails.CreditedItems != nil
-		// A period that is cut short to meet a billing anchor or a scheduled end is billed
-		// as a proration. A renewal's other prorations are for changes made before it.
-		ahead := invoice.Reason == entitlement.FirstInvoice ||
-			invoice.Reason == entitlement.Renewal && renewed != 0 && line.Period != nil && line.Period.Start >= renewed
-		opens := line.Type == stripe.InvoiceLineItemTypeSubscription && !line.Proration || line.Proration && !credit && ahead
-		switch {
-		case item.Metered:
-		case opens && (line.Period == nil || line.Period.End == 0):
-			return incomplete(invoice.ID, "a line's period")
-		case opens:
-			opening = append(opening, line)
-		case !line.Proration || invoice.Reason != entitlement.PlanChange:
-		case credit:
-			credited = append(credited, item)
-		default:
-			added = append(added, item)
-		}
-	}
-	openPeriod(invoice, opening)
-	// Several changes can share an invoice. What one added and the next credited cancels out.
-	for _, item := range credited {
-		if i := slices.Index(added, item); i >= 0 {
-			added = slices.Delete(added, i, i+1)
-		} else {
-			invoice.Credited = append(invoice.Credited, item.Price)
-		}
-	}
-	if !invoice.Opens() && len(added) > 0 {
-		invoice.Lines = added
-	}
-	return nil
-}
-
-// openPeriod takes the period and its items from the lines that bill it. A
-// backdated subscription also has lines for periods that are over, which do not count.
-func openPeriod(invoice *entitlement.Invoice, lines []*stripe.InvoiceLineItem) {
-	var start int64
-	for _, line := range lines {
-		start = max(start, line.Period.Start)
-	}
-	for _, line := range lines {
-		if line.Period.End > start {
-			invoice.Lines = append(invoice.Lines, itemOf(line.Price, line.Quantity))
-			invoice.PeriodStart = entitlement.Time(start)
-			invoice.PeriodEnd = min(cmp.Or(invoice.PeriodEnd, entitlement.Forever), entitlement.Time(line.Period.End))
-		}
-	}
-}
-
-// addCharge records the charge that paid, with its refunds. A paid invoice can
-// have no charge, or only a failed one.
-func (c *Client) addCharge(ctx context.Context, p *entitlement.Payment, charge *stripe.Charge) error {
-	switch {
-	case charge == nil || charge.Status == stripe.ChargeStatusFailed:
-		return nil
-	case charge.Status == "":
-		return incomplete(p.ID, "its charge")
-	}
-	p.Charge, p.Amount, p.Disputed = charge.ID, charge.Amount, charge.Disputed
-	embedded := cmp.Or(charge.Refunds, &stripe.RefundList{})
-	refunds := embedded.Data
-	if embedded.HasMore {
-		var err error
-		if refunds, err = all(ctx, c, get("/v1/refunds").with("charge", charge.ID), func(r *stripe.Refund) string { return r.ID }); err != nil {
+// readLines sorts an invoice's lines into time billed, time credited and one-time
+// items. renewed is the invoice's own period_end, which ends the period before.
+func (i *invoiceRead) readLines(lines []*stripe.InvoiceLineItem, renewed entitlement.Time) error {
+	var whole []entitlement.Line
+	for _, raw := range lines {
+		recurring := raw.Type == stripe.InvoiceLineItemTypeSubscription || raw.Proration
+		line, err := lineOf(i.ID, raw, recurring)
+		switch credit := raw.Amount < 0 || raw.ProrationDetails != nil && raw.ProrationDetails.CreditedItems != nil; {
+		case err != nil:
 			return err
+		case line.Metered, credit && !raw.Proration:
+		case !recurring:
+			i.oneTime = append(i.oneTime, line)
+		case credit:
+			i.Credits, i.Credited = append(i.Credits, line), append(i.Credited, line.Price)
+		default:
+			i.Lines = append(i.Lines, line)
+			// A period that is cut short to meet a billing anchor or a scheduled end is billed
+			// as a proration. A renewal's other prorations are for changes made before it.
+			if !raw.Proration || i.Reason == entitlement.FirstInvoice || i.Reason == entitlement.Renewal && renewed != 0 && line.From >= renewed {
+				whole = append(whole, line)
+			}
 		}
 	}
-	if len(refunds) < len(embedded.Data) || len(refunds) == 0 && charge.AmountRefunded > 0 {
-		return incomplete(charge.ID, "its refunds")
-	}
-	for _, refund := range slices.Backward(refunds) {
-		p.Refunds = append(p.Refunds, entitlement.Refund{ID: refund.ID, Amount: refund.Amount, Status: string(refund.Status)})
-	}
+	i.PeriodStart, i.PeriodEnd = periodOf(whole)
+	i.OneTime = len(i.oneTime) > 0 && i.State != entitlement.Draft
 	return nil
 }
 
-// addDisputes lists a disputed charge's disputes: the charge reads the same whoever won.
-func (c *Client) addDisputes(ctx context.Context, p *entitlement.Payment) error {
-	if !p.Disputed {
-		return nil
+// lineOf converts a line. A one-time line has a span only if it was given a service period, and may have no price.
+func lineOf(invoice string, raw *stripe.InvoiceLineItem, recurring bool) (line entitlement.Line, err error) {
+	line = entitlement.Line{Item: entitlement.Item{Quantity: 1}, Amount: raw.Amount}
+	if recurring || raw.Price != nil {
+		if line.Item, err = itemOf(invoice, raw.Price, raw.Quantity); err != nil {
+			return line, err
+		}
 	}
-	disputes, err := all(ctx, c, get("/v1/disputes").with("charge", p.Charge), func(d *stripe.Dispute) string { return d.ID })
-	if err != nil {
-		return err
+	period := cmp.Or(raw.Period, &stripe.Period{})
+	switch {
+	case line.Metered:
+	case period.End == 0:
+		return line, incomplete(invoice, "a line's period")
+	case line.Quantity == 0 && raw.Amount != 0 && raw.Price.BillingScheme != stripe.PriceBillingSchemeTiered:
+		return line, incomplete(invoice, "a line's quantity")
+	case recurring || period.End > period.Start:
+		line.From, line.Until = entitlement.Time(period.Start), entitlement.Time(period.End)
 	}
-	if len(disputes) == 0 {
-		return incomplete(p.Charge, "its disputes")
+	return line, nil
+}
+
+// periodOf finds the period that lines for whole periods share. A backdated
+// subscription also has lines for periods that are over, which do not count.
+func periodOf(lines []entitlement.Line) (start, end entitlement.Time) {
+	for _, line := range lines {
+		start = max(start, line.From)
 	}
-	for _, dispute := range slices.Backward(disputes) {
-		p.Disputes = append(p.Disputes, entitlement.Dispute{ID: dispute.ID, Status: string(dispute.Status)})
+	for _, line := range lines {
+		if line.Until > start {
+			end = min(cmp.Or(end, entitlement.Forever), line.Until)
+		}
 	}
-	return nil
+	return start, end
 }
 
 // Bill reads what an email about an invoice needs.
 func (c *Client) Bill(ctx context.Context, invoice string) (billing.Bill, error) {
-	raw, err := fetch[stripe.Invoice](ctx, c, object("/v1/invoices", invoice).expand("", "customer", "payment_intent"))
+	raw, err := fetch[stripe.Invoice](ctx, c, object(invoices, invoice).expand("", "customer", "payment_intent"))
 	if err != nil {
 		return billing.Bill{}, err
 	}

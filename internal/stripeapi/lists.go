@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"strconv"
 
 	"github.com/stripe/stripe-go/v76"
 
@@ -59,18 +58,29 @@ func (c *Client) Checkouts(ctx context.Context, after, accountKey string) (billi
 func (c *Client) Reversals(ctx context.Context, kind billing.ObjectKind, after string) (billing.Page[billing.Reversal], error) {
 	r := get("/v1/"+string(kind)+"s").expand("data.", "charge.invoice", "charge.refunds")
 	return convertPage(ctx, c, r, after, func(raw *reversal) string { return raw.ID }, func(raw *reversal) billing.Reversal {
-		listed := billing.Reversal{ID: raw.ID, Status: raw.Status}
-		charge := cmp.Or(raw.Charge, &stripe.Charge{})
-		listed.Charge, listed.Target = charge.ID, targetOf(charge)
-		if paid := charge.Invoice; listed.Purchase != "" && !charge.Disputed && paid.Charge != nil && paid.Charge.ID == charge.ID {
-			paid.Charge = charge
-			// An invoice that does not convert is left to a Sync, which reports why.
-			if invoice, err := c.invoiceFacts(ctx, paid); err == nil {
-				listed.Payment = &invoice.Payment
-			}
-		}
-		return listed
+		return billing.Reversal{ID: raw.ID, Status: raw.Status, ListedCharge: c.listedCharge(ctx, cmp.Or(raw.Charge, &stripe.Charge{}))}
 	})
+}
+
+// Charges reads a page of the charges made since a time.
+func (c *Client) Charges(ctx context.Context, since entitlement.Time, after string) (billing.Page[billing.ListedCharge], error) {
+	r := get(charges).with("created[gte]", unix(since)).expand("data.", "invoice", "refunds")
+	return convertPage(ctx, c, r, after, chargeID, func(raw *stripe.Charge) billing.ListedCharge { return c.listedCharge(ctx, raw) })
+}
+
+func (c *Client) listedCharge(ctx context.Context, charge *stripe.Charge) billing.ListedCharge {
+	listed := billing.ListedCharge{
+		Charge: charge.ID, State: chargeState(charge), Target: targetOf(charge),
+	}
+	paid := charge.Invoice
+	if listed.Invoice != "" && paid.Status == stripe.InvoiceStatusPaid && paid.Charge != nil && paid.Charge.ID == charge.ID {
+		paid.Charge = charge
+		// An invoice that does not convert is left to a Sync, which reports why.
+		if invoice, err := c.invoiceFacts(ctx, paid); err == nil {
+			listed.Payment = &invoice.Payment
+		}
+	}
+	return listed
 }
 
 // rawEvent keeps an event as it was made. Each is in its own API version, which stripe.Event may not decode.
@@ -91,7 +101,7 @@ func (e *rawEvent) UnmarshalJSON(body []byte) error {
 
 // Events reads a page of the events of those types made since a time, as their bodies.
 func (c *Client) Events(ctx context.Context, types []string, since entitlement.Time, after string) (billing.Page[[]byte], error) {
-	r := get("/v1/events").with("created[gte]", strconv.FormatInt(int64(since), 10))
+	r := get("/v1/events").with("created[gte]", unix(since))
 	for _, t := range types {
 		r.with("types[]", t)
 	}
@@ -116,7 +126,7 @@ func (c *Client) Products(ctx context.Context) ([]catalog.Product, error) {
 	}
 	byProduct := map[string][]catalog.Price{}
 	for _, price := range slices.Backward(prices) {
-		product := itemOf(price, 0).Product
+		product := cmp.Or(price.Product, &stripe.Product{}).ID
 		byProduct[product] = append(byProduct[product], catalog.Price{ID: price.ID, LookupKey: price.LookupKey, Recurring: price.Recurring != nil})
 	}
 	var products []catalog.Product

@@ -19,18 +19,19 @@ const (
 	maxInvoices = 1000
 )
 
-var (
-	invoiceFields      = []string{"charge.refunds", "payment_intent"}
-	subscriptionFields = []string{"customer", "latest_invoice.charge.refunds", "latest_invoice.payment_intent"}
-)
+var subscriptionFields = []string{"customer", "latest_invoice.charge.refunds", "latest_invoice.payment_intent"}
 
 // Read returns what Stripe says now about one purchase.
 func (c *Client) Read(ctx context.Context, q billing.Query) (billing.Reading, error) {
-	if billing.KindOf(q.Purchase) != billing.KindSubscription {
-		return c.readOrder(ctx, q)
+	switch billing.KindOf(q.Purchase) {
+	case billing.KindSubscription:
+		r := subscriptionRead{client: c, query: q, invoices: invoiceWalk{client: c, subscription: q.Purchase}}
+		return r.read(ctx)
+	case billing.KindCheckout:
+		return c.readCheckout(ctx, q)
+	default:
+		return c.readOther(ctx, q)
 	}
-	r := subscriptionRead{client: c, query: q, invoices: invoiceWalk{client: c, subscription: q.Purchase}}
-	return r.read(ctx)
 }
 
 // subscriptionRead gathers a subscription in as few calls as it can. When a
@@ -142,7 +143,7 @@ type invoiceWalk struct {
 // at returns the i-th newest invoice, or nil past the oldest.
 func (w *invoiceWalk) at(ctx context.Context, i int) (*stripe.Invoice, error) {
 	for i >= len(w.read) && !w.done {
-		r := get("/v1/invoices").with("subscription", w.subscription).expand("data.", invoiceFields...)
+		r := get(invoices).with("subscription", w.subscription).expand("data.", invoiceFields...)
 		after, limit := "", firstInvoicePage
 		if len(w.read) > 0 {
 			after, limit = w.read[len(w.read)-1].ID, pageSize
@@ -165,7 +166,7 @@ func (w *invoiceWalk) byID(ctx context.Context, id string) (*stripe.Invoice, err
 	if i := slices.IndexFunc(w.read, func(invoice *stripe.Invoice) bool { return invoice.ID == id }); i >= 0 {
 		return w.read[i], nil
 	}
-	return fetch[stripe.Invoice](ctx, w.client, object("/v1/invoices", id).expand("", invoiceFields...))
+	return fetch[stripe.Invoice](ctx, w.client, object(invoices, id).expand("", invoiceFields...))
 }
 
 // Complete adds what a list page leaves out of a purchase: its disputes, and
@@ -212,7 +213,7 @@ func (c *Client) addOlderInvoices(ctx context.Context, id string, sub *entitleme
 			if err != nil {
 				return err
 			}
-			sub.Invoices = slices.Insert(sub.Invoices, 0, invoice)
+			sub.Invoices = slices.Insert(sub.Invoices, 0, invoice.Invoice)
 		}
 	}
 	return nil
@@ -227,9 +228,8 @@ func (c *Client) subscriptionFacts(ctx context.Context, raw *stripe.Subscription
 		CancelAt:         entitlement.Time(raw.CancelAt),
 		SendInvoice:      raw.CollectionMethod == stripe.SubscriptionCollectionMethodSendInvoice,
 		CollectionPaused: raw.PauseCollection != nil && raw.PauseCollection.Behavior != "",
-	}
-	if sub.Status == entitlement.Trialing {
-		sub.TrialEnd = entitlement.Time(raw.TrialEnd)
+		TrialEnd:         entitlement.Time(raw.TrialEnd), EndedAt: entitlement.Time(raw.EndedAt), Anchor: entitlement.Time(raw.BillingCycleAnchor),
+		Itemized: true,
 	}
 	if raw.CancelAtPeriodEnd {
 		sub.CancelAt = min(cmp.Or(sub.CancelAt, sub.PeriodEnd), sub.PeriodEnd)
@@ -242,15 +242,19 @@ func (c *Client) subscriptionFacts(ctx context.Context, raw *stripe.Subscription
 	case raw.Items == nil || len(raw.Items.Data) == 0 && !sub.Status.Ended():
 		return facts, incomplete(raw.ID, "its items")
 	}
-	facts.Subscription, facts.Customer = sub, raw.Customer.ID
-	facts.Names = entitlement.Names{
-		Subscription: accountIn(raw.Metadata[accountKey]),
-		Customer:     accountIn(raw.Customer.Metadata[accountKey]), CustomerDeleted: raw.Customer.Deleted,
+	names, err := customerNames(raw.Customer, accountKey)
+	if err != nil {
+		return facts, err
+	} else if raw.Metadata == nil {
+		return facts, incomplete(raw.ID, "its metadata")
 	}
+	names.Subscription = accountIn(raw.Metadata[accountKey])
+	facts.Subscription, facts.Customer, facts.Names = sub, raw.Customer.ID, names
+	sub.SetupUnfinished = sub.Status == entitlement.Trialing && raw.PendingSetupIntent != nil &&
+		raw.DefaultPaymentMethod == nil && raw.DefaultSource == nil && !canPay(raw.Customer)
 
 	items := raw.Items.Data
 	if raw.Items.HasMore {
-		var err error
 		r := get("/v1/subscription_items").with("subscription", raw.ID)
 		if items, err = all(ctx, c, r, func(i *stripe.SubscriptionItem) string { return i.ID }); err != nil {
 			return facts, err
@@ -259,31 +263,62 @@ func (c *Client) subscriptionFacts(ctx context.Context, raw *stripe.Subscription
 	if len(items) < len(raw.Items.Data) {
 		return facts, incomplete(raw.ID, "its items")
 	}
-	for _, item := range items {
-		if item.Price == nil {
-			return facts, incomplete(raw.ID, "an item's price")
+	for _, listed := range items {
+		item, err := itemOf(raw.ID, listed.Price, listed.Quantity)
+		if err != nil {
+			return facts, err
 		}
-		sub.Items = append(sub.Items, itemOf(item.Price, item.Quantity))
+		sub.Items = append(sub.Items, item)
+	}
+	if slices.ContainsFunc(sub.Items, func(i entitlement.Item) bool { return i.Quantity == 0 }) {
+		if err := c.confirmQuantities(ctx, raw.ID); err != nil {
+			return facts, err
+		}
 	}
 	if raw.LatestInvoice != nil {
 		invoice, err := c.invoiceFacts(ctx, raw.LatestInvoice)
 		if err != nil {
 			return facts, err
 		}
-		sub.Invoices = []entitlement.Invoice{invoice}
+		sub.Invoices = []entitlement.Invoice{invoice.Invoice}
 	}
 	return facts, nil
 }
 
-func itemOf(price *stripe.Price, quantity int64) entitlement.Item {
-	item := entitlement.Item{Price: price.ID, LookupKey: price.LookupKey, Quantity: quantity}
-	if price.Product != nil {
-		item.Product = price.Product.ID
+// confirmQuantities fails unless Stripe gives a quantity for each licensed item.
+// stripe-go reads a missing one as zero, which would take the plan away.
+func (c *Client) confirmQuantities(ctx context.Context, subscription string) error {
+	type item struct {
+		ID       string        `json:"id"`
+		Price    *stripe.Price `json:"price"`
+		Quantity *int64        `json:"quantity"`
 	}
-	if price.Recurring != nil && price.Recurring.UsageType == stripe.PriceRecurringUsageTypeMetered {
+	items, err := all(ctx, c, get("/v1/subscription_items").with("subscription", subscription), func(i *item) string { return i.ID })
+	if slices.ContainsFunc(items, func(i *item) bool { return i.Quantity == nil && !isMetered(i.Price) }) {
+		return incomplete(subscription, "an item's quantity")
+	}
+	return err
+}
+
+// itemOf converts a quantity of a price, which the object with that id holds.
+func itemOf(id string, price *stripe.Price, quantity int64) (entitlement.Item, error) {
+	if price == nil || price.ID == "" || price.Product == nil {
+		return entitlement.Item{}, incomplete(id, "an item's price or product")
+	}
+	item := entitlement.Item{Price: price.ID, Product: price.Product.ID, LookupKey: price.LookupKey, Quantity: quantity}
+	if price.Recurring != nil {
+		if item.Unit = string(price.Recurring.Interval); price.Recurring.IntervalCount > 1 {
+			item.Count = price.Recurring.IntervalCount
+		}
+	}
+	if isMetered(price) {
 		item.Metered, item.Quantity = true, 1
 	}
-	return item
+	return item, nil
+}
+
+func isMetered(price *stripe.Price) bool {
+	return price != nil && price.Recurring != nil && price.Recurring.UsageType == stripe.PriceRecurringUsageTypeMetered
 }
 
 // accountIn reads an account id from Stripe. Text that cannot be one names nobody.

@@ -14,7 +14,7 @@ import (
 // Cause is the answer to "why does this account have the access that it has?".
 type Cause string
 
-// The causes. Those up to PriceNotInCatalog are ours to mend.
+// The causes. Those up to PaidWithoutAccess are ours to mend.
 const (
 	EventFailed       Cause = "event_failed"
 	EventPending      Cause = "event_pending"
@@ -22,6 +22,7 @@ const (
 	Unlinked          Cause = "unlinked"
 	LinkedElsewhere   Cause = "linked_to_another_account"
 	PriceNotInCatalog Cause = "price_not_in_catalog"
+	PaidWithoutAccess Cause = "paid_without_access"
 	HasAccess         Cause = "has_access"
 	PaymentPending    Cause = "payment_pending"
 	Disputed          Cause = "disputed"
@@ -33,7 +34,7 @@ const (
 )
 
 // urgency orders the causes that come before all others. The rest keep the purchases' order, newest first.
-var urgency = []Cause{EventFailed, EventPending, EventNeverCame, Unlinked, LinkedElsewhere, PriceNotInCatalog, HasAccess}
+var urgency = []Cause{EventFailed, EventPending, EventNeverCame, Unlinked, LinkedElsewhere, PriceNotInCatalog, PaidWithoutAccess, HasAccess}
 
 func (c Cause) rank() int {
 	if i := slices.Index(urgency, c); i >= 0 {
@@ -203,24 +204,28 @@ func diagnoseDecision(p Purchase, account entitlement.AccountID, now record.Time
 	}
 	d := Diagnosis{Cause: Expired, Summary: p.Reason, Command: grantCommand(account)}
 	switch live := p.Ends > now; {
-	case live && len(unmapped) > 0:
+	case len(unmapped) > 0 && (live || p.Source.Rule == entitlement.RuleOrderUnmatched):
 		return Diagnosis{
 			Cause: PriceNotInCatalog, Command: pushCommand,
 			Summary: fmt.Sprintf("Paid, but %s matches no plan. Add it to a plan's match list and push the catalogue.", strings.Join(unmapped, ", ")),
 		}
 	case live:
 		return Diagnosis{Cause: HasAccess, ends: p.Ends, Summary: fmt.Sprintf("%s has access %s. %s", p.Owner.Account, prose.Until(p.Ends), p.Reason)}
+	case slices.ContainsFunc(p.Source.Problems, func(p entitlement.Problem) bool { return p.Kind == entitlement.PaidWithoutAccess && p.Until > now }),
+		p.Source.Rule == entitlement.RuleOrderIgnored:
+		d.Cause, d.Summary = PaidWithoutAccess, "Paid, and it gives nothing. "+p.Reason
+		return d
 	case p.Ends != 0:
 		d.Summary = fmt.Sprintf("Access ended on %s. %s", prose.Day(p.Ends), p.Reason)
 	}
-	switch p.Source.Rule {
+	switch cmp.Or(p.Source.RevokedBy, p.Source.Rule) {
 	case entitlement.RuleRefunded, entitlement.RulePartlyRefunded:
 		d.Cause = Refunded
 	case entitlement.RuleDisputeLost, entitlement.RuleDisputeOpen:
 		d.Cause = Disputed
-	case entitlement.RuleOrderPending, entitlement.RuleDebitPending:
+	case entitlement.RuleOrderPending, entitlement.RuleDebitPending, entitlement.RuleOrderInvoiced:
 		d.Cause = PaymentPending
-	case entitlement.RuleIncomplete, entitlement.RuleExpired, entitlement.RuleFirstFailed, entitlement.RuleOrderFailed:
+	case entitlement.RuleIncomplete, entitlement.RuleExpired, entitlement.RuleFirstFailed, entitlement.RuleOrderFailed, entitlement.RuleOrderWithdrawn:
 		d.Cause = NeverPaid
 		if payments := p.Ours.Payments(); len(payments) > 0 && payments[len(payments)-1].State == entitlement.Processing {
 			d.Cause = PaymentPending

@@ -257,7 +257,7 @@ func (d *Desk) addStripe(ctx context.Context, t *trail, view *Purchase, p *recor
 	if err != nil {
 		return err
 	}
-	view.Stripe, view.Differs = &facts, !facts.Equal(p.Facts)
+	view.Stripe, view.Differs = &facts, !p.Agrees(facts)
 	if p.Exists() {
 		return nil
 	}

@@ -121,6 +121,15 @@ func (d *Desk) followStripeID(ctx context.Context, t *trail, id string, isAccoun
 		target, err := d.Stripe.Locate(ctx, trigger.Kind, trigger.Object)
 		t.asked(err)
 		add(&t.invoices, target.Invoice)
+		if target.Invoice != "" {
+			// Its one-time lines, if it has any, are an order of their own.
+			if order, err := record.Fetch(ctx, d.Store, record.NewPurchase(target.Invoice)); err != nil {
+				return err
+			} else if order.Exists() {
+				add(&t.purchases, target.Purchase)
+				target.Purchase = order.ID
+			}
+		}
 		if purchase := cmp.Or(target.Purchase, trigger.Purchase); purchase != "" {
 			return d.followPurchase(ctx, t, purchase)
 		}

@@ -57,7 +57,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestEveryBadRowIsReportedAtOnce(t *testing.T) {
 	bad := []struct{ row, want string }{
-		{"pi_123,a", `"pi_123" is not the id of a customer`},
+		{"re_123,a", `"re_123" is not the id of a customer`},
 		{"sub_sched_1,a", "is not the id"},
 		{"cus_,a", "is not the id"},
 		{"cus_A cus_B,a", "is not the id"},

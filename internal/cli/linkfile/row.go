@@ -19,7 +19,7 @@ const (
 )
 
 var (
-	stripeID = regexp.MustCompile(`^(cus|sub|cs)_\w+$`)
+	stripeID = regexp.MustCompile(`^(cus|sub|cs|in|pi|ch|py)_\w+$`)
 	// rounded needs the plus sign, so that a hexadecimal id such as 12e45 passes.
 	rounded = regexp.MustCompile(`^\d+([.,]\d+)?[eE]\+\d+$`)
 	// noValue is what spreadsheets and database exports write for a missing value.
@@ -96,7 +96,7 @@ func checkID(id string) error {
 	case id == "":
 		return errors.New("the stripe_id is empty")
 	case !stripeID.MatchString(id) || len(id) > maxIDLength || strings.HasPrefix(id, "sub_sched_"):
-		return fmt.Errorf("%.80q is not the id of a customer (cus_…), a subscription (sub_…) or a Checkout Session (cs_…)", id)
+		return fmt.Errorf("%.80q is not the id of a customer (cus_…), a subscription (sub_…) or an order (cs_…, in_…, pi_…, ch_…)", id)
 	}
 	return nil
 }

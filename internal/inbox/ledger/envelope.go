@@ -25,11 +25,16 @@ type envelope struct {
 	Context  string `json:"context"`
 	Data     struct {
 		Object struct {
-			ID           string             `json:"id"`
-			Kind         billing.ObjectKind `json:"object"`
-			Customer     reference          `json:"customer"`
-			Subscription reference          `json:"subscription"`
-			Parent       struct {
+			ID            string             `json:"id"`
+			Kind          billing.ObjectKind `json:"object"`
+			Customer      reference          `json:"customer"`
+			Subscription  reference          `json:"subscription"`
+			Invoice       reference          `json:"invoice"`
+			CaptureMethod string             `json:"capture_method"`
+			Metadata      struct {
+				Plan string `json:"paidup_plan"`
+			} `json:"metadata"`
+			Parent struct {
 				Details struct {
 					Subscription reference `json:"subscription"`
 				} `json:"subscription_details"`
@@ -74,18 +79,24 @@ func Parse(body []byte, live bool) (t record.Trigger, ignore string, err error) 
 	t = record.Trigger{ID: e.ID, Type: e.Type}
 	object := e.Data.Object
 	kind, id := cmp.Or(object.Kind, e.Related.Kind), cmp.Or(object.ID, e.Related.ID)
+	if kind == kindCreditNote && object.Invoice.id() != "" {
+		kind, id = billing.KindInvoice, object.Invoice.id()
+	}
 	switch {
 	case e.Livemode != live:
 		return t, fmt.Sprintf("a %s-mode event at a %s stack", modeName(e.Livemode), modeName(live)), nil
-	case e.Account != "" || e.Context != "":
+	case e.Account != "" || strings.Contains(e.Context, "/"):
 		return t, "an event from a connected account", nil
 	case !slices.Contains(usedKinds, kind):
 		return t, "about a kind of object that does not bear on access", nil
 	case !usable(id) || e.Type == "invoice.upcoming" || strings.HasSuffix(e.Type, "invoice.deleted"):
 		return t, "about an object that Stripe does not keep", nil
+	case strings.HasSuffix(e.Type, "payment_intent.succeeded") && object.Metadata.Plan == "" && object.CaptureMethod != "manual":
+		// Every renewal sends one, and newer payloads do not say whether it has an invoice.
+		return t, "about a payment that names no plan, which its own events or the daily comparison will find", nil
 	}
 
-	t.Kind, t.Object, t.Customer = kind, id, object.Customer.id()
+	t.Kind, t.Object, t.Customer, t.Shared = kind, id, object.Customer.id(), e.Context != ""
 	switch kind {
 	case billing.KindSubscription:
 		t.Purchase = id
@@ -99,6 +110,9 @@ func Parse(body []byte, live bool) (t record.Trigger, ignore string, err error) 
 	}
 	return t, "", nil
 }
+
+// kindCreditNote is followed to its invoice by the payload alone, since reading one needs a further permission.
+const kindCreditNote billing.ObjectKind = "credit_note"
 
 var usedKinds = []billing.ObjectKind{
 	billing.KindSubscription, billing.KindCheckout, billing.KindInvoice, billing.KindCharge,
@@ -123,6 +137,7 @@ func EventTypes() []string {
 		"invoice.voided", "invoice.marked_uncollectible", "invoice.finalization_failed",
 		"charge.refunded", "charge.refund.updated", "refund.updated",
 		"charge.dispute.created", "charge.dispute.updated", "charge.dispute.closed", "charge.dispute.funds_reinstated",
-		"payment_intent.processing", "customer.updated", "customer.deleted",
+		"payment_intent.processing", "payment_intent.succeeded", "charge.captured", "credit_note.created",
+		"customer.updated", "customer.deleted",
 	}
 }

@@ -25,6 +25,7 @@ type event struct {
 func (e *event) wire(*Stripe, expansion) any { return e.body }
 
 var subscribedTypes = []string{
+	"charge.captured",
 	"charge.dispute.closed",
 	"charge.dispute.created",
 	"charge.dispute.funds_reinstated",
@@ -34,6 +35,7 @@ var subscribedTypes = []string{
 	"checkout.session.async_payment_failed",
 	"checkout.session.async_payment_succeeded",
 	"checkout.session.completed",
+	"credit_note.created",
 	"customer.deleted",
 	"customer.subscription.created",
 	"customer.subscription.deleted",
@@ -49,6 +51,7 @@ var subscribedTypes = []string{
 	"invoice.payment_failed",
 	"invoice.voided",
 	"payment_intent.processing",
+	"payment_intent.succeeded",
 	"refund.updated",
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -23,10 +24,15 @@ type censor struct {
 	shop    *stripefake.Stripe
 	pattern atomic.Pointer[regexp.Regexp]
 	with    string
+	// unexpanded makes Stripe give a customer as its id alone.
+	unexpanded atomic.Bool
 }
 
 func (c *censor) RoundTrip(r *http.Request) (*http.Response, error) {
 	reply := httptest.NewRecorder()
+	if c.unexpanded.Load() {
+		r.URL.RawQuery = strings.Replace(r.URL.RawQuery, "expand[]=customer&", "", 1)
+	}
 	c.shop.ServeHTTP(reply, r)
 	if pattern := c.pattern.Load(); pattern != nil {
 		edited := pattern.ReplaceAllString(reply.Body.String(), c.with)
@@ -51,17 +57,22 @@ func censored(t *testing.T, with string) (*apptest.World, *censor) {
 func TestAReplyWithAGapLeavesAccessAlone(t *testing.T) {
 	t.Parallel()
 	for name, tc := range map[string]struct{ price, field string }{
-		"no period":     {sample.Pro, "current_period_end"},
-		"no status":     {sample.Pro, "status"},
-		"no items":      {sample.Pro, "items"},
-		"no lines":      {sample.Pro, "lines"},
-		"no line dates": {sample.Pro, "period"},
-		"empty lists":   {sample.Pro, "data"},
-		"no prices":     {sample.Lifetime, "price"},
-		"no line items": {sample.Lifetime, "line_items"},
-		"no dates":      {sample.Pass, "created"},
-		"no mode":       {sample.Pass, "mode"},
-		"no refunds":    {sample.Pass, "refunds"},
+		"no period":           {sample.Pro, "current_period_end"},
+		"no status":           {sample.Pro, "status"},
+		"no items":            {sample.Pro, "items"},
+		"no lines":            {sample.Pro, "lines"},
+		"no line dates":       {sample.Pro, "period"},
+		"empty lists":         {sample.Pro, "data"},
+		"no prices":           {sample.Lifetime, "price"},
+		"no line items":       {sample.Lifetime, "line_items"},
+		"no dates":            {sample.Pass, "created"},
+		"no mode":             {sample.Pass, "mode"},
+		"no quantity":         {sample.Seat, "quantity"},
+		"no product":          {sample.Pro, "product"},
+		"no metadata":         {sample.Pro, "metadata"},
+		"no quantity ordered": {sample.Pass, "quantity"},
+		"no product ordered":  {sample.Lifetime, "product"},
+		"no refunds":          {sample.Pass, "refunds"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -74,6 +85,26 @@ func TestAReplyWithAGapLeavesAccessAlone(t *testing.T) {
 			contains(t, "the error", fmt.Sprint(err), "came without")
 			equal(t, "access", w.Access("ann"), before)
 		})
+	}
+}
+
+func TestACustomerThatIsNotSentWholeLeavesAccessAlone(t *testing.T) {
+	t.Parallel()
+	for _, price := range []string{sample.Pro, sample.Lifetime} {
+		for _, path := range []string{"expand[]=customer", "metadata"} {
+			w, c := censored(t, `"gone":{"account_id"`)
+			bought := w.Shop.CheckOut(stripefake.Checkout{Customer: customerOf(w, "ann"), Items: stripefake.One(price)})
+			w.Flush()
+			before := w.Access("ann")
+			if path == "metadata" {
+				c.pattern.Store(regexp.MustCompile(`"metadata":\s*\{\s*"account_id"`))
+			} else {
+				c.unexpanded.Store(true)
+			}
+			_, err := w.Syncer.Sync(t.Context(), engine.Request{Purchase: cmp.Or(bought.Subscription, bought.Session)})
+			contains(t, "the error", fmt.Sprint(err), "came without")
+			equal(t, "access", w.Access("ann"), before)
+		}
 	}
 }
 

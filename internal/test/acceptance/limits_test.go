@@ -68,9 +68,9 @@ func TestAnAccountAtEveryLimit(t *testing.T) {
 		p.Kind = entitlement.KindOrder
 		p.Order = &entitlement.Order{Payment: entitlement.Payment{ID: p.ID, State: entitlement.Paid, Created: entitlement.At(w.Now()) - entitlement.Time(n*86413)}}
 		for _, item := range items(n) {
-			p.Order.Items = append(p.Order.Items, entitlement.Item{Price: item.Price, Quantity: item.Quantity})
+			p.Order.Items = append(p.Order.Items, entitlement.Line{Item: entitlement.Item{Price: item.Price, Quantity: item.Quantity}})
 		}
-		sources, customer.Purchases = append(sources, entitlement.SourceOf(p.Facts, p.Owner.Basis, largest)), append(customer.Purchases, p.ID)
+		sources, customer.Purchases = append(sources, entitlement.SourceOf(p.Facts, p.Owner.Basis, p.Synced, largest)), append(customer.Purchases, p.ID)
 		if writes = append(writes, record.Put(p)); len(writes) == record.MaxWrites {
 			w.Must(w.Store.Commit(t.Context(), writes...))
 			writes = nil

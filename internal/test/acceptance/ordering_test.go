@@ -215,7 +215,7 @@ func TestAPermanentlyFailingEventFailsAlone(t *testing.T) {
 	w.Advance(8 * time.Second)
 	bad := w.Event("evt_bad")
 	equal(t, "status", bad.Status, record.Failed)
-	equal(t, "reason", bad.Reason, "not found in Stripe: GET /v1/invoices/in_gone")
+	contains(t, "reason", bad.Reason, "not found in Stripe: GET /v1/invoices/in_gone (code resource_missing, parameter id, request req_")
 	equal(t, "dead letters", w.DeadLetterCount(), 1)
 	equal(t, "unknown purchases measured", w.Out.Sum(metric.PurchasesUnknown), 1)
 }
@@ -231,15 +231,19 @@ func TestAMessageOutlivesARestoredTable(t *testing.T) {
 	equal(t, "status", w.Event(event.ID).Status, record.Done)
 }
 
-func TestAPaymentOfNoPurchaseIsIgnored(t *testing.T) {
+func TestAnOtherPaymentCanBeIgnored(t *testing.T) {
 	t.Parallel()
 	w := apptest.New(t)
+	push(t, w, "policy: {other_payments: ignore}\n")
 	bought := w.Buy("ann", sample.Pro)
 	w.Shop.Refund(w.Shop.Charge(bought.Customer, 500), 0)
 	events := w.Shop.TakeEvents()
 	w.Deliver(events...)
 	w.Drain()
 	equal(t, "status", w.Event(only(events, "charge.refunded")[0].ID).Status, record.Ignored)
+	w.Shop.Charge(bought.Customer, 700)
+	compare(t, w, daily)
+	equal(t, "Ann's purchases", len(export(t, w, "ann").Purchases), 1)
 	w.Expect("ann", "export", t1Leeway)
 }
 
@@ -300,7 +304,7 @@ func TestCallsOnTheHotPaths(t *testing.T) {
 	invoice := w.Shop.Renew(bought.Subscription)
 	equal(t, "Stripe calls for a renewal's draft", stripeCalls(w.Flush), 1)
 	w.Shop.Pay(invoice)
-	events := w.Shop.TakeEvents()
+	events := stripefake.Without(w.Shop.TakeEvents(), "payment_intent.succeeded") // It is not even queued.
 	for _, event := range events {
 		w.AWS.Take()
 		equal(t, "Stripe calls at receipt", stripeCalls(func() { w.Deliver(event) }), 0)

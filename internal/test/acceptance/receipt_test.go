@@ -216,7 +216,7 @@ func TestCase08EventsOfNoUse(t *testing.T) {
 		"live at test":       {"sk_test_1", `"livemode":true,` + subscription},
 		"test at live":       {"rk_live_1", `"livemode":false,` + subscription},
 		"Connect":            {"sk_test_1", `"account":"acct_1",` + subscription},
-		"Connect by context": {"sk_test_1", `"context":"acct_1",` + subscription},
+		"Connect by context": {"sk_test_1", `"context":"acct_1/acct_2",` + subscription},
 	} {
 		w := apptest.New(t, func(o *local.Options) { o.StripeKey = tc.key })
 		equal(t, name, w.Post([]byte(`{"id":"evt_1",`+tc.fields+`}`)), 200)

@@ -129,7 +129,7 @@ func TestCase29RateLimitAndOneUnreadable(t *testing.T) {
 	w.Shop.ResetCalls()
 	resumed := compare(t, w, daily)
 	equal(t, "the run", resumed.ID, report.ID)
-	equal(t, "Stripe calls: eight pages, four tries, refunds and disputes", w.Shop.Calls(), 14)
+	equal(t, "Stripe calls: eight pages, four tries, ten pages of charges, refunds and disputes", w.Shop.Calls(), 24)
 	equal(t, "checked, added and unreadable", []int{resumed.Checked.Subscriptions, resumed.DifferenceCount, resumed.UnreadableCount}, []int{1000, 999, 1})
 	w.Expect("0", "export", t1Leeway)
 	w.Expect("999", "export", t1Leeway)
@@ -236,7 +236,7 @@ func TestImportIsQuietAndComplete(t *testing.T) {
 	payments := func() int { return len(export(t, w, "veteran").Purchases[1].Payments) }
 
 	report := compare(t, w, importAll)
-	equal(t, "added, and Stripe calls", []int{report.DifferenceCount, int(report.StripeCalls)}, []int{3, 5})
+	equal(t, "added, and Stripe calls", []int{report.DifferenceCount, int(report.StripeCalls)}, []int{3, 6})
 	equal(t, "the veteran's projects", w.Access("veteran").Features["projects"].Limit, 50)
 	w.Expect("veteran", "export", "never")
 	w.Expect("disputed", "export", "none")
@@ -246,7 +246,7 @@ func TestImportIsQuietAndComplete(t *testing.T) {
 	compare(t, w, reconcile.Options{Kind: record.Import, History: true})
 	equal(t, "payments with history", payments(), 4)
 	clean := compare(t, w, daily)
-	equal(t, "differences, and Stripe calls", []int{clean.DifferenceCount, int(clean.StripeCalls)}, []int{0, 4})
+	equal(t, "differences, and Stripe calls", []int{clean.DifferenceCount, int(clean.StripeCalls)}, []int{0, 5})
 	w.Advance(2 * time.Hour)
 	tick(t, w)
 	w.Chores()

@@ -64,15 +64,17 @@ func TestCase21DeclinedUpgrade(t *testing.T) {
 	for name, tc := range map[string]struct {
 		price   string
 		upgrade func(*stripefake.Stripe, string, []stripefake.Item, stripefake.Outcome) string
+		mode    stripefake.BillingMode
 	}{
-		"applied at once": {sample.Pro, (*stripefake.Stripe).Upgrade},
-		"pending update":  {sample.Pro, (*stripefake.Stripe).UpgradeIfPaid},
-		"to a year":       {sample.ProYearly, (*stripefake.Stripe).Upgrade},
+		"applied at once":            {sample.Pro, (*stripefake.Stripe).Upgrade, stripefake.Flexible},
+		"pending update":             {sample.Pro, (*stripefake.Stripe).UpgradeIfPaid, stripefake.Flexible},
+		"to a year":                  {sample.ProYearly, (*stripefake.Stripe).Upgrade, stripefake.Flexible},
+		"to a year, in classic mode": {sample.ProYearly, (*stripefake.Stripe).Upgrade, stripefake.Classic},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := apptest.New(t)
-			w.Shop.SetBillingMode(stripefake.Classic)
+			w.Shop.SetBillingMode(tc.mode)
 			sub := w.Buy("ann", sample.Basic).Subscription
 			w.Advance(10 * day)
 			invoice := tc.upgrade(w.Shop, sub, stripefake.One(tc.price), stripefake.Declines)

@@ -273,7 +273,7 @@ func TestErasureIsForGood(t *testing.T) {
 	}
 	gone("after erasing")
 
-	events, err := w.Ledger.List(t.Context(), ledger.Filter{})
+	events, err := w.Ledger.List(t.Context(), ledger.Filter{Status: record.Done})
 	w.Must(err)
 	for _, event := range events {
 		w.Must(w.Ledger.Replay(t.Context(), event.ID, apptest.Tester))

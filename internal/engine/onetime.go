@@ -1,0 +1,51 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/paidup-dev/paidup/internal/billing"
+	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/record"
+)
+
+// syncOneTimeLines brings up to date the orders that ride on a subscription's invoices. No event names
+// them, so they are synced before the subscription's own commit finishes its events.
+func (s *Syncer) syncOneTimeLines(ctx context.Context, current stored, reading billing.Reading, cause record.Cause) error {
+	if reading.Facts.Kind != entitlement.KindSubscription || current.catalog.Policy.OtherPayments == entitlement.Ignore {
+		return nil
+	}
+	sub := reading.Facts.After(current.purchase.Facts)
+	payments := map[string]entitlement.Payment{}
+	var ids []string
+	for _, payment := range slices.Concat(reading.Older, reading.Facts.Payments()) {
+		if payment.OneTime {
+			payments[payment.ID], ids = payment, append(ids, payment.ID)
+		}
+	}
+	// They go to the account that the subscription names, however old their invoices are.
+	if !sub.Names.SameForPurchase(current.purchase.Names) {
+		for _, id := range current.customer.Purchases {
+			if billing.KindOf(id) == billing.KindInvoice && !slices.Contains(ids, id) {
+				ids = append(ids, id)
+			}
+		}
+	}
+	orders := record.NewPurchases(ids)
+	if err := record.GetAll(ctx, s.store, orders); err != nil {
+		return wrap("load the one-time lines of "+sub.ID, err)
+	}
+	for _, order := range orders {
+		if order.Exists() {
+			payment, read := payments[order.ID]
+			if order.Order.Subscription != sub.ID || order.Names.SameForPurchase(sub.Names) && (!read || payment.Equal(order.Order.Payment)) {
+				continue
+			}
+		}
+		// An order that can never be stored must not hold up the subscription. The comparison of charges reports it.
+		if _, err := s.Sync(ctx, Request{Purchase: order.ID, Customer: sub.Customer, Cause: cause}); err != nil && !IsPermanent(err) {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,214 @@
+package entitlement
+
+import (
+	"cmp"
+	"slices"
+)
+
+// standing is what has become of an invoice. Its lines share it.
+type standing int
+
+const (
+	// paid and waived lines stand.
+	paid standing = iota
+	waived
+	// onItsWay is a draft, an invoice not yet tried or not yet due, or a first debit.
+	onItsWay
+	failed
+	// forgone was let go unpaid, under a policy that waives nothing.
+	forgone
+	// revoked was paid, and then taken back by a refund or a dispute.
+	revoked
+)
+
+// billed is a line, with what has become of its invoice.
+type billed struct {
+	Line
+	invoice  Invoice
+	standing standing
+	// revokedBy is the rule that revoked it.
+	revokedBy Rule
+}
+
+func (b billed) stands() bool { return b.standing == paid || b.standing == waived }
+
+func (b billed) unsettled() bool { return !b.stands() && b.standing != revoked }
+
+// books is a subscription's invoices, replayed under a policy.
+type books struct {
+	Subscription
+	policy Policy
+	// lines is those that nothing later has replaced or outlasted, oldest first.
+	lines []billed
+	// usage is the bills for usage alone since the last invoice that was paid. They have no Line.
+	usage []billed
+	// firstFailed is set if the first payment failed and none has been made since.
+	firstFailed bool
+}
+
+func openBooks(s Subscription, policy Policy) books {
+	b := books{Subscription: s, policy: policy}
+	var begun Time // the start of the latest time that was paid for or waived
+	for i, invoice := range s.Invoices {
+		if invoice.Unapplied {
+			continue
+		}
+		entry := b.judge(i)
+		sold, credits := invoice.net()
+		// A scheduled end can be credited ahead of time, and ends access by itself.
+		credits = slices.DeleteFunc(credits, func(c Line) bool { return s.CancelAt != 0 && c.From >= s.CancelAt })
+		if entry.standing == paid {
+			entry = b.fallWithCredited(entry, sold, credits)
+		}
+		if entry.stands() {
+			for _, later := range slices.Concat(sold, credits) {
+				b.lines = slices.DeleteFunc(b.lines, func(l billed) bool { return later.replaces(l.Line) })
+			}
+		}
+		switch {
+		case invoice.State == Paid:
+			b.usage, b.firstFailed = nil, false
+		case invoice.Reason == FirstInvoice:
+			b.firstFailed = entry.standing == failed
+		case len(invoice.Lines) == 0:
+			b.usage = append(b.usage, entry)
+		}
+		for _, entry.Line = range sold {
+			if b.isTrial(entry) {
+				entry.Until = min(entry.Until, s.TrialEnd)
+			}
+			if b.lines = append(b.lines, entry); !entry.unsettled() {
+				begun = max(begun, entry.From)
+			}
+		}
+	}
+	// Time that ended before the latest began is past, unless its own renewal was owed by then.
+	owed := b.where(func(l billed) bool { return l.unsettled() && l.From <= begun && begun < l.Until })
+	b.lines = b.where(func(l billed) bool {
+		return l.Until > begun || slices.ContainsFunc(owed, func(o billed) bool { return o.Price == l.Price && o.From == l.Until })
+	})
+	return b
+}
+
+// judge says what has become of the i-th invoice.
+func (b books) judge(i int) billed {
+	invoice := b.Invoices[i]
+	entry := billed{invoice: invoice, standing: failed}
+	switch rule, taken := invoice.revokedBy(b.policy); {
+	case invoice.State == Paid && taken:
+		entry.standing, entry.revokedBy = revoked, rule
+	case invoice.State == Paid:
+		entry.standing = paid
+	case b.letGo(i) && b.policy.WaivedPeriod == Keep:
+		entry.standing = waived
+	case b.letGo(i):
+		entry.standing = forgone
+	case invoice.State == Draft, invoice.State == Open, invoice.State == Processing && invoice.Attempts <= 1:
+		entry.standing = onItsWay
+	case b.SendInvoice && invoice.Outstanding():
+		entry.standing = onItsWay // Stripe says when it is overdue, by the subscription's status.
+	}
+	return entry
+}
+
+// letGo reports whether the merchant chose not to collect the i-th invoice.
+func (b books) letGo(i int) bool {
+	invoice := b.Invoices[i]
+	withdrawn := invoice.State == Void || invoice.State == WrittenOff
+	switch {
+	case b.Status != Active && !slices.ContainsFunc(b.Invoices[i+1:], func(later Invoice) bool { return later.Opens() || b.inArrears() }):
+		return false // When Stripe gives up on a customer it may write the last period off, which is no gift.
+	case invoice.Reason == Renewal:
+		return withdrawn || invoice.State == Draft && (invoice.Held || b.CollectionPaused)
+	}
+	return withdrawn && invoice.Reason == FirstInvoice && b.SendInvoice
+}
+
+// fallWithCredited revokes a change that was paid for with the credit for a
+// revoked line, unless it buys time beyond that line's end.
+func (b books) fallWithCredited(entry billed, sold, credits []Line) billed {
+	for _, old := range b.where(is(revoked)) {
+		credited := slices.ContainsFunc(credits, func(c Line) bool { return c.replaces(old.Line) && c.From < old.Until })
+		if credited && !slices.ContainsFunc(sold, func(l Line) bool { return l.Until > old.Until }) {
+			entry.standing, entry.revokedBy = revoked, old.revokedBy
+		}
+	}
+	return entry
+}
+
+// isTrial reports whether the line is the free time of a trial.
+func (b books) isTrial(l billed) bool { return l.Amount == 0 && l.From < b.TrialEnd }
+
+func (b books) where(such func(billed) bool) []billed {
+	return slices.DeleteFunc(slices.Clone(b.lines), func(l billed) bool { return !such(l) })
+}
+
+func is(standings ...standing) func(billed) bool {
+	return func(l billed) bool { return slices.Contains(standings, l.standing) }
+}
+
+// present reports whether a line of one of those standings reaches into the current period.
+func (b books) present(standings ...standing) bool {
+	return slices.ContainsFunc(b.where(is(standings...)), func(l billed) bool { return l.Until > b.PeriodStart })
+}
+
+// unsettledSince is the start of the span that the oldest unsettled invoice bills, or zero.
+// Prorations for earlier changes may ride on it, so that is the start of its last line.
+func (b books) unsettledSince() Time {
+	return earliest(b.where(billed.unsettled), func(l billed) Time {
+		return slices.MaxFunc(l.invoice.Lines, func(a, b Line) int { return cmp.Compare(a.From, b.From) }).From
+	})
+}
+
+// revokedBy names the rule that revoked the present period, or the one before
+// those that are unsettled. It is empty if neither was.
+func (b books) revokedBy() Rule {
+	since := b.unsettledSince()
+	for _, l := range slices.Backward(b.where(is(revoked))) {
+		if l.Until > b.PeriodStart || since != 0 && l.Until >= since {
+			return l.revokedBy
+		}
+	}
+	return ""
+}
+
+// firstDue is the due date of an emailed subscription's oldest open invoice, or zero.
+func (b books) firstDue() Time {
+	return earliest(slices.Concat(b.lines, b.usage), func(l billed) Time {
+		if b.SendInvoice && l.invoice.Outstanding() {
+			return l.invoice.Due
+		}
+		return 0
+	})
+}
+
+// paidTime is how far an item is paid for. One with no standing line of its own goes
+// with the first of the others to end. Usage is paid for up to its oldest unpaid bill.
+func (b books) paidTime(item Item) Time {
+	owed := earliest(b.usage, func(u billed) Time {
+		if item.Metered && (u.invoice.Outstanding() || u.standing == forgone) {
+			return u.invoice.Created
+		}
+		return 0
+	})
+	standing := b.where(billed.stands)
+	switch own := slices.IndexFunc(standing, func(l billed) bool { return l.Price == item.Price }); {
+	case owed != 0:
+		return owed
+	case own >= 0:
+		return standing[own].Until
+	case b.inArrears():
+		return b.PeriodStart
+	}
+	return earliest(standing, func(l billed) Time { return l.Until })
+}
+
+// earliest is the least of the lines' times that is set, or zero.
+func earliest(lines []billed, timeOf func(billed) Time) (first Time) {
+	for _, l := range lines {
+		if t := timeOf(l); t != 0 && (first == 0 || t < first) {
+			first = t
+		}
+	}
+	return first
+}

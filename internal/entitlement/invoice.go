@@ -1,0 +1,155 @@
+package entitlement
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Line is a quantity of one price over a span of time. A one-time item with no
+// service period has no span.
+type Line struct {
+	Item
+	From  Time `json:"start,omitempty" since:"2"`
+	Until Time `json:"end,omitempty" since:"2"`
+	// Amount is what an invoice asked for the line, before discounts.
+	Amount int64 `json:"amount,omitempty" since:"2"`
+}
+
+// linesOf gives each item a line that ends at until.
+func linesOf(items []Item, until Time) (lines []Line) {
+	for _, item := range items {
+		lines = append(lines, Line{Item: item, Until: until})
+	}
+	return lines
+}
+
+// replaces reports whether l, billed or credited later, takes the place of an
+// earlier line. A subscription has one quantity of a price at a time.
+func (l Line) replaces(earlier Line) bool { return l.Price == earlier.Price && l.Until > earlier.From }
+
+// InvoiceReason says why Stripe made an invoice.
+type InvoiceReason string
+
+// The reasons. They say which invoices can be waived and how far back to read, never what was bought.
+const (
+	FirstInvoice InvoiceReason = "first"
+	Renewal      InvoiceReason = "renewal"
+	PlanChange   InvoiceReason = "change"
+	OtherInvoice InvoiceReason = "other"
+)
+
+// Invoice is one of a subscription's invoices.
+type Invoice struct {
+	Payment
+	Reason InvoiceReason `json:"reason"`
+	Due    Time          `json:"due,omitempty"`
+	// Lines is the time that it bills in advance, prorations too. Usage and one-time items are left out.
+	Lines []Line `json:"lines,omitempty"`
+	// Credits is the time that it takes back, and Credited lists their prices.
+	Credits  []Line   `json:"credits,omitempty" since:"2"`
+	Credited []string `json:"credited,omitempty"`
+	// Held is set for a draft that Stripe will not finalize by itself.
+	Held bool `json:"held,omitempty" since:"2"`
+	// Unapplied is set for the unpaid invoice of a change that never took effect. See markUnapplied.
+	Unapplied bool `json:"unapplied,omitempty" since:"2"`
+}
+
+// Opens reports whether the invoice bills a whole service period in advance.
+func (i Invoice) Opens() bool { return i.PeriodEnd != 0 }
+
+// net leaves out what the invoice both bills and credits, as it does when several
+// changes share it. It returns the last line sold of each price, and the credits for earlier invoices' lines.
+func (i Invoice) net() (sold, credits []Line) {
+	lines := slices.SortedStableFunc(slices.Values(i.Lines), func(a, b Line) int { return cmp.Compare(a.From, b.From) })
+	for _, credit := range i.Credits {
+		own := slices.IndexFunc(lines, func(l Line) bool { return l.Item == credit.Item && l.Until == credit.Until && l.From <= credit.From })
+		if own < 0 {
+			credits = append(credits, credit)
+		} else {
+			lines = slices.Delete(lines, own, own+1)
+		}
+	}
+	for _, line := range lines {
+		sold = append(slices.DeleteFunc(sold, line.replaces), line)
+	}
+	return sold, credits
+}
+
+// clean reports whether the invoice stands under every policy.
+func (i Invoice) clean() bool { return i.State == Paid && len(i.Refunds) == 0 && !i.Disputed }
+
+// NeedsOlderInvoices reports whether the rules must see further back than the
+// oldest invoice that s holds, under any policy.
+func (s Subscription) NeedsOlderInvoices() bool {
+	switch {
+	case len(s.Invoices) == 0, s.Invoices[0].Reason == FirstInvoice:
+		return false
+	case !s.Status.Known(), s.Status == Incomplete, s.Status == IncompleteExpired:
+		return false
+	}
+	return !s.startsAfresh(s.Invoices[0]) || slices.ContainsFunc(s.Items, s.mayBePaidEarlier)
+}
+
+// startsAfresh reports whether no older invoice for the same items can bear on access.
+func (s Subscription) startsAfresh(i Invoice) bool {
+	switch {
+	case !i.Opens() && !s.inArrears():
+		return false
+	case i.Reason == Renewal:
+		// A subscription that has stopped gets no grace, so the period before an unpaid one is of no use to it.
+		return i.State == Paid || s.Status == Canceled || s.Status == Unpaid || s.Status == Paused
+	}
+	return i.Opens() && i.clean()
+}
+
+// mayBePaidEarlier reports whether an invoice older than those held could still be
+// paying for an item, as a yearly plan's is beside a monthly add-on.
+func (s Subscription) mayBePaidEarlier(item Item) bool {
+	if item.Metered {
+		return false
+	}
+	for _, invoice := range s.Invoices {
+		for _, line := range invoice.Lines {
+			// A renewal bills every item on its interval, so an item that it lacks was added since.
+			renewedTogether := invoice.Reason == Renewal && line.Interval == item.Interval && s.startsAfresh(invoice)
+			if renewedTogether || line.Price == item.Price && invoice.clean() {
+				return false
+			}
+		}
+	}
+	return s.Invoices[0].Created.Add(item.Interval.longest()) > s.PeriodStart
+}
+
+// inArrears reports whether there is nothing to pay in advance.
+func (s Subscription) inArrears() bool {
+	return len(s.Items) > 0 && !slices.ContainsFunc(s.Items, func(i Item) bool { return !i.Metered })
+}
+
+// markUnapplied returns the invoices with Unapplied set. Stripe does not mark the
+// invoice of a pending update, so it is known by selling something that the
+// subscription never came to hold. A later change can blur that, so the first verdict is kept.
+func (s Subscription) markUnapplied(stored *Subscription) []Invoice {
+	if !s.Itemized {
+		return s.Invoices
+	}
+	var before []Invoice
+	if stored != nil && stored.Itemized {
+		before = stored.Invoices
+	}
+	invoices := slices.Clone(s.Invoices)
+	held := slices.Clone(s.Items)
+	for i, invoice := range slices.Backward(invoices) {
+		sold, _ := invoice.net()
+		switch seen := slices.IndexFunc(before, func(b Invoice) bool { return b.ID == invoice.ID && b.State != Paid }); {
+		case invoice.Reason != PlanChange || invoice.State == Paid:
+		case seen >= 0:
+			invoices[i].Unapplied = before[seen].Unapplied
+		default:
+			invoices[i].Unapplied = len(sold) > 0 && !slices.ContainsFunc(sold, func(l Line) bool { return slices.Contains(held, l.Item) })
+		}
+		for _, line := range slices.Concat(invoice.Lines, invoice.Credits) {
+			held = append(held, line.Item)
+		}
+	}
+	return invoices
+}

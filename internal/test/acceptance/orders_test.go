@@ -1,0 +1,365 @@
+package acceptance
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/ops/metric"
+	"github.com/paidup-dev/paidup/internal/reconcile"
+	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/sandbox/sample"
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
+	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/test/apptest"
+)
+
+const reportOthers = "policy: {other_payments: report}\n"
+
+func customerOf(w *apptest.World, account string) string {
+	return w.Shop.AddCustomer(stripefake.Customer{Email: account + "@example.com", Metadata: map[string]string{"account_id": account}})
+}
+
+// payFor takes a bare PaymentIntent whose metadata names an account, and a plan unless that is empty.
+func payFor(w *apptest.World, account, plan string, outcome stripefake.Outcome) stripefake.Bought {
+	metadata := map[string]string{"account_id": account}
+	if plan != "" {
+		metadata["paidup_plan"] = plan
+	}
+	return w.Shop.TakePayment(stripefake.Payment{Amount: 4900, Metadata: metadata, Outcome: outcome})
+}
+
+func TestCase42ManualCapture(t *testing.T) {
+	t.Parallel()
+	for _, event := range []string{"charge.captured", "payment_intent.succeeded"} {
+		w := apptest.New(t)
+		bought := w.Shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Lifetime), ClientReferenceID: "ann", Payment: stripefake.Authorizes})
+		w.Flush()
+		w.Expect("ann", "export", "none")
+		w.Shop.Capture(bought.PaymentIntent)
+		w.Deliver(only(w.Shop.TakeEvents(), event)...)
+		w.Drain()
+		w.Expect("ann", "export", "never")
+		agrees(t, w)
+	}
+}
+
+func TestCase44ALifetimeItemOnASubscriptionsInvoice(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	fee := w.Shop.AddPrice(stripefake.Price{Amount: 5000})
+	buy := func(account, oneTime string) stripefake.Bought {
+		defer w.Flush()
+		return w.Shop.CheckOut(stripefake.Checkout{Items: append(stripefake.One(sample.Basic), stripefake.One(oneTime)...), ClientReferenceID: account})
+	}
+	ann := buy("ann", sample.Lifetime)
+	buy("bob", fee)
+	w.Advance(time.Hour)
+	w.Shop.Cancel(ann.Subscription)
+	w.Flush()
+	w.Expect("ann", "export", "never")
+	agrees(t, w)
+
+	push(t, w, reportOthers)
+	w.Expect("ann", "export", "none")
+	equal(t, "findings", findings(t, w), []string{"paid_without_access " + ann.Invoice + " ×1"})
+	push(t, w, "")
+	w.Shop.SetMetadata(ann.Subscription, "account_id", "ann's team")
+	w.Flush()
+	w.Expect("ann's team", "export", "never")
+	w.Shop.Refund(ann.Charge, 0)
+	w.Flush()
+	w.Expect("ann's team", "export", "none")
+}
+
+func TestCase45AOneOffInvoiceWithAServicePeriod(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	bought := w.Shop.Bill(stripefake.Invoice{Customer: customerOf(w, "ann"), DaysUntilDue: 30, Lines: []stripefake.Line{
+		{Product: "prod_Seat", Amount: 30000, Quantity: 40, From: apptest.Start, Until: apptest.Start.AddDate(1, 0, 0)},
+	}})
+	equal(t, "seats until it is paid", limit(w, "ann", "seats"), 0)
+	equal(t, "notices", notices(w, "ann"), nil)
+	w.Advance(5 * day)
+	charge := w.Shop.Pay(bought.Invoice)
+	equal(t, "seats", limit(w, "ann", "seats"), 40)
+	w.Expect("ann", "seats", "2028-01-01 09:00")
+	equal(t, "the cause", explain(t, w, charge).Diagnoses[0].Cause, support.HasAccess)
+	agrees(t, w)
+
+	push(t, w, reportOthers)
+	equal(t, "findings", findings(t, w), []string{"paid_without_access " + bought.Invoice + " ×1"})
+	for _, id := range []string{"ann", "ann@example.com", bought.Invoice, charge} {
+		equal(t, "the cause, from "+id, explain(t, w, id).Diagnoses[0].Cause, support.PaidWithoutAccess)
+	}
+	push(t, w, "")
+	w.Shop.Refund(charge, 0)
+	equal(t, "seats once it is refunded", limit(w, "ann", "seats"), 0)
+	equal(t, "the cause", explain(t, w, "ann").Diagnoses[0].Cause, support.Refunded)
+	agrees(t, w)
+}
+
+func TestCase46ABarePaymentIntent(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	push(t, w, reportOthers)
+	compare(t, w, daily)
+	named, nameless := payFor(w, "ann", "pass", stripefake.Succeeds), payFor(w, "bob", "", stripefake.Succeeds)
+	w.Flush()
+	w.Expect("ann", "export", "2027-01-31 09:00")
+	w.Advance(day)
+	equal(t, "differences", compare(t, w, daily).DifferenceCount, 0)
+	equal(t, "findings", findings(t, w), []string{"paid_without_access " + nameless.PaymentIntent + " ×1"})
+
+	w.Shop.SetDisputeStatus(w.Shop.Dispute(named.Charge), "lost")
+	w.Flush()
+	w.Expect("ann", "export", "none")
+	w.Shop.Refund(nameless.Charge, 0)
+	w.Lose()
+	compare(t, w, daily)
+	equal(t, "findings once it is refunded", findings(t, w), nil)
+}
+
+func TestCase47ACheckoutThatMakesAnInvoice(t *testing.T) {
+	t.Parallel()
+	for _, payment := range []stripefake.Outcome{stripefake.Succeeds, stripefake.Free} {
+		w := apptest.New(t)
+		metadata := map[string]string{"account_id": "ann", "paidup_plan": "pass"}
+		bought := w.Shop.CheckOut(stripefake.Checkout{
+			Items: stripefake.One(sample.Pass), Payment: payment, MakeInvoice: true, Metadata: metadata, InvoiceMetadata: metadata, IntentMetadata: metadata,
+		})
+		w.Deliver(stripefake.Reversed(w.Shop.TakeEvents())...)
+		w.Drain()
+		agrees(t, w)
+		w.Expect("ann", "export", "2027-01-31 09:00")
+		purchases := export(t, w, "ann").Purchases
+		equal(t, "purchases and payments", fmt.Sprintln(len(purchases), purchases[0].ID, len(purchases[0].Payments)), fmt.Sprintln(1, bought.Session, 1))
+	}
+}
+
+func TestCase48QuantityMultipliesTheLimit(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	push(t, w, "  licence: {match: price_Licence, duration: 365d, features: {seats: quantity}}\n")
+	w.Shop.AddPrice(stripefake.Price{ID: "price_Licence", Amount: 1000})
+	buy := func(account string) stripefake.Bought {
+		defer w.Flush()
+		return w.Shop.CheckOut(stripefake.Checkout{Items: []stripefake.Item{{Price: "price_Licence", Quantity: 10}}, ClientReferenceID: account})
+	}
+	buy("ann")
+	equal(t, "seats", limit(w, "ann", "seats"), 10)
+	w.Expect("ann", "seats", "2028-01-01 09:00")
+
+	earlier := buy("earlier")
+	storeAsFormat1(t, w)
+	w.Shop.Refund(earlier.Charge, 1)
+	w.Flush()
+	w.Expect("earlier", "seats", "2036-12-29 09:00")
+}
+
+func TestCase49AddOns(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	push(t, w, "  team: {match: prod_Team, features: {seats: 5}}\n  extra: {match: "+sample.Seat+", features: {seats: {add: 1}}}\n")
+	w.Shop.CheckOut(stripefake.Checkout{Items: append(seats(3), stripefake.One(sample.Unmapped)...), ClientReferenceID: "ann"})
+	equal(t, "seats", limit(w, "ann", "seats"), 8)
+}
+
+func TestOtherOrdersWorkAsAnyOrder(t *testing.T) {
+	t.Parallel()
+	for name, buy := range map[string]func(*apptest.World) (id, charge string){
+		"an invoice": func(w *apptest.World) (string, string) {
+			b := w.Shop.Bill(stripefake.Invoice{Customer: customerOf(w, "ann"), Lines: []stripefake.Line{{Price: sample.Lifetime}}})
+			return b.Invoice, b.Charge
+		},
+		"one-time lines": func(w *apptest.World) (string, string) {
+			b := w.Shop.Subscribe(stripefake.Subscription{Customer: customerOf(w, "ann"), Items: append(seats(1), stripefake.One(sample.Lifetime)...)})
+			return b.Invoice, b.Charge
+		},
+		"a PaymentIntent": func(w *apptest.World) (string, string) {
+			b := payFor(w, "ann", "lifetime", stripefake.Succeeds)
+			return b.PaymentIntent, b.Charge
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := apptest.New(t)
+			id, charge := buy(w)
+			w.Lose()
+			w.Advance(40 * day)
+			compare(t, w, reconcile.Options{Kind: record.Import, History: true})
+			w.Expect("ann", "export", "never")
+			equal(t, "the cause", explain(t, w, id).Diagnoses[0].Cause, support.HasAccess)
+
+			status, reply := w.Call(http.MethodPost, "/v1/links", w.APIKey, fmt.Sprintf(`{"account":"bob","stripe_id":%q}`, id))
+			equal(t, reply, status, http.StatusOK)
+			w.Expect("ann", "export", "none")
+			w.Expect("bob", "export", "never")
+			equal(t, "exported", export(t, w, "bob").Purchases[0].ID, id)
+
+			w.Shop.Refund(charge, 0)
+			w.Lose()
+			compare(t, w, daily)
+			w.Expect("bob", "export", "none")
+			w.Chores()
+			equal(t, "refunds notified", len(w.Out.Notifications(record.PaymentRefunded)), 1)
+
+			w.Must(w.Desk.Erase(t.Context(), "bob", "tester"))
+			compare(t, w, reconcile.Options{Kind: record.Import, History: true})
+			equal(t, "the table names Bob", strings.Contains(fmt.Sprint(dump(t, w)), `"bob"`), false)
+		})
+	}
+}
+
+func TestAPartOfAPurchaseCannotBeLinked(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	bought := w.Buy("ann", sample.Pro)
+	status, reply := w.Call(http.MethodPost, "/v1/links", w.APIKey, fmt.Sprintf(`{"account":"bob","stripe_id":%q}`, bought.Invoice))
+	equal(t, "status", status, http.StatusBadRequest)
+	contains(t, "the reply", reply, "is part of "+bought.Subscription)
+}
+
+func TestADebitThatClearsAfterItsChargeWasListed(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	debit := payFor(w, "ann", "lifetime", stripefake.Processing)
+	w.Lose()
+	w.Advance(day)
+	compare(t, w, daily)
+	w.Advance(4 * day)
+	w.Shop.SettleDebit(debit.PaymentIntent, true)
+	w.Lose()
+	compare(t, w, daily)
+	w.Expect("ann", "export", "never")
+}
+
+func TestAComparisonListsOnlyNewChargesAndReadsFewSettledOrders(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	w.Shop.Mute(true)
+	for i := range 130 {
+		payFor(w, fmt.Sprint(i), "lifetime", stripefake.Succeeds)
+	}
+	compare(t, w, importAll)
+	w.Advance(day)
+	report := compare(t, w, daily)
+	equal(t, "charges listed", report.Checked.Charges, 100)
+	if calls := report.StripeCalls; calls != int64(5+report.Checked.Unlisted) || report.Checked.Unlisted > 40 {
+		t.Errorf("%d calls, with %d orders read by id", calls, report.Checked.Unlisted)
+	}
+	read := report.Checked.Unlisted
+	for range 5 {
+		w.Advance(day)
+		read += compare(t, w, daily).Checked.Unlisted
+	}
+	equal(t, "orders read in six days", read, 130)
+}
+
+func TestARenewalsPaymentIntentCostsNoRead(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	w.Shop.Pay(renew(w, w.Buy("ann", sample.Pro).Subscription))
+	event := only(w.Shop.TakeEvents(), "payment_intent.succeeded")[0]
+	w.Shop.ResetCalls()
+	w.Deliver(event.Thin(), event)
+	w.Drain()
+	equal(t, "Stripe calls", w.Shop.Calls(), 0)
+}
+
+func TestAnOrganizationsEventIsOursIfStripeShowsIt(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	bought, _ := subscribe(w)
+	for id, subscription := range map[string]string{"evt_ours": bought.Subscription, "evt_theirs": "sub_theirs"} {
+		w.Post(fmt.Appendf(nil, `{"id":%q,"context":"acct_1","type":"customer.subscription.updated","data":{"object":{"id":%q,"object":"subscription"}}}`, id, subscription))
+	}
+	w.Drain()
+	w.Expect("ann", "export", t1Leeway)
+	equal(t, "the other account's event", w.Event("evt_theirs").Status, record.Ignored)
+}
+
+func TestAVersionThatStripeRefusesIsNamed(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	_, event := subscribe(w)
+	w.Shop.Intercept(func(*http.Request) *stripefake.Fault { return stripefake.UnsupportedVersion() })
+	w.Deliver(event)
+	w.Drain()
+	equal(t, "status", w.Event(event.ID).Status, record.Failed)
+	contains(t, "the reason", w.Event(event.ID).Reason, "not supported on API version 2023-10-16")
+}
+
+func TestAFailureKeepsNoPersonalData(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	_, event := subscribe(w)
+	w.Shop.Intercept(func(*http.Request) *stripefake.Fault {
+		return &stripefake.Fault{Status: http.StatusBadRequest, Code: "email_invalid", Param: "ann@example.com", Message: "ann@example.com"}
+	})
+	w.Deliver(event)
+	w.Drain()
+	contains(t, "the reason", w.Event(event.ID).Reason, "(code email_invalid, request req_")
+}
+
+// storeAsFormat1 takes from every purchase all that format 1 did not hold, and forgets that charges were ever compared.
+func storeAsFormat1(t *testing.T, w *apptest.World) {
+	t.Helper()
+	purchases, err := record.Collect[record.Purchase](t.Context(), w.Store, w.Store.List(t.Context(), record.Range{List: record.Purchases}), 0)
+	w.Must(err)
+	for _, p := range purchases {
+		if p.Kind == entitlement.KindOrder {
+			p.Order.QuantityOnce = false
+		} else {
+			sub := p.Subscription
+			sub.Itemized, sub.Anchor, sub.EndedAt = false, 0, 0
+			for i := range sub.Items {
+				sub.Items[i].Interval = entitlement.Interval{}
+			}
+			for i := range sub.Invoices {
+				invoice := &sub.Invoices[i]
+				invoice.Credits, invoice.Charged = nil, 0
+				for j, line := range invoice.Lines {
+					line.Interval = entitlement.Interval{}
+					invoice.Lines[j] = entitlement.Line{Item: line.Item}
+				}
+			}
+		}
+		equal(t, p.ID+"'s format", record.FormatOf(p), 1)
+		w.Must(w.Store.Commit(t.Context(), record.Put(p)))
+	}
+	w.Must(w.Store.Commit(t.Context(), record.Delete(record.NewChargeMark())))
+}
+
+func TestTheFirstComparisonAfterAnUpgradeIsQuiet(t *testing.T) {
+	t.Parallel()
+	w, _, _ := toYearly(t)
+	w.Shop.Decline(renew(w, w.Buy("late", sample.Pro).Subscription))
+	for i := range 20 {
+		w.Buy(fmt.Sprint(i), sample.Pro)
+	}
+	compare(t, w, daily)
+	w.Chores()
+	storeAsFormat1(t, w)
+	w.Shop.Refund(payFor(w, "bob", "lifetime", stripefake.Succeeds).Charge, 100)
+	w.Lose()
+	w.Advance(day)
+	equal(t, "the cause before it", explain(t, w, "ann").Diagnoses[0].Cause, support.HasAccess)
+	equal(t, "differences in a dry run: Bob's order", compare(t, w, dryRun).DifferenceCount, 1)
+
+	before, notified := w.Access("late"), len(w.Out.Notifications())
+	report := compare(t, w, daily)
+	w.Chores()
+	equal(t, "differences: Bob's order", report.DifferenceCount, 1)
+	equal(t, "Stripe calls: five lists, two histories and Bob's order", report.StripeCalls, 10)
+	equal(t, "drift measured", w.Out.Sum(metric.Drift), 0)
+	equal(t, "notifications", len(w.Out.Notifications()), notified)
+	equal(t, "access", w.Access("late"), before)
+	w.Expect("ann", "export", yLeeway)
+	w.Expect("bob", "export", "never")
+	equal(t, "outdated", export(t, w, "ann").Purchases[0].Outdated(), false)
+	agrees(t, w)
+}

@@ -23,7 +23,7 @@ func (w *Writer) Erase(ctx context.Context, id entitlement.AccountID, operator s
 	if err != nil {
 		return wrap("mark the account as erased", err)
 	}
-	e := eraser{store: w.store, id: id}
+	e := eraser{reader: w.reader, store: w.store, id: id}
 	if err := e.scanForNames(ctx); err != nil {
 		return wrap("erase the id from customers and purchases", err)
 	}
@@ -93,8 +93,9 @@ func rewriteAll[T any, R record.Pointer[T]](ctx context.Context, store record.St
 }
 
 type eraser struct {
-	store record.Store
-	id    entitlement.AccountID
+	reader *Reader
+	store  record.Store
+	id     entitlement.AccountID
 }
 
 // scanForNames reads every customer and purchase. Any of them can name an account that
@@ -147,7 +148,11 @@ func (e eraser) emptyAccount(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		for _, source := range account.Sources {
+		all, err := e.reader.AllSources(ctx, account)
+		if err != nil {
+			return err
+		}
+		for _, source := range all.Sources {
 			if source.IsGrant() {
 				err = e.store.Commit(ctx, record.Delete(record.NewGrant(source.ID)))
 			} else {

@@ -32,7 +32,11 @@ func (d *Desk) PlanErasure(ctx context.Context, id entitlement.AccountID) (Erasu
 	if err != nil {
 		return Erasure{}, err
 	}
-	plan := Erasure{Purchases: len(purchases), Grants: len(account.Sources) - len(purchases), StillBilling: []string{}}
+	grants, err := d.grantsOf(ctx, account)
+	if err != nil {
+		return Erasure{}, err
+	}
+	plan := Erasure{Purchases: len(purchases), Grants: len(grants), StillBilling: []string{}}
 	for _, p := range purchases {
 		if p.Kind == entitlement.KindSubscription && !p.Subscription.Status.Ended() {
 			plan.StillBilling = append(plan.StillBilling, p.ID)

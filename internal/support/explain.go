@@ -140,13 +140,17 @@ func (d *Desk) Explain(ctx context.Context, id string) (Explanation, error) {
 
 // purchasesOf reads the account's purchases, newest first.
 func (d *Desk) purchasesOf(ctx context.Context, account *record.Account) ([]*record.Purchase, error) {
+	all, err := d.Reader.AllSources(ctx, account)
+	if err != nil {
+		return nil, err
+	}
 	purchases := []*record.Purchase{}
-	for _, source := range account.Sources {
+	for _, source := range all.Sources {
 		if !source.IsGrant() {
 			purchases = append(purchases, record.NewPurchase(source.ID))
 		}
 	}
-	err := record.GetAll(ctx, d.Store, purchases)
+	err = record.GetAll(ctx, d.Store, purchases)
 	slices.SortStableFunc(purchases, func(a, b *record.Purchase) int { return cmp.Compare(b.Created, a.Created) })
 	return purchases, err
 }
@@ -165,7 +169,11 @@ func likeliestAccount(purchases []Purchase, now record.Time) entitlement.Account
 }
 
 func (d *Desk) describeAccount(ctx context.Context, x *Explanation, account *record.Account, current entitlement.Catalog) (err error) {
-	x.Spans = account.Spans()
+	all, err := d.Reader.AllSources(ctx, account)
+	if err != nil {
+		return err
+	}
+	x.Spans = all.Spans()
 	x.Entitlements.Version, x.Entitlements.Features, x.Entitlements.Notices = account.Version, account.At(x.At, current.Free), account.Notices()
 	if x.Grants, err = d.grantsOf(ctx, account); err != nil {
 		return err
@@ -229,9 +237,13 @@ func (d *Desk) examine(ctx context.Context, t *trail, p *record.Purchase, curren
 // addDecision copies the decision stored with the purchase's account. It is never worked out again here.
 func (d *Desk) addDecision(ctx context.Context, view *Purchase) error {
 	owner, err := record.Fetch(ctx, d.Store, record.NewAccount(view.Owner.Account))
-	view.Source, _ = owner.Source(view.ID)
+	if err != nil {
+		return err
+	}
+	all, err := d.Reader.AllSources(ctx, owner)
+	view.Source, _ = all.Source(view.ID)
 	view.Reason = view.Source.Reason()
-	for _, span := range owner.Spans() {
+	for _, span := range all.Spans() {
 		if span.Source == view.ID {
 			view.Ends = max(view.Ends, span.Until)
 		}

@@ -217,13 +217,17 @@ func (d *Desk) Revoke(ctx context.Context, id string, by record.Actor) (*record.
 
 // grantsOf reads an account's grants, newest first.
 func (d *Desk) grantsOf(ctx context.Context, account *record.Account) ([]*record.Grant, error) {
+	all, err := d.Reader.AllSources(ctx, account)
+	if err != nil {
+		return nil, err
+	}
 	grants := []*record.Grant{}
-	for _, source := range account.Sources {
+	for _, source := range all.Sources {
 		if source.IsGrant() {
 			grants = append(grants, record.NewGrant(source.ID))
 		}
 	}
-	err := record.GetAll(ctx, d.Store, grants)
+	err = record.GetAll(ctx, d.Store, grants)
 	slices.SortStableFunc(grants, func(a, b *record.Grant) int { return cmp.Compare(b.Created, a.Created) })
 	return grants, err
 }

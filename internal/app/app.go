@@ -31,6 +31,8 @@ import (
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/stripeapi"
 	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/support/explain"
+	"github.com/paidup-dev/paidup/internal/support/lookup"
 	"github.com/paidup-dev/paidup/internal/web/api"
 	"github.com/paidup-dev/paidup/internal/web/apikey"
 	"github.com/paidup-dev/paidup/internal/web/webhook"
@@ -117,6 +119,7 @@ type App struct {
 	Rollout    *rollout.Rollout
 	Outbox     *notify.Outbox
 	Desk       *support.Desk
+	Explainer  *explain.Explainer
 	Keys       *apikey.Keys
 	// Bulk is Desk at the pace of bulk work.
 	Bulk *support.Desk
@@ -152,8 +155,10 @@ func New(s config.Settings, p Ports) *App {
 	writer := engine.NewWriter(a.Reader, channels)
 	a.Syncer = engine.NewSyncer(writer, a.Stripe)
 	pacedSyncer := engine.NewSyncer(writer, paced)
-	a.Desk = &support.Desk{Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Syncer: a.Syncer, Stripe: a.Stripe, Ledger: a.Ledger}
-	a.Bulk = &support.Desk{Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Syncer: pacedSyncer, Stripe: paced, Ledger: a.Ledger}
+	finder := &lookup.Finder{Store: p.Store, Now: p.Now, Reader: a.Reader, Stripe: a.Stripe, CheckLink: a.Syncer.CheckLink, Live: a.Ledger.Live}
+	a.Explainer = &explain.Explainer{Store: p.Store, Now: p.Now, Reader: a.Reader, Finder: finder, Ledger: a.Ledger}
+	a.Desk = &support.Desk{Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Syncer: a.Syncer, Stripe: a.Stripe, Finder: finder, Ledger: a.Ledger}
+	a.Bulk = &support.Desk{Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Syncer: pacedSyncer, Stripe: paced, Finder: finder, Ledger: a.Ledger}
 	if s.EmailFrom != "" {
 		a.Outbox.Senders[record.ToCustomer] = &notify.Email{Store: p.Store, Bill: paced.Bill, Post: p.Post}
 	}

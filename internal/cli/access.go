@@ -13,6 +13,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/support/shell"
 	"github.com/paidup-dev/paidup/internal/text/prose"
 	"github.com/paidup-dev/paidup/internal/text/when"
 )
@@ -39,7 +40,7 @@ func (s *session) checkCommand() *cobra.Command {
 			}
 			return verdict(s, answer, has, func() {
 				if !has {
-					s.say("%s does not have %s. To see why: %s\n", account, args[1], support.ExplainCommand(args[0]))
+					s.say("%s does not have %s. To see why: %s\n", account, args[1], shell.Explain(args[0]))
 				}
 				s.printAccess(answer)
 			})

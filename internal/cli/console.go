@@ -66,7 +66,7 @@ func loopbackConsole(a *app.App, operator string) (handler http.Handler, signInP
 	loopback := console.NewLoopback(operator)
 	return console.New(console.Config{
 		Store: a.Store, Reader: a.Reader, Ledger: a.Ledger, Now: a.Now,
-		Desk: a.Desk, Keys: a.Keys, Reports: a.Reconciler.Reports,
+		Desk: a.Desk, Explainer: a.Explainer, Keys: a.Keys, Reports: a.Reconciler.Reports,
 		Stack: a.Settings.Stack, Mode: a.Settings.Mode, Log: a.Log, Loopback: loopback,
 	}), loopback.SignInPath()
 }

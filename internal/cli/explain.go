@@ -11,7 +11,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
-	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/support/explain"
 	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
@@ -25,7 +25,7 @@ func (s *session) explainCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "explain ID", Short: "From an account, an email or any Stripe id: what it has, why, and what is in the way", Args: takes(1, 1),
 		RunE: s.reading(func(ctx context.Context, a *app.App, args []string) error {
-			x, err := a.Desk.Explain(ctx, args[0])
+			x, err := a.Explainer.Explain(ctx, args[0])
 			if err != nil {
 				return err
 			}
@@ -34,7 +34,7 @@ func (s *session) explainCommand() *cobra.Command {
 	}
 }
 
-func (s *session) printExplanation(x support.Explanation) {
+func (s *session) printExplanation(x explain.Explanation) {
 	if x.StripeError != "" {
 		s.say("Stripe could not be read, so this is only what is stored (%s).\n", x.StripeError)
 	}
@@ -74,7 +74,7 @@ func (s *session) printExplanation(x support.Explanation) {
 	}
 }
 
-func purchaseRows(p support.Purchase) [][]string {
+func purchaseRows(p explain.Purchase) [][]string {
 	summary := func(f *entitlement.Facts, otherwise string) string {
 		if f == nil {
 			return otherwise

@@ -31,6 +31,9 @@ type Grant struct {
 	RevokeReason string `json:"revoke_reason,omitempty"`
 }
 
+// GrantPrefix starts the id of every grant.
+const GrantPrefix = "gr_"
+
 // NewGrant returns the unread record of a grant.
 func NewGrant(id string) *Grant {
 	return &Grant{Meta: Meta{Key: Key{"grant#" + id, "grant"}}, ID: id}

@@ -1,6 +1,5 @@
-// Package support is what a person does about one customer: find out why they
-// have the access that they have, and put it right on the record. The CLI, the
-// API and the console all call it.
+// Package support is what a person does about one customer, on the record: grant, link,
+// sync, export and erase. The CLI, the API and the console all call it.
 package support
 
 import (
@@ -18,21 +17,18 @@ import (
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/support/lookup"
 )
 
 // MaxText bounds a reason or a piece of evidence, in characters: a page of prose.
 const MaxText = 2000
 
-// Stripe is what support asks of Stripe.
+// maxQuery is the longest email address; ids are shorter.
+const maxQuery = 320
+
+// Stripe is what a grant asks of Stripe.
 type Stripe interface {
-	Read(ctx context.Context, q billing.Query) (billing.Reading, error)
-	Locate(ctx context.Context, kind billing.ObjectKind, id string) (billing.Target, error)
 	Payment(ctx context.Context, id string) (entitlement.Payment, error)
-	PurchasesOf(ctx context.Context, customer string) ([]string, error)
-	ByEmail(ctx context.Context, email string) ([]string, error)
-	Event(ctx context.Context, id string) ([]byte, error)
-	Checkouts(ctx context.Context, after, accountKey string) (billing.Page[billing.ListedSession], error)
-	Subscriptions(ctx context.Context, after, accountKey string) (billing.Page[billing.Listed], error)
 }
 
 // Desk holds what support needs.
@@ -43,6 +39,7 @@ type Desk struct {
 	Writer *engine.Writer
 	Syncer *engine.Syncer
 	Stripe Stripe
+	Finder *lookup.Finder
 	Ledger *ledger.Ledger
 }
 
@@ -59,6 +56,14 @@ func invalid(format string, args ...any) error { return InputError(fmt.Sprintf(f
 func CheckAccount(id entitlement.AccountID) error {
 	if err := id.Check(); err != nil {
 		return InputError(err.Error())
+	}
+	return nil
+}
+
+// CheckQuery returns an InputError if id is nothing that could be looked up.
+func CheckQuery(id string) error {
+	if n := utf8.RuneCountInString(id); n == 0 || n > maxQuery {
+		return invalid("give an account id, an email address or a Stripe id, of at most %d characters", maxQuery)
 	}
 	return nil
 }
@@ -101,19 +106,22 @@ type Synced struct {
 // Sync reads from Stripe again, now, every purchase that an id leads to. If some
 // cannot be read it does the rest, and returns the first failure with the results.
 func (d *Desk) Sync(ctx context.Context, id string, by record.Actor) ([]Synced, error) {
-	found, err := d.trace(ctx, id)
+	if err := CheckQuery(id); err != nil {
+		return nil, err
+	}
+	found, err := d.Finder.Follow(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	if found.stripeErr != nil {
-		return nil, found.stripeErr
+	if found.StripeErr != nil {
+		return nil, found.StripeErr
 	}
-	if len(found.purchases) == 0 {
+	if len(found.Purchases) == 0 {
 		return nil, invalid("%q leads to no purchase, here or in Stripe; try the customer's email or a Stripe id", id)
 	}
 	var results []Synced
-	for _, purchase := range found.purchases {
-		req := engine.Request{Purchase: purchase, Invoices: found.invoices, LookAgain: true, Cause: by.Cause()}
+	for _, purchase := range found.Purchases {
+		req := engine.Request{Purchase: purchase, Invoices: found.Invoices, LookAgain: true, Cause: by.Cause()}
 		result, failure := d.Syncer.SyncPurchase(ctx, req)
 		if failure != nil {
 			results, err = append(results, Synced{Purchase: purchase, Error: failure.Error()}), cmp.Or(err, failure)

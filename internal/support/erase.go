@@ -28,11 +28,11 @@ func (d *Desk) PlanErasure(ctx context.Context, id entitlement.AccountID) (Erasu
 	if err != nil {
 		return Erasure{}, err
 	}
-	purchases, err := d.purchasesOf(ctx, account)
+	purchases, err := d.Finder.PurchasesOf(ctx, account)
 	if err != nil {
 		return Erasure{}, err
 	}
-	grants, err := d.grantsOf(ctx, account)
+	grants, err := d.Finder.GrantsOf(ctx, account)
 	if err != nil {
 		return Erasure{}, err
 	}

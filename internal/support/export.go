@@ -34,7 +34,7 @@ func (d *Desk) Export(ctx context.Context, id entitlement.AccountID) (x Export, 
 	if err != nil {
 		return x, err
 	}
-	purchases, err := d.purchasesOf(ctx, account)
+	purchases, err := d.Finder.PurchasesOf(ctx, account)
 	if err != nil {
 		return x, err
 	}
@@ -46,17 +46,17 @@ func (d *Desk) Export(ctx context.Context, id entitlement.AccountID) (x Export, 
 			}
 		}
 		x.Purchases[i].Purchase = p
-		if x.Purchases[i].Payments, err = d.paymentsOf(ctx, p.ID, 0); err != nil {
+		if x.Purchases[i].Payments, err = d.Finder.PaymentsOf(ctx, p.ID, 0); err != nil {
 			return x, err
 		}
 	}
 	if x.Entitlements, err = d.Reader.Answer(ctx, id, d.Now()); err != nil {
 		return x, err
 	}
-	if x.Grants, err = d.grantsOf(ctx, account); err != nil {
+	if x.Grants, err = d.Finder.GrantsOf(ctx, account); err != nil {
 		return x, err
 	}
-	if x.History, err = d.history(ctx, id, 0); err != nil {
+	if x.History, err = d.Finder.History(ctx, id, 0); err != nil {
 		return x, err
 	}
 	if x.Audit, err = d.Audit(ctx, AuditFilter{Account: id}); err != nil {

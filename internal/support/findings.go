@@ -8,6 +8,7 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/support/shell"
 )
 
 // maxExamples is how many purchases a finding names.
@@ -106,18 +107,18 @@ func (d *Desk) stillUnreadable(ctx context.Context) ([]record.Unreadable, error)
 }
 
 func newFinding(p entitlement.Problem, detail string) *Finding {
-	f := &Finding{Problem: p, Command: ExplainCommand(p.Subject)}
+	f := &Finding{Problem: p, Command: shell.Explain(p.Subject)}
 	switch p.Kind {
 	case entitlement.UnmappedPrice:
-		f.Summary, f.Command = "This price is paid for and matches no plan, so it gives nothing.", pushCommand
+		f.Summary, f.Command = "This price is paid for and matches no plan, so it gives nothing.", shell.Push
 	case entitlement.UnlinkedPayer:
-		f.Summary, f.Command = "This payer names no account, so the access is held under their Stripe id.", linkCommand(p.Subject, "")
+		f.Summary, f.Command = "This payer names no account, so the access is held under their Stripe id.", shell.Link(p.Subject, "")
 	case entitlement.UnknownStatus:
 		f.Summary = "Stripe gives this subscription a status that paidup does not know. Its access is unchanged."
 	case entitlement.GrantWithoutPlan:
-		f.Summary, f.Command = "This grant's plan is not in the catalogue, so it gives nothing. Put the plan back, or revoke the grant.", pushCommand
+		f.Summary, f.Command = "This grant's plan is not in the catalogue, so it gives nothing. Put the plan back, or revoke the grant.", shell.Push
 	default:
-		f.Summary, f.Command = fmt.Sprintf("The last reconcile could not read it (%s). Its access is unchanged.", detail), command("sync", p.Subject)
+		f.Summary, f.Command = fmt.Sprintf("The last reconcile could not read it (%s). Its access is unchanged.", detail), shell.Command("sync", p.Subject)
 	}
 	return f
 }

@@ -24,8 +24,6 @@ var (
 	ErrKeyReused    = errors.New("that idempotency key was used for a different grant")
 )
 
-const grantPrefix = "gr_"
-
 // GrantRequest asks for manual access. Exactly one of For, Until and Forever is set.
 type GrantRequest struct {
 	Account entitlement.AccountID `json:"account"`
@@ -70,7 +68,7 @@ func (r GrantRequest) digest() string {
 
 // grantID is the same for each use of a key by one operator, so a repeat finds the first grant.
 func grantID(operator, idempotencyKey string) string {
-	return grantPrefix + record.Digest(operator + "\n" + idempotencyKey)[:20]
+	return record.GrantPrefix + record.Digest(operator + "\n" + idempotencyKey)[:20]
 }
 
 // Grant gives access by hand. Repeating a call with the same operator and a
@@ -197,8 +195,8 @@ func (d *Desk) Revoke(ctx context.Context, id string, by record.Actor) (*record.
 	if err := checkText("reason", by.Reason, true); err != nil {
 		return nil, err
 	}
-	if !strings.HasPrefix(id, grantPrefix) || len(id) > entitlement.MaxAccountLength {
-		return nil, fmt.Errorf("%w: a grant's id starts with %s", ErrUnknownGrant, grantPrefix)
+	if !strings.HasPrefix(id, record.GrantPrefix) || len(id) > entitlement.MaxAccountLength {
+		return nil, fmt.Errorf("%w: a grant's id starts with %s", ErrUnknownGrant, record.GrantPrefix)
 	}
 	var grant *record.Grant
 	err := record.Retry(func() (err error) {
@@ -213,21 +211,4 @@ func (d *Desk) Revoke(ctx context.Context, id string, by record.Actor) (*record.
 		return d.Writer.CommitGrant(ctx, grant, record.NewAudit(d.Now(), by, record.ActionRevoke, id, grant.Account))
 	})
 	return grant, err
-}
-
-// grantsOf reads an account's grants, newest first.
-func (d *Desk) grantsOf(ctx context.Context, account *record.Account) ([]*record.Grant, error) {
-	all, err := d.Reader.AllSources(ctx, account)
-	if err != nil {
-		return nil, err
-	}
-	grants := []*record.Grant{}
-	for _, source := range all.Sources {
-		if source.IsGrant() {
-			grants = append(grants, record.NewGrant(source.ID))
-		}
-	}
-	err = record.GetAll(ctx, d.Store, grants)
-	slices.SortStableFunc(grants, func(a, b *record.Grant) int { return cmp.Compare(b.Created, a.Created) })
-	return grants, err
 }

@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/support/shell"
 )
 
 // UnknownAccount is an id that no account has. Any text can be an account id, so a
@@ -27,14 +27,11 @@ func (d *Desk) UnknownAccount(ctx context.Context, id entitlement.AccountID) (*U
 	if err != nil || account.ID != "" {
 		return nil, err
 	}
-	t := &trail{}
-	if err := d.followStripeID(ctx, t, strings.TrimSpace(string(id)), false); err != nil {
+	t, err := d.Finder.PaidBy(ctx, string(id))
+	if err != nil {
 		return nil, err
 	}
-	if err := d.followCustomers(ctx, t); err != nil {
-		return nil, err
-	}
-	purchases, missing := record.NewPurchases(t.purchases), &UnknownAccount{}
+	purchases, missing := record.NewPurchases(t.Purchases), &UnknownAccount{}
 	err = record.GetAll(ctx, d.Store, purchases)
 	for _, p := range purchases {
 		if owner := p.Owner.Account; owner != "" && !slices.Contains(missing.LeadsTo, owner) {
@@ -70,7 +67,7 @@ func (d *Desk) Unmoved(ctx context.Context, stripeID string, account entitlement
 	var unmoved []Unmoved
 	for _, p := range purchases {
 		if p.Owner.Account != "" && p.Owner.Account != account {
-			unmoved = append(unmoved, Unmoved{p.ID, p.Owner, linkCommand(p.ID, account)})
+			unmoved = append(unmoved, Unmoved{p.ID, p.Owner, shell.Link(p.ID, account)})
 		}
 	}
 	return unmoved, err

@@ -262,7 +262,7 @@ func TestCase51ACreditNoteWithNoRefund(t *testing.T) {
 	w.Shop.CreditNote(bought.Invoice, 0, stripefake.ToBalance)
 	w.Flush()
 	w.Expect("ann", "export", t1Leeway)
-	payment := explain(t, w, "ann").Purchases[0].Payments[0]
+	payment := explained(t, w, "ann").Purchases[0].Payments[0]
 	equal(t, "the payment", fmt.Sprint(payment.Standing(), " of ", payment.CreditNotes), "paid, with a credit note of 2900")
 	agrees(t, w)
 }

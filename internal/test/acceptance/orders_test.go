@@ -13,7 +13,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
-	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/support/explain"
 	"github.com/paidup-dev/paidup/internal/test/apptest"
 )
 
@@ -87,18 +87,18 @@ func TestCase45AOneOffInvoiceWithAServicePeriod(t *testing.T) {
 	charge := w.Shop.Pay(bought.Invoice)
 	equal(t, "seats", limit(w, "ann", "seats"), 40)
 	w.Expect("ann", "seats", "2028-01-01 09:00")
-	equal(t, "the cause", explain(t, w, charge).Diagnoses[0].Cause, support.HasAccess)
+	equal(t, "the cause", explained(t, w, charge).Diagnoses[0].Cause, explain.HasAccess)
 	agrees(t, w)
 
 	push(t, w, reportOthers)
 	equal(t, "findings", findings(t, w), []string{"paid_without_access " + bought.Invoice + " ×1"})
 	for _, id := range []string{"ann", "ann@example.com", bought.Invoice, charge} {
-		equal(t, "the cause, from "+id, explain(t, w, id).Diagnoses[0].Cause, support.PaidWithoutAccess)
+		equal(t, "the cause, from "+id, explained(t, w, id).Diagnoses[0].Cause, explain.PaidWithoutAccess)
 	}
 	push(t, w, "")
 	w.Shop.Refund(charge, 0)
 	equal(t, "seats once it is refunded", limit(w, "ann", "seats"), 0)
-	equal(t, "the cause", explain(t, w, "ann").Diagnoses[0].Cause, support.Refunded)
+	equal(t, "the cause", explained(t, w, "ann").Diagnoses[0].Cause, explain.Refunded)
 	agrees(t, w)
 }
 
@@ -192,7 +192,7 @@ func TestOtherOrdersWorkAsAnyOrder(t *testing.T) {
 			w.Advance(40 * day)
 			compare(t, w, reconcile.Options{Kind: record.Import, History: true})
 			w.Expect("ann", "export", "never")
-			equal(t, "the cause", explain(t, w, id).Diagnoses[0].Cause, support.HasAccess)
+			equal(t, "the cause", explained(t, w, id).Diagnoses[0].Cause, explain.HasAccess)
 
 			status, reply := w.Call(http.MethodPost, "/v1/links", w.APIKey, fmt.Sprintf(`{"account":"bob","stripe_id":%q}`, id))
 			equal(t, reply, status, http.StatusOK)
@@ -347,7 +347,7 @@ func TestTheFirstComparisonAfterAnUpgradeIsQuiet(t *testing.T) {
 	w.Shop.Refund(payFor(w, "bob", "lifetime", stripefake.Succeeds).Charge, 100)
 	w.Lose()
 	w.Advance(day)
-	equal(t, "the cause before it", explain(t, w, "ann").Diagnoses[0].Cause, support.HasAccess)
+	equal(t, "the cause before it", explained(t, w, "ann").Diagnoses[0].Cause, explain.HasAccess)
 	equal(t, "differences in a dry run: Bob's order", compare(t, w, dryRun).DifferenceCount, 1)
 
 	before, notified := w.Access("late"), len(w.Out.Notifications())

@@ -15,12 +15,13 @@ import (
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/support/explain"
 	"github.com/paidup-dev/paidup/internal/test/apptest"
 )
 
-func explain(t *testing.T, w *apptest.World, id string) support.Explanation {
+func explained(t *testing.T, w *apptest.World, id string) explain.Explanation {
 	t.Helper()
-	x, err := w.Desk.Explain(t.Context(), id)
+	x, err := w.Explainer.Explain(t.Context(), id)
 	w.Must(err)
 	return x
 }
@@ -37,72 +38,72 @@ func TestEachDiagnosis(t *testing.T) {
 		return buy(w, account, price, stripefake.Succeeds)
 	}
 	for name, tc := range map[string]struct {
-		cause   support.Cause
+		cause   explain.Cause
 		arrange func(*apptest.World) bought
 		// SUB, CUS and EVT in command stand for the ids.
 		command, says string
 		onlyByEmail   bool
 	}{
-		"has access": {cause: support.HasAccess, says: "until 4 Feb 2027", arrange: func(w *apptest.World) bought { return paid(w, "ann", sample.Pro) }},
-		"no purchase": {cause: support.NeverPaid, command: "paidup explain EMAIL", says: "No purchase was found", arrange: func(w *apptest.World) bought {
+		"has access": {cause: explain.HasAccess, says: "until 4 Feb 2027", arrange: func(w *apptest.World) bought { return paid(w, "ann", sample.Pro) }},
+		"no purchase": {cause: explain.NeverPaid, command: "paidup explain EMAIL", says: "No purchase was found", arrange: func(w *apptest.World) bought {
 			w.Buy("someone else", sample.Pro)
 			return bought{}
 		}},
-		"never paid": {cause: support.NeverPaid, command: exception, says: "payment failed", arrange: func(w *apptest.World) bought {
+		"never paid": {cause: explain.NeverPaid, command: exception, says: "payment failed", arrange: func(w *apptest.World) bought {
 			b := buy(w, "ann", sample.Pass, stripefake.Processing)
 			w.Shop.SettleDebit(b.PaymentIntent, false)
 			w.Flush()
 			return b
 		}},
-		"payment pending": {cause: support.PaymentPending, command: exception, says: "not cleared", arrange: func(w *apptest.World) bought {
+		"payment pending": {cause: explain.PaymentPending, command: exception, says: "not cleared", arrange: func(w *apptest.World) bought {
 			defer w.Flush()
 			return buy(w, "ann", sample.Pass, stripefake.Processing)
 		}},
-		"event failed": {cause: support.EventFailed, command: "paidup events replay EVT", says: "rejected by Stripe", arrange: func(w *apptest.World) bought {
+		"event failed": {cause: explain.EventFailed, command: "paidup events replay EVT", says: "rejected by Stripe", arrange: func(w *apptest.World) bought {
 			b := buy(w, "ann", sample.Pro, stripefake.Succeeds)
 			w.Shop.Intercept(func(*http.Request) *stripefake.Fault { return &stripefake.Fault{Status: 400} })
 			defer w.Shop.Intercept(nil)
 			w.Flush()
 			return b
 		}},
-		"event queued": {cause: support.EventPending, command: "paidup sync SUB", says: "waiting in the queue", arrange: func(w *apptest.World) bought {
+		"event queued": {cause: explain.EventPending, command: "paidup sync SUB", says: "waiting in the queue", arrange: func(w *apptest.World) bought {
 			defer func() { w.Deliver(w.Shop.TakeEvents()...) }()
 			return buy(w, "ann", sample.Pro, stripefake.Succeeds)
 		}},
-		"event never came": {cause: support.EventNeverCame, command: "paidup sync SUB", says: "active, period ends 2027-02-01", arrange: func(w *apptest.World) bought {
+		"event never came": {cause: explain.EventNeverCame, command: "paidup sync SUB", says: "active, period ends 2027-02-01", arrange: func(w *apptest.World) bought {
 			return buy(w, "ann", sample.Pro, stripefake.Succeeds)
 		}},
-		"unlinked": {cause: support.Unlinked, command: "paidup link CUS ACCOUNT", says: "held under cus_", onlyByEmail: true, arrange: func(w *apptest.World) bought {
+		"unlinked": {cause: explain.Unlinked, command: "paidup link CUS ACCOUNT", says: "held under cus_", onlyByEmail: true, arrange: func(w *apptest.World) bought {
 			return paid(w, "", sample.Pro)
 		}},
-		"linked elsewhere": {cause: support.LinkedElsewhere, command: "paidup link SUB ann", says: "in the account bob", arrange: func(w *apptest.World) bought {
+		"linked elsewhere": {cause: explain.LinkedElsewhere, command: "paidup link SUB ann", says: "in the account bob", arrange: func(w *apptest.World) bought {
 			b := paid(w, "ann", sample.Pro)
 			link(t, w, b.Subscription, "bob")
 			return b
 		}},
-		"unmapped": {cause: support.PriceNotInCatalog, command: "paidup catalog push FILE", says: sample.Unmapped, arrange: func(w *apptest.World) bought {
+		"unmapped": {cause: explain.PriceNotInCatalog, command: "paidup catalog push FILE", says: sample.Unmapped, arrange: func(w *apptest.World) bought {
 			return paid(w, "ann", sample.Unmapped)
 		}},
-		"refunded": {cause: support.Refunded, command: exception, says: "refunded in full", arrange: func(w *apptest.World) bought {
+		"refunded": {cause: explain.Refunded, command: exception, says: "refunded in full", arrange: func(w *apptest.World) bought {
 			defer w.Flush()
 			b := paid(w, "ann", sample.Pro)
 			w.Shop.Refund(b.Charge, 0)
 			return b
 		}},
-		"disputed": {cause: support.Disputed, command: exception, says: "was lost", arrange: func(w *apptest.World) bought {
+		"disputed": {cause: explain.Disputed, command: exception, says: "was lost", arrange: func(w *apptest.World) bought {
 			defer w.Flush()
 			b := paid(w, "ann", sample.Lifetime)
 			w.Shop.SetDisputeStatus(w.Shop.Dispute(b.Charge), "lost")
 			return b
 		}},
-		"grace ran out": {cause: support.Expired, command: exception, says: "ended on 8 Feb 2027", arrange: func(w *apptest.World) bought {
+		"grace ran out": {cause: explain.Expired, command: exception, says: "ended on 8 Feb 2027", arrange: func(w *apptest.World) bought {
 			b := paid(w, "ann", sample.Pro)
 			w.Shop.Decline(renew(w, b.Subscription))
 			w.Flush()
 			w.Advance(8 * day)
 			return b
 		}},
-		"pass ran out": {cause: support.Expired, command: exception, says: "ended on 31 Jan 2027", arrange: func(w *apptest.World) bought {
+		"pass ran out": {cause: explain.Expired, command: exception, says: "ended on 31 Jan 2027", arrange: func(w *apptest.World) bought {
 			defer w.Advance(31 * day)
 			return paid(w, "ann", sample.Pass)
 		}},
@@ -120,7 +121,7 @@ func TestEachDiagnosis(t *testing.T) {
 			}
 			before := dump(t, w)
 			for _, id := range slices.DeleteFunc(ids, func(id string) bool { return id == "" }) {
-				d := explain(t, w, id).Diagnoses[0]
+				d := explained(t, w, id).Diagnoses[0]
 				equal(t, "the cause, from "+id, d.Cause, tc.cause)
 				equal(t, "the command, from "+id, d.Command, strings.NewReplacer("SUB", b.Subscription, "CUS", b.Customer, "EVT", d.Event).Replace(tc.command))
 				contains(t, "the summary, from "+id, d.Summary, tc.says)
@@ -135,8 +136,8 @@ func TestExplainWhileStripeIsDown(t *testing.T) {
 	w := apptest.New(t)
 	bought := w.Buy("ann", sample.Pro)
 	w.Shop.Intercept(func(*http.Request) *stripefake.Fault { return &stripefake.Fault{Status: 503} })
-	for id, cause := range map[string]support.Cause{"ann": support.HasAccess, bought.Customer: support.HasAccess, "ann@example.com": support.Unknown} {
-		x := explain(t, w, id)
+	for id, cause := range map[string]explain.Cause{"ann": explain.HasAccess, bought.Customer: explain.HasAccess, "ann@example.com": explain.Unknown} {
+		x := explained(t, w, id)
 		equal(t, "the cause, from "+id, x.Diagnoses[0].Cause, cause)
 		contains(t, "the error, from "+id, x.StripeError, "answered 503")
 		equal(t, "the address is in the error", strings.Contains(x.StripeError, "example.com"), false)
@@ -149,7 +150,7 @@ func TestASuggestedCommandKeepsAnAccountAsText(t *testing.T) {
 	const account = `-x'; rm $(y)`
 	w.Shop.Refund(w.Buy(account, sample.Pass).Charge, 0)
 	w.Flush()
-	equal(t, "the command", explain(t, w, account).Diagnoses[0].Command, `paidup grant --for 7d --reason REASON -- '-x'"'"'; rm $(y)' PLAN`)
+	equal(t, "the command", explained(t, w, account).Diagnoses[0].Command, `paidup grant --for 7d --reason REASON -- '-x'"'"'; rm $(y)' PLAN`)
 }
 
 func grant(t *testing.T, w *apptest.World, r support.GrantRequest) (*record.Grant, error) {
@@ -289,7 +290,7 @@ func TestErasureIsForGood(t *testing.T) {
 	_, err = w.Desk.Sync(t.Context(), customer, apptest.Tester)
 	w.Must(err)
 	gone("after a renewal and a sync")
-	equal(t, "the diagnosis", explain(t, w, own.Subscription).Diagnoses[0].Cause, support.Erased)
+	equal(t, "the diagnosis", explained(t, w, own.Subscription).Diagnoses[0].Cause, explain.Erased)
 
 	back := w.Buy(ann, sample.Pass)
 	equal(t, "sources once she buys again", w.Access(ann).Features["export"].Sources, []string{back.Session})
@@ -304,7 +305,7 @@ func TestNoPersonIsStoredOrLogged(t *testing.T) {
 		return &stripefake.Fault{Status: 502, Body: "for ann@example.org"}
 	})
 	w.Flush()
-	explain(t, w, "ann@example.org")
+	explained(t, w, "ann@example.org")
 	held := fmt.Sprint(dump(t, w))
 	w.Shop.Intercept(nil)
 	w.Advance(time.Minute)

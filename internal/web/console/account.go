@@ -9,13 +9,13 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
-	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/support/explain"
 	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
 // accountView is the account page.
 type accountView struct {
-	support.Explanation
+	explain.Explanation
 	Account entitlement.AccountID
 	// Answer is the first diagnosis, and Others the rest.
 	Answer verdict
@@ -30,7 +30,7 @@ type accountView struct {
 
 // verdict is a diagnosis, and the control that mends it.
 type verdict struct {
-	support.Diagnosis
+	explain.Diagnosis
 	look
 	// LinkID is what to link, and LinkTo to whom, if that is known.
 	LinkID string
@@ -40,27 +40,27 @@ type verdict struct {
 // look is how a cause is put to the reader. Tone and Mend name a style and a control in the templates.
 type look struct{ Title, Tone, Mend string }
 
-var looks = map[support.Cause]look{
-	support.EventFailed:       {"An event from Stripe failed", "bad", "replay"},
-	support.EventPending:      {"An event is still in the queue", "warn", "sync"},
-	support.EventNeverCame:    {"An event from Stripe never came", "bad", "sync"},
-	support.Unlinked:          {"The payment is linked to no account", "bad", "link"},
-	support.LinkedElsewhere:   {"The payment is linked to another account", "bad", "link"},
-	support.PriceNotInCatalog: {"The catalogue gives nothing for it", "bad", ""},
-	support.HasAccess:         {"Has access", "good", ""},
-	support.PaymentPending:    {"The payment is pending", "warn", "grant"},
-	support.Disputed:          {"The payment was disputed", "warn", "grant"},
-	support.Refunded:          {"The payment was refunded", "warn", "grant"},
-	support.Expired:           {"Access has ended", "warn", "grant"},
-	support.NeverPaid:         {"No payment was made", "warn", "grant"},
-	support.Erased:            {"The account was erased", "warn", "link"},
-	support.Unknown:           {"The cause cannot be told yet", "warn", "sync"},
+var looks = map[explain.Cause]look{
+	explain.EventFailed:       {"An event from Stripe failed", "bad", "replay"},
+	explain.EventPending:      {"An event is still in the queue", "warn", "sync"},
+	explain.EventNeverCame:    {"An event from Stripe never came", "bad", "sync"},
+	explain.Unlinked:          {"The payment is linked to no account", "bad", "link"},
+	explain.LinkedElsewhere:   {"The payment is linked to another account", "bad", "link"},
+	explain.PriceNotInCatalog: {"The catalogue gives nothing for it", "bad", ""},
+	explain.HasAccess:         {"Has access", "good", ""},
+	explain.PaymentPending:    {"The payment is pending", "warn", "grant"},
+	explain.Disputed:          {"The payment was disputed", "warn", "grant"},
+	explain.Refunded:          {"The payment was refunded", "warn", "grant"},
+	explain.Expired:           {"Access has ended", "warn", "grant"},
+	explain.NeverPaid:         {"No payment was made", "warn", "grant"},
+	explain.Erased:            {"The account was erased", "warn", "link"},
+	explain.Unknown:           {"The cause cannot be told yet", "warn", "sync"},
 }
 
 func (v *visit) account(ctx context.Context) error { return v.accountPage(ctx, attempt{}) }
 
 func (v *visit) accountPage(ctx context.Context, failed attempt) error {
-	x, err := v.Desk.Explain(ctx, v.place.Query)
+	x, err := v.Explainer.Explain(ctx, v.place.Query)
 	if err != nil {
 		return err
 	}
@@ -84,14 +84,14 @@ func (v *visit) accountPage(ctx context.Context, failed attempt) error {
 	return show(v, "account", "Customer", failed, view)
 }
 
-func verdictOf(d support.Diagnosis, x support.Explanation) verdict {
+func verdictOf(d explain.Diagnosis, x explain.Explanation) verdict {
 	v := verdict{Diagnosis: d, look: looks[d.Cause], LinkID: d.Purchase}
-	i := slices.IndexFunc(x.Purchases, func(p support.Purchase) bool { return p.ID == d.Purchase })
+	i := slices.IndexFunc(x.Purchases, func(p explain.Purchase) bool { return p.ID == d.Purchase })
 	if v.Mend != "link" || i < 0 {
 		return v
 	}
 	p := x.Purchases[i]
-	if d.Cause == support.Unlinked {
+	if d.Cause == explain.Unlinked {
 		v.LinkID = string(p.Owner.Account) // The customer, so that what they buy next follows.
 	}
 	// It was meant for the account that was asked about, or else for another that Stripe names.
@@ -104,7 +104,7 @@ func verdictOf(d support.Diagnosis, x support.Explanation) verdict {
 }
 
 // paymentsOf is a purchase's payments, newest first: Stripe's, if we have never seen it.
-func paymentsOf(p support.Purchase) []entitlement.Payment {
+func paymentsOf(p explain.Purchase) []entitlement.Payment {
 	if p.Ours != nil || p.Stripe == nil {
 		return p.Payments
 	}
@@ -119,7 +119,7 @@ type comparison struct {
 	Differs            bool
 }
 
-func compare(p support.Purchase) []comparison {
+func compare(p explain.Purchase) []comparison {
 	var rows []comparison
 	for _, fact := range []struct {
 		name string

@@ -9,7 +9,7 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
-	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/support/explain"
 	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
@@ -75,7 +75,7 @@ type chart struct {
 	Top, Axis, Height int
 }
 
-func chartOf(x support.Explanation) chart {
+func chartOf(x explain.Explanation) chart {
 	var lanes []lane
 	for _, p := range x.Purchases {
 		lanes = append(lanes, purchaseLane(p, x))
@@ -109,7 +109,7 @@ func grantLane(g *record.Grant) lane {
 	return lane{Label: g.Plan, Detail: "grant, " + prose.Until(g.Until), Stretches: []stretch{{stretchKind: grantTime, from: g.Created, to: g.Until}}}
 }
 
-func purchaseLane(p support.Purchase, x support.Explanation) lane {
+func purchaseLane(p explain.Purchase, x explain.Explanation) lane {
 	facts := cmp.Or(p.Ours, p.Stripe)
 	if facts == nil {
 		return lane{}
@@ -148,7 +148,7 @@ func purchaseLane(p support.Purchase, x support.Explanation) lane {
 	return l
 }
 
-func orderStretches(p support.Purchase, payment entitlement.Payment, spans []entitlement.Span, now record.Time) []stretch {
+func orderStretches(p explain.Purchase, payment entitlement.Payment, spans []entitlement.Span, now record.Time) []stretch {
 	if len(spans) == 0 {
 		return []stretch{{stretchKind: idleTime, from: payment.Created, to: now, what: "Order " + payment.Standing()}}
 	}
@@ -163,7 +163,7 @@ func orderStretches(p support.Purchase, payment entitlement.Payment, spans []ent
 }
 
 // subscriptionStretches draws each billed period, and over them the leeway or grace in the stored decision.
-func subscriptionStretches(p support.Purchase, sub entitlement.Subscription, now record.Time) (stretches []stretch) {
+func subscriptionStretches(p explain.Purchase, sub entitlement.Subscription, now record.Time) (stretches []stretch) {
 	for _, payment := range slices.Backward(paymentsOf(p)) {
 		if payment.PeriodEnd == 0 {
 			continue

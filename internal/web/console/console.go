@@ -14,6 +14,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/support/explain"
 	"github.com/paidup-dev/paidup/internal/web/api"
 	"github.com/paidup-dev/paidup/internal/web/apikey"
 )
@@ -37,12 +38,13 @@ var securityHeaders = map[string]string{
 
 // Config is what the console works on.
 type Config struct {
-	Store  record.Store
-	Reader *engine.Reader
-	Ledger *ledger.Ledger
-	Now    func() time.Time
-	Desk   *support.Desk
-	Keys   *apikey.Keys
+	Store     record.Store
+	Reader    *engine.Reader
+	Ledger    *ledger.Ledger
+	Now       func() time.Time
+	Desk      *support.Desk
+	Explainer *explain.Explainer
+	Keys      *apikey.Keys
 	// Reports returns the newest comparisons with Stripe, newest first.
 	Reports func(ctx context.Context, limit int) ([]record.Report, error)
 	Stack   string

@@ -1,4 +1,4 @@
-package support
+package explain
 
 import (
 	"cmp"
@@ -8,6 +8,8 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/support/lookup"
+	"github.com/paidup-dev/paidup/internal/support/shell"
 	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
@@ -59,31 +61,10 @@ type Diagnosis struct {
 	ends record.Time
 }
 
-// operands keeps an account id that starts with a hyphen from being read as a flag.
-func operands(words ...string) []string {
-	if slices.ContainsFunc(words, func(w string) bool { return strings.HasPrefix(w, "-") }) {
-		return append([]string{"--"}, words...)
-	}
-	return words
-}
-
-func linkCommand(stripeID string, account entitlement.AccountID) string {
-	return command(append([]string{"link"}, operands(stripeID, cmp.Or(string(account), "ACCOUNT"))...)...)
-}
-
-// ExplainCommand is the command line that explains an id.
-func ExplainCommand(id string) string {
-	return command(append([]string{"explain"}, operands(id)...)...)
-}
-
-func grantCommand(account entitlement.AccountID) string {
-	return command(append([]string{"grant", "--for", "7d", "--reason", "REASON"}, operands(cmp.Or(string(account), "ACCOUNT"), "PLAN")...)...)
-}
-
-func diagnose(x Explanation, t *trail) []Diagnosis {
+func diagnose(x Explanation, t *lookup.Trail) []Diagnosis {
 	var found []Diagnosis
 	for _, p := range x.Purchases {
-		if d, ok := diagnosePurchase(p, x, t.account); ok {
+		if d, ok := diagnosePurchase(p, x, t.Account); ok {
 			d.Purchase = p.ID
 			found = append(found, d)
 		}
@@ -91,28 +72,28 @@ func diagnose(x Explanation, t *trail) []Diagnosis {
 	for _, grant := range x.Grants {
 		switch {
 		case grant.Revoked != 0:
-			found = append(found, Diagnosis{Cause: Expired, Summary: fmt.Sprintf("The grant of %s was revoked on %s.", grant.Plan, prose.Day(grant.Revoked)), Command: grantCommand(grant.Account)})
+			found = append(found, Diagnosis{Cause: Expired, Summary: fmt.Sprintf("The grant of %s was revoked on %s.", grant.Plan, prose.Day(grant.Revoked)), Command: shell.Grant(grant.Account)})
 		case grant.Until <= x.At:
-			found = append(found, Diagnosis{Cause: Expired, Summary: fmt.Sprintf("The grant of %s ended on %s.", grant.Plan, prose.Day(grant.Until)), Command: grantCommand(grant.Account)})
+			found = append(found, Diagnosis{Cause: Expired, Summary: fmt.Sprintf("The grant of %s ended on %s.", grant.Plan, prose.Day(grant.Until)), Command: shell.Grant(grant.Account)})
 		case slices.ContainsFunc(x.Spans, func(s entitlement.Span) bool { return s.Source == grant.ID }):
 			found = append(found, Diagnosis{Cause: HasAccess, ends: grant.Until, Summary: fmt.Sprintf("Has %s %s, granted by %s.", grant.Plan, prose.Until(grant.Until), grant.Operator)})
 		default:
-			found = append(found, Diagnosis{Cause: PriceNotInCatalog, Summary: fmt.Sprintf("The granted plan %s gives nothing under the catalogue in force.", grant.Plan), Command: pushCommand})
+			found = append(found, Diagnosis{Cause: PriceNotInCatalog, Summary: fmt.Sprintf("The granted plan %s gives nothing under the catalogue in force.", grant.Plan), Command: shell.Push})
 		}
 	}
 	switch {
 	case len(found) > 0:
-	case t.stripeErr != nil:
+	case t.StripeErr != nil:
 		found = append(found, Diagnosis{Cause: Unknown, Summary: "Nothing is stored under this id, and Stripe could not be asked. Try again when it answers."})
 	default:
 		found = append(found, Diagnosis{
-			Cause: NeverPaid, Command: ExplainCommand("EMAIL"),
+			Cause: NeverPaid, Command: shell.Explain("EMAIL"),
 			Summary: "No purchase was found, here or in Stripe. If they have a receipt, search by the email address or the id on it.",
 		})
 	}
 	// A question about one purchase is answered about that purchase first.
 	aside := func(d Diagnosis) int {
-		if t.named != "" && d.Purchase == t.named {
+		if t.Named != "" && d.Purchase == t.Named {
 			return 0
 		}
 		return 1
@@ -123,8 +104,6 @@ func diagnose(x Explanation, t *trail) []Diagnosis {
 	return found
 }
 
-const pushCommand = "paidup catalog push FILE"
-
 // diagnosePurchase says what one purchase means for the account. asked is the account, if the query named one.
 func diagnosePurchase(p Purchase, x Explanation, asked entitlement.AccountID) (Diagnosis, bool) {
 	account := x.Entitlements.Account
@@ -133,11 +112,11 @@ func diagnosePurchase(p Purchase, x Explanation, asked entitlement.AccountID) (D
 	}
 	switch {
 	case p.checkout != nil:
-		return Diagnosis{Cause: NeverPaid, Summary: prose.Sentence(p.StripeSays), Command: grantCommand(account)}, true
+		return Diagnosis{Cause: NeverPaid, Summary: prose.Sentence(p.StripeSays), Command: shell.Grant(account)}, true
 	case p.Ours == nil:
-		return Diagnosis{Cause: Unknown, Summary: "This purchase is not stored, and could not be read from Stripe.", Command: command("sync", p.ID)}, true
+		return Diagnosis{Cause: Unknown, Summary: "This purchase is not stored, and could not be read from Stripe.", Command: shell.Command("sync", p.ID)}, true
 	case p.Erased:
-		return Diagnosis{Cause: Erased, Summary: "Its account was erased, so it gives access to nobody.", Command: linkCommand(p.ID, asked)}, true
+		return Diagnosis{Cause: Erased, Summary: "Its account was erased, so it gives access to nobody.", Command: shell.Link(p.ID, asked)}, true
 	}
 
 	live := p.Ends > x.At
@@ -152,14 +131,14 @@ func diagnosePurchase(p Purchase, x Explanation, asked entitlement.AccountID) (D
 	switch elsewhere := meant != "" && meant != p.Owner.Account; {
 	case live && p.Owner.Basis == entitlement.Unlinked:
 		return Diagnosis{
-			Cause: Unlinked, Command: linkCommand(string(p.Owner.Account), asked),
+			Cause: Unlinked, Command: shell.Link(string(p.Owner.Account), asked),
 			Summary: fmt.Sprintf("Paid, but nothing says whose it is, so the access is held under %s.", p.Owner.Account),
 		}, true
 	case elsewhere && paying && !slices.Contains(p.Ours.Names.Accounts(), meant):
 		return Diagnosis{}, false // One customer can pay for several accounts.
 	case live && elsewhere:
 		return Diagnosis{
-			Cause: LinkedElsewhere, Command: linkCommand(p.ID, meant),
+			Cause: LinkedElsewhere, Command: shell.Link(p.ID, meant),
 			Summary: fmt.Sprintf("Paid, but the access is in the account %s, by %s. A link takes it from that account.", p.Owner.Account, p.Owner.Basis.Words()),
 		}, true
 	case p.Owner.Account != account && !live:
@@ -175,14 +154,14 @@ func diagnoseLag(p Purchase) (Diagnosis, bool) {
 	}
 	if len(p.Events) > 0 {
 		event := p.Events[0] // Failed events come first.
-		d := Diagnosis{Cause: EventPending, Event: event.ID, Command: command("events", "replay", event.ID)}
+		d := Diagnosis{Cause: EventPending, Event: event.ID, Command: shell.Command("events", "replay", event.ID)}
 		switch {
 		case event.Status == record.Failed:
 			d.Cause, d.Summary = EventFailed, fmt.Sprintf("Stripe sent %s, and applying it failed: %s.", event.Type, event.Reason)
 		case event.Reason != "":
 			d.Cause, d.Summary = EventFailed, fmt.Sprintf("Stripe sent %s. Applying it has failed so far, and is being retried: %s.", event.Type, event.Reason)
 		default:
-			d.Summary, d.Command = fmt.Sprintf("Stripe sent %s, and it is waiting in the queue.", event.Type), command("sync", p.ID)
+			d.Summary, d.Command = fmt.Sprintf("Stripe sent %s, and it is waiting in the queue.", event.Type), shell.Command("sync", p.ID)
 		}
 		return d, true
 	}
@@ -190,7 +169,7 @@ func diagnoseLag(p Purchase) (Diagnosis, bool) {
 		return Diagnosis{}, false
 	}
 	return Diagnosis{
-		Cause: EventNeverCame, Command: command("sync", p.ID),
+		Cause: EventNeverCame, Command: shell.Command("sync", p.ID),
 		Summary: fmt.Sprintf("Stripe has a change that no event told us of. It says: %s.", p.Stripe.Summary()),
 	}, true
 }
@@ -202,11 +181,11 @@ func diagnoseDecision(p Purchase, account entitlement.AccountID, now record.Time
 			unmapped = append(unmapped, problem.Subject)
 		}
 	}
-	d := Diagnosis{Cause: Expired, Summary: p.Reason, Command: grantCommand(account)}
+	d := Diagnosis{Cause: Expired, Summary: p.Reason, Command: shell.Grant(account)}
 	switch live := p.Ends > now; {
 	case len(unmapped) > 0 && (live || p.Source.Rule == entitlement.RuleOrderUnmatched):
 		return Diagnosis{
-			Cause: PriceNotInCatalog, Command: pushCommand,
+			Cause: PriceNotInCatalog, Command: shell.Push,
 			Summary: fmt.Sprintf("Paid, but %s matches no plan. Add it to a plan's match list and push the catalogue.", strings.Join(unmapped, ", ")),
 		}
 	case live:

@@ -1,15 +1,20 @@
-package support
+// Package explain says why an account has the access that it has, and what is in the way. It writes nothing.
+package explain
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/paidup-dev/paidup/internal/billing"
+	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/support/lookup"
 )
 
 const (
@@ -20,6 +25,15 @@ const (
 	// maxUnfinished bounds the pending and the failed events searched for the account's own.
 	maxUnfinished = 1000
 )
+
+// Explainer holds what an explanation reads.
+type Explainer struct {
+	Store  record.Store
+	Now    func() time.Time
+	Reader *engine.Reader
+	Finder *lookup.Finder
+	Ledger *ledger.Ledger
+}
 
 // Explanation is what an account has, why, and what is in the way.
 type Explanation struct {
@@ -72,25 +86,28 @@ func (p Purchase) facts() *entitlement.Facts { return cmp.Or(p.Stripe, p.Ours) }
 
 // Explain answers "I paid but have no access" from an account id, an email
 // address or any Stripe id. It writes nothing, and the address is never stored.
-func (d *Desk) Explain(ctx context.Context, id string) (Explanation, error) {
-	t, err := d.trace(ctx, id)
+func (e *Explainer) Explain(ctx context.Context, id string) (Explanation, error) {
+	if err := support.CheckQuery(id); err != nil {
+		return Explanation{}, err
+	}
+	t, err := e.Finder.Follow(ctx, id)
 	if err != nil {
 		return Explanation{}, err
 	}
-	x := Explanation{Query: id, At: d.now(), Purchases: []Purchase{}}
-	current, err := d.Reader.Catalog(ctx)
+	x := Explanation{Query: id, At: entitlement.At(e.Now()), Purchases: []Purchase{}}
+	current, err := e.Reader.Catalog(ctx)
 	if err != nil {
 		return x, err
 	}
-	stored := record.NewPurchases(t.purchases)
-	if err := record.GetAll(ctx, d.Store, stored); err != nil {
+	stored := record.NewPurchases(t.Purchases)
+	if err := record.GetAll(ctx, e.Store, stored); err != nil {
 		return x, err
 	}
 	// One that we have never seen is the likeliest cause, so it is never among those left out.
 	slices.SortStableFunc(stored, func(a, b *record.Purchase) int {
 		return cmp.Compare(cmp.Or(b.Created, entitlement.Forever), cmp.Or(a.Created, entitlement.Forever))
 	})
-	unfinished, err := d.unfinishedEvents(ctx)
+	unfinished, err := e.unfinishedEvents(ctx)
 	if err != nil {
 		return x, err
 	}
@@ -101,7 +118,7 @@ func (d *Desk) Explain(ctx context.Context, id string) (Explanation, error) {
 			case len(x.Purchases) == maxShown:
 				x.MorePurchases++
 			default:
-				view, err := d.examine(ctx, t, p, current.Catalog, unfinished)
+				view, err := e.examine(ctx, t, p, current.Catalog, unfinished)
 				if err != nil {
 					return err
 				}
@@ -114,45 +131,28 @@ func (d *Desk) Explain(ctx context.Context, id string) (Explanation, error) {
 		return x, err
 	}
 
-	x.Entitlements.Account = cmp.Or(t.account, likeliestAccount(x.Purchases, x.At))
-	account, err := record.Fetch(ctx, d.Store, record.NewAccount(x.Entitlements.Account))
+	x.Entitlements.Account = cmp.Or(t.Account, likeliestAccount(x.Purchases, x.At))
+	account, err := record.Fetch(ctx, e.Store, record.NewAccount(x.Entitlements.Account))
 	if err != nil {
 		return x, err
 	}
-	if t.account == "" {
-		others, err := d.purchasesOf(ctx, account)
+	if t.Account == "" {
+		others, err := e.Finder.PurchasesOf(ctx, account)
 		if err == nil {
-			err = show(slices.DeleteFunc(others, func(p *record.Purchase) bool { return slices.Contains(t.purchases, p.ID) }))
+			err = show(slices.DeleteFunc(others, func(p *record.Purchase) bool { return slices.Contains(t.Purchases, p.ID) }))
 		}
 		if err != nil {
 			return x, err
 		}
 	}
-	if err := d.describeAccount(ctx, &x, account, current.Catalog); err != nil {
+	if err := e.describeAccount(ctx, &x, account, current.Catalog); err != nil {
 		return x, err
 	}
-	if t.stripeErr != nil {
-		x.StripeError = t.stripeErr.Error()
+	if t.StripeErr != nil {
+		x.StripeError = t.StripeErr.Error()
 	}
 	x.Diagnoses = diagnose(x, t)
 	return x, nil
-}
-
-// purchasesOf reads the account's purchases, newest first.
-func (d *Desk) purchasesOf(ctx context.Context, account *record.Account) ([]*record.Purchase, error) {
-	all, err := d.Reader.AllSources(ctx, account)
-	if err != nil {
-		return nil, err
-	}
-	purchases := []*record.Purchase{}
-	for _, source := range all.Sources {
-		if !source.IsGrant() {
-			purchases = append(purchases, record.NewPurchase(source.ID))
-		}
-	}
-	err = record.GetAll(ctx, d.Store, purchases)
-	slices.SortStableFunc(purchases, func(a, b *record.Purchase) int { return cmp.Compare(b.Created, a.Created) })
-	return purchases, err
 }
 
 // likeliestAccount picks the account that a Stripe id or an email is about: the
@@ -168,24 +168,24 @@ func likeliestAccount(purchases []Purchase, now record.Time) entitlement.Account
 	return newest
 }
 
-func (d *Desk) describeAccount(ctx context.Context, x *Explanation, account *record.Account, current entitlement.Catalog) (err error) {
-	all, err := d.Reader.AllSources(ctx, account)
+func (e *Explainer) describeAccount(ctx context.Context, x *Explanation, account *record.Account, current entitlement.Catalog) (err error) {
+	all, err := e.Reader.AllSources(ctx, account)
 	if err != nil {
 		return err
 	}
 	x.Spans = all.Spans()
 	x.Entitlements.Version, x.Entitlements.Features, x.Entitlements.Notices = account.Version, account.At(x.At, current.Free), account.Notices()
-	if x.Grants, err = d.grantsOf(ctx, account); err != nil {
+	if x.Grants, err = e.Finder.GrantsOf(ctx, account); err != nil {
 		return err
 	}
-	x.Timeline, err = d.history(ctx, x.Entitlements.Account, maxHistory)
+	x.Timeline, err = e.Finder.History(ctx, x.Entitlements.Account, lookup.MaxHistory)
 	return err
 }
 
-func (d *Desk) unfinishedEvents(ctx context.Context) ([]*record.Event, error) {
+func (e *Explainer) unfinishedEvents(ctx context.Context) ([]*record.Event, error) {
 	var events []*record.Event
 	for _, status := range []record.EventStatus{record.Failed, record.Pending} {
-		found, err := d.Ledger.List(ctx, ledger.Filter{Status: status, Limit: maxUnfinished})
+		found, err := e.Ledger.List(ctx, ledger.Filter{Status: status, Limit: maxUnfinished})
 		if err != nil {
 			return nil, err
 		}
@@ -195,21 +195,21 @@ func (d *Desk) unfinishedEvents(ctx context.Context) ([]*record.Event, error) {
 }
 
 // examine puts what is stored of a purchase beside what Stripe says.
-func (d *Desk) examine(ctx context.Context, t *trail, p *record.Purchase, current entitlement.Catalog, unfinished []*record.Event) (Purchase, error) {
+func (e *Explainer) examine(ctx context.Context, t *lookup.Trail, p *record.Purchase, current entitlement.Catalog, unfinished []*record.Event) (Purchase, error) {
 	view := Purchase{ID: p.ID, Owner: p.Owner, Erased: p.Erased, Synced: p.Synced, Events: []*record.Event{}}
 	if p.Exists() {
 		view.Ours = &p.Facts
-		if err := d.addDecision(ctx, &view); err != nil {
+		if err := e.addDecision(ctx, &view); err != nil {
 			return view, err
 		}
 	}
-	if t.stripeErr == nil {
-		if err := d.addStripe(ctx, t, &view, p, current.AccountKey); err != nil {
+	if t.StripeErr == nil {
+		if err := e.addStripe(ctx, t, &view, p, current.AccountKey); err != nil {
 			return view, err
 		}
 	}
 	var err error
-	if view.Payments, err = d.paymentsOf(ctx, p.ID, maxPayments); err != nil {
+	if view.Payments, err = e.Finder.PaymentsOf(ctx, p.ID, maxPayments); err != nil {
 		return view, err
 	}
 	objects := []string{p.ID}
@@ -235,12 +235,12 @@ func (d *Desk) examine(ctx context.Context, t *trail, p *record.Purchase, curren
 }
 
 // addDecision copies the decision stored with the purchase's account. It is never worked out again here.
-func (d *Desk) addDecision(ctx context.Context, view *Purchase) error {
-	owner, err := record.Fetch(ctx, d.Store, record.NewAccount(view.Owner.Account))
+func (e *Explainer) addDecision(ctx context.Context, view *Purchase) error {
+	owner, err := record.Fetch(ctx, e.Store, record.NewAccount(view.Owner.Account))
 	if err != nil {
 		return err
 	}
-	all, err := d.Reader.AllSources(ctx, owner)
+	all, err := e.Reader.AllSources(ctx, owner)
 	view.Source, _ = all.Source(view.ID)
 	view.Reason = view.Source.Reason()
 	for _, span := range all.Spans() {
@@ -252,8 +252,8 @@ func (d *Desk) addDecision(ctx context.Context, view *Purchase) error {
 	return err
 }
 
-func (d *Desk) addStripe(ctx context.Context, t *trail, view *Purchase, p *record.Purchase, accountKey string) error {
-	reading, err := d.Stripe.Read(ctx, billing.Query{Purchase: p.ID, AccountKey: accountKey, FindCheckout: true})
+func (e *Explainer) addStripe(ctx context.Context, t *lookup.Trail, view *Purchase, p *record.Purchase, accountKey string) error {
+	reading, err := e.Finder.Stripe.Read(ctx, billing.Query{Purchase: p.ID, AccountKey: accountKey, FindCheckout: true})
 	switch session := reading.NotOrder; {
 	case session != nil:
 		view.StripeSays, view.checkout = session.Outcome(), session
@@ -262,10 +262,10 @@ func (d *Desk) addStripe(ctx context.Context, t *trail, view *Purchase, p *recor
 	case errors.Is(err, billing.ErrNotFound):
 		view.StripeSays = "Stripe does not know this purchase"
 		return nil
-	case !t.asked(err):
+	case !t.Asked(err):
 		return nil
 	}
-	facts, err := d.Reader.Preview(ctx, p, reading.Facts)
+	facts, err := e.Reader.Preview(ctx, p, reading.Facts)
 	if err != nil {
 		return err
 	}
@@ -273,22 +273,7 @@ func (d *Desk) addStripe(ctx context.Context, t *trail, view *Purchase, p *recor
 	if p.Exists() {
 		return nil
 	}
-	customer, err := record.Fetch(ctx, d.Store, record.NewCustomer(facts.Customer))
+	customer, err := record.Fetch(ctx, e.Store, record.NewCustomer(facts.Customer))
 	view.Owner = entitlement.OwnerOf(facts, entitlement.Links{Customer: customer.Link, FirstCheckout: customer.First.Account})
 	return err
-}
-
-// paymentsOf reads a purchase's payment history, newest first, and keeps up to limit; zero is all.
-func (d *Desk) paymentsOf(ctx context.Context, purchase string, limit int) ([]entitlement.Payment, error) {
-	store := d.Store
-	entries, err := record.Collect[record.Payment](ctx, store, store.Under(ctx, record.PaymentsOf(purchase)), 0)
-	payments := make([]entitlement.Payment, len(entries))
-	for i, entry := range entries {
-		payments[i] = entry.Payment
-	}
-	slices.SortStableFunc(payments, func(a, b entitlement.Payment) int { return cmp.Compare(b.Created, a.Created) })
-	if limit > 0 && len(payments) > limit {
-		payments = payments[:limit]
-	}
-	return payments, err
 }

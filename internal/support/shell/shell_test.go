@@ -1,4 +1,4 @@
-package support
+package shell
 
 import "testing"
 
@@ -9,7 +9,7 @@ func TestASuggestedCommandNamesTheSameAccount(t *testing.T) {
 		"-x":            `paidup explain -- -x`,
 		"a\n1'\\\u202e": `paidup explain $'a\0121\047\134\342\200\256'`,
 	} {
-		if got := ExplainCommand(id); got != want {
+		if got := Explain(id); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

@@ -31,12 +31,14 @@ func readCatalog(to *report, root *node) entitlement.Catalog {
 	if root.kind == empty || root.kind == mapping && len(root.pairs) == 0 {
 		r.add(0, "the file is empty; `paidup catalog init` drafts a catalogue")
 	}
-	for _, p := range r.fields(root, "the catalogue", "account_key", "policy", "free", "plans") {
+	for _, p := range r.fields(root, "the catalogue", "account_key", "policy", "notify", "free", "plans") {
 		switch p.key {
 		case "account_key":
 			c.AccountKey = r.accountKey(p)
 		case "policy":
 			r.policy(p.value, &c.Policy)
+		case "notify":
+			c.Notify = r.topics(p.value)
 		case "free":
 			c.Free = r.allowances(p, false)
 		case "plans":

@@ -21,6 +21,9 @@ func Render(c entitlement.Catalog) []byte {
 	for _, s := range settings(&c.Policy) {
 		fmt.Fprintf(&b, "  %s: %s\n", s.key, s.value())
 	}
+	if len(c.Notify) > 0 {
+		fmt.Fprintf(&b, "\nnotify: [%s]\n", strings.Join(topicNames(c.Notify), ", "))
+	}
 	if len(c.Free) > 0 {
 		b.WriteString("\nfree:\n")
 		renderFeatures(&b, "  ", c.Free)

@@ -71,6 +71,6 @@ func (s *session) keysCreate() *cobra.Command {
 		}),
 	})
 	cmd.Flags().StringVar(&name, "name", "", "the name, if not given as the argument")
-	cmd.Flags().StringVar(&scope, "scope", string(record.ScopeRead), "read, write or operator")
+	cmd.Flags().StringVar(&scope, "scope", string(record.ScopeRead), "read, billing, write or operator; each includes those before it")
 	return cmd
 }

@@ -16,6 +16,8 @@ type Catalog struct {
 	Free       Features `json:"free,omitempty"`
 	// Plans is keyed by plan name.
 	Plans map[string]Plan `json:"plans,omitempty"`
+	// Notify lists, in order of name, the optional topics that the app is sent.
+	Notify []Topic `json:"notify,omitempty" since:"2"`
 	// Implicit is set while no catalogue has been pushed: every product is then
 	// a plan that gives one feature, both named by the product's id.
 	Implicit bool `json:"implicit,omitempty"`

@@ -3,9 +3,9 @@ package record
 import "github.com/paidup-dev/paidup/internal/entitlement"
 
 // Topic is the type of a notification.
-type Topic string
+type Topic = entitlement.Topic
 
-// The topics.
+// The topics that are always sent. The rest are entitlement.OptionalTopics.
 const (
 	EntitlementsChanged   Topic = "entitlements.changed"
 	PaymentFailed         Topic = "payment.failed"

@@ -26,7 +26,7 @@ var (
 	keyShape  = regexp.MustCompile(`^paidup_([a-z2-7]{12})_[A-Z2-7]{26}$`)
 	nameShape = regexp.MustCompile(`^[\pL\pN][\pL\pN ._@+-]{0,63}$`)
 	// scopes is in order of power.
-	scopes = []record.Scope{record.ScopeRead, record.ScopeWrite, record.ScopeOperator}
+	scopes = []record.Scope{record.ScopeRead, record.ScopeBilling, record.ScopeWrite, record.ScopeOperator}
 )
 
 // Key is what may be shown of an API key.
@@ -64,7 +64,7 @@ func (k *Keys) Create(ctx context.Context, name string, scope record.Scope, by r
 		return Key{}, "", fmt.Errorf("the name %q will not do: use up to 64 letters, digits, spaces and . _ @ + -", name)
 	}
 	if !slices.Contains(scopes, scope) {
-		return Key{}, "", fmt.Errorf("%q is not a scope: use read, write or operator", scope)
+		return Key{}, "", fmt.Errorf("%q is not a scope: use read, billing, write or operator", scope)
 	}
 	existing, err := k.List(ctx)
 	if err != nil {

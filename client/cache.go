@@ -16,6 +16,7 @@ type cache struct {
 	entries map[string]entry
 	// forgets counts invalidations. An answer asked for before one may be from before the change, and is not kept.
 	forgets uint64
+	off     bool
 }
 
 type entry struct {
@@ -50,7 +51,7 @@ func (c *cache) put(answer *Entitlements, asked moment) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if asked.forgets != c.forgets || !expires.After(asked.time) {
+	if c.off || asked.forgets != c.forgets || !expires.After(asked.time) {
 		return
 	}
 	// A map's order is random, and so is the entry that makes room.
@@ -74,5 +75,12 @@ func (c *cache) forgetAll() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.forgets++
+	clear(c.entries)
+}
+
+func (c *cache) switchOff() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.off = true
 	clear(c.entries)
 }

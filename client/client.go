@@ -30,6 +30,8 @@ const (
 	defaultTimeout = 30 * time.Second
 	// maxReply is Lambda's limit on a reply.
 	maxReply = 6 << 20
+	// sandboxHeader marks a reply from paidup dev's sandbox, where a test must see each step's result at once.
+	sandboxHeader = "Paidup-Sandbox-Time"
 )
 
 // Config says how to reach paidup.
@@ -39,6 +41,7 @@ type Config struct {
 	// APIKey needs the read scope for Entitlements, and the write scope for the rest.
 	APIKey string
 	// CacheTTL is the longest that an answer is reused. Zero is 10 seconds, and a negative value turns the cache off.
+	// It is always off against the sandbox of paidup dev.
 	CacheTTL time.Duration
 	// HTTPClient defaults to one with a timeout of 30 seconds.
 	HTTPClient *http.Client
@@ -105,6 +108,9 @@ func call[T any](ctx context.Context, c *Client, r request) (*T, error) {
 		return nil, fmt.Errorf("paidup: %w", err)
 	}
 	defer res.Body.Close()
+	if res.Header.Get(sandboxHeader) != "" {
+		c.cache.switchOff()
+	}
 	body, err := io.ReadAll(io.LimitReader(res.Body, maxReply))
 	if err != nil {
 		return nil, fmt.Errorf("paidup: read the reply: %w", err)

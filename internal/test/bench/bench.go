@@ -14,7 +14,7 @@ import (
 )
 
 var benchmarks = map[string]func(context.Context, *rig) error{
-	"receiver": receiver, "cost": cost, "burst": burst, "reconcile": reconcile,
+	"receiver": receiver, "cost": cost, "burst": burst, "reconcile": reconcile, "sandbox": sandbox,
 }
 
 // Names lists the benchmarks.

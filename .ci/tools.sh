@@ -10,7 +10,7 @@ declare -A go_tools=(
 # cfn-lint brings AWS's SAM translator with it.
 conda_packages=(python=3.12 moto=5.1.22 cfn-lint=1.47.1 golangci-lint=2.12.2 flask flask-cors)
 # The Debian package for each command.
-declare -A apt_packages=([chromium]=chromium [node]=nodejs [python3]=python3)
+declare -A apt_packages=([chromium]=chromium [node]=nodejs [npm]=npm [python3]=python3)
 
 # A directory is named for its versions, so a new pin never meets an old install.
 go_tool_dir() { echo "$cache/$1-${go_tools[$1]##*@}"; }

@@ -1,0 +1,92 @@
+import { Cache } from "./cache.js";
+import { ConnectionError } from "./errors.js";
+import { connect, segment, type Call, type Connection, type Send } from "./transport.js";
+import type * as api from "./types.js";
+
+/** Serves a page's many requests from one answer, and is short enough that a refund shows soon. */
+const DEFAULT_CACHE_TTL_MS = 10_000;
+/** On every reply from the sandbox, whose clock can jump past any expiry. */
+const SANDBOX_HEADER = "Paidup-Sandbox-Time";
+
+export interface Config extends Connection {
+  /** The longest that an answer is reused. The default is 10 seconds, and 0 turns the cache off. */
+  cacheTtlMs?: number;
+}
+
+/** Calls paidup's API. Make one and share it, since it holds the cache. A call that fails throws a PaidupError. */
+export class Paidup {
+  readonly #send: Send;
+  readonly #cache: Cache;
+
+  /** Checks the configuration. It makes no request. */
+  constructor(config: Config) {
+    this.#send = connect(config);
+    this.#cache = new Cache(config.cacheTtlMs ?? DEFAULT_CACHE_TTL_MS);
+  }
+
+  /**
+   * What an account has now, or will have `at` a later time if nothing else happens. An account that
+   * paidup has never seen has the free features. The result is the caller's to keep or change.
+   *
+   * An answer for now is reused for up to `cacheTtlMs`, and never past the `until` of any of its features.
+   * Errors are not cached, and an expired answer is never used in place of one.
+   */
+  async entitlements(account: string, { at }: { at?: Date } = {}): Promise<api.Entitlements> {
+    const cached = at ? undefined : this.#cache.get(account);
+    if (cached) return cached;
+    const asked = this.#cache.now();
+    const { body, headers } = await this.#send({ path: "/v1/entitlements", query: { account, at: at?.toISOString() } });
+    // Some other server's 200 must not read as "no access".
+    if (!("features" in body && "account" in body && body.account === account)) {
+      throw new ConnectionError("paidup: the reply is not that account's entitlements; check the URL");
+    }
+    const answer = body as api.Entitlements;
+    if (!at && !headers.has(SANDBOX_HEADER)) this.#cache.put(answer, asked);
+    return answer;
+  }
+
+  /** Whether an account has a feature now. If paidup could not be asked it throws, and does not say false. */
+  async has(account: string, feature: string): Promise<boolean> {
+    return Object.hasOwn((await this.entitlements(account)).features, feature);
+  }
+
+  /** Drops an account from the cache. Call it on a notification; this client's own writes do it themselves. */
+  forget(account: string): void {
+    this.#cache.forget(account);
+  }
+
+  /**
+   * For Checkout's success page, where the buyer can arrive before the webhook: makes paidup read the
+   * purchase from Stripe now. Another account's purchase is refused with `not_your_purchase`.
+   */
+  sync(request: api.SyncRequest): Promise<api.SyncResult> {
+    return this.#write(request.account, { path: "/v1/sync", body: request });
+  }
+
+  /** Gives a Stripe customer or one purchase to an account, whoever had it. The Stripe id must never come from the browser. */
+  link(request: api.LinkRequest): Promise<api.LinkResult> {
+    return this.#write(undefined, { path: "/v1/links", body: request });
+  }
+
+  /** Gives access that was not bought. Set exactly one of `for`, `until` and `forever`. */
+  grant(request: api.GrantRequest, { idempotencyKey }: Partial<api.Idempotent> = {}): Promise<api.Grant> {
+    return this.#write(request.account, { path: "/v1/grants", body: request, idempotencyKey });
+  }
+
+  /** Ends a grant now. One that is already revoked is returned as it is. */
+  async revoke(grant: string, request: api.RevokeRequest): Promise<api.Grant> {
+    return this.#write(undefined, { path: `/v1/grants/${segment("grant", grant)}/revoke`, body: request });
+  }
+
+  /**
+   * Sends a call that changes an account, or with none named, accounts that are not known beforehand.
+   * They are forgotten even if it fails, since a lost reply can hide a write that happened.
+   */
+  async #write<Reply>(account: string | undefined, call: Call): Promise<Reply> {
+    try {
+      return (await this.#send(call)).body as Reply;
+    } finally {
+      this.#cache.forget(account);
+    }
+  }
+}

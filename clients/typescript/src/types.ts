@@ -1,0 +1,31 @@
+// Names for the types that are generated from docs/openapi.yaml. Fields are spelled as the API spells them,
+// and times are RFC 3339 strings. Unions of strings gain members over time: pass over those that you do not know.
+import type { components, paths } from "./schema.js";
+
+type Schemas = components["schemas"];
+interface Json<Body> {
+  content: { "application/json": Body };
+}
+type BodyOf<Path extends keyof paths> = paths[Path]["post"] extends { requestBody: Json<infer Body> } ? Body : never;
+type ReplyTo<Path extends keyof paths, Method extends "get" | "post"> = paths[Path][Method] extends { responses: { 200: Json<infer Body> } }
+  ? Body
+  : never;
+
+export type ErrorCode = Schemas["Error"]["error"]["code"];
+export type Entitlements = Schemas["Entitlements"];
+export type Feature = Schemas["Feature"];
+export type Notice = Schemas["Notice"];
+export type Notification = Schemas["Notification"];
+
+export type SyncRequest = BodyOf<"/v1/sync">;
+export type SyncResult = ReplyTo<"/v1/sync", "post">;
+export type LinkRequest = BodyOf<"/v1/links">;
+export type LinkResult = ReplyTo<"/v1/links", "post">;
+export type GrantRequest = BodyOf<"/v1/grants">;
+export type RevokeRequest = BodyOf<"/v1/grants/{id}/revoke">;
+export type Grant = Schemas["Grant"];
+
+/** Makes a write safe to repeat: the same key and request have one effect, and get the first answer. */
+export interface Idempotent {
+  idempotencyKey: string;
+}

@@ -6,79 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
-	"path"
-	"strings"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
-	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
 	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
 // maxSearch is in bytes. It is above the longest id or address, and keeps the URL that follows a search within the gateway's limit.
 const maxSearch = 1024
-
-// attempt is a form that failed, to be shown again as it was typed. The zero attempt is none.
-type attempt struct {
-	// Form is the route that it was posted to, such as "grant".
-	Form    string
-	Message string
-	status  int
-	values  url.Values
-}
-
-// Typed returns what was in a field if this attempt was of that form, and otherwise the usual value.
-func (a attempt) Typed(form, field, usual string) string {
-	if a.Form == form && a.values.Has(field) {
-		return a.values.Get(field)
-	}
-	return usual
-}
-
-// action makes a handler of work that changes something. Success redirects, so
-// that a reload repeats nothing. Failure shows the form's page again.
-func action(work func(*visit, context.Context) (notice string, err error)) handler {
-	return func(v *visit, ctx context.Context) error {
-		notice, err := work(v, ctx)
-		route, page := "account", v.accountPage
-		if v.place.Query == "" {
-			route, page = "events", v.eventsPage
-		}
-		if err == nil {
-			v.redirect(route, place{Query: v.place.Query, Notice: notice})
-			return nil
-		}
-		f := v.classify(v.r, err)
-		return page(ctx, attempt{Form: path.Base(v.r.URL.Path), Message: f.Message, status: f.Status, values: v.r.PostForm})
-	}
-}
-
-func (v *visit) redirect(route string, p place) {
-	http.Redirect(v.w, v.r, v.session.url(route, p), http.StatusSeeOther)
-}
-
-// field reads a form's field without the space that pasting leaves around it, and with the line breaks that were typed.
-func (v *visit) field(name string) string {
-	return strings.ReplaceAll(strings.TrimSpace(v.r.PostForm.Get(name)), "\r\n", "\n")
-}
-
-// idField is field for what may be an account id, whose space is kept if an account is spelt with it.
-func (v *visit) idField(ctx context.Context, name string) (string, error) {
-	typed, trimmed := v.r.PostForm.Get(name), v.field(name)
-	if typed == trimmed {
-		return typed, nil
-	}
-	account, err := record.Fetch(ctx, v.Store, record.NewAccount(entitlement.AccountID(typed)))
-	if account.Exists() {
-		return typed, err
-	}
-	return trimmed, err
-}
-
-func (v *visit) actor() record.Actor {
-	return record.Actor{Operator: v.session.operator, Reason: v.field("reason")}
-}
 
 func (v *visit) search(ctx context.Context) error {
 	query, err := v.idField(ctx, "q")

@@ -22,7 +22,7 @@ import (
 // Path is where the console is served. Mount it there and at Path + "/".
 const Path = "/console"
 
-// maxForm is over twice the largest form: a grant whose reason and evidence are four-byte characters, percent-encoded.
+// maxForm is above the largest form: a grant whose reason and evidence are four-byte characters, percent-encoded twice by the sign-in page.
 const maxForm = 128 << 10
 
 // securityHeaders go on every reply. The referrer policy is not no-referrer,
@@ -66,11 +66,15 @@ type visit struct {
 	w       http.ResponseWriter
 	r       *http.Request
 	session session
-	place   place
+	// addresses seals the places in URLs.
+	addresses sealer
+	place     place
 }
 
 // handler answers a visit. If it returns an error it has written nothing.
 type handler func(*visit, context.Context) error
+
+const signOutRoute = "POST " + Path + "/sign-out"
 
 // routes holds everything that needs a session.
 var routes = map[string]handler{
@@ -87,7 +91,8 @@ var routes = map[string]handler{
 	"POST " + Path + "/grant":    action((*visit).grant),
 	"POST " + Path + "/revoke":   action((*visit).revoke),
 	"POST " + Path + "/replay":   action((*visit).replay),
-	"POST " + Path + "/sign-out": (*visit).signOut,
+	"GET " + Path + "/resume":    (*visit).resume,
+	signOutRoute:                 (*visit).signOut,
 	"/":                          func(*visit, context.Context) error { return errNoPage },
 }
 
@@ -127,7 +132,9 @@ func (s *server) serve(w http.ResponseWriter, r *http.Request, h handler) {
 	}
 	switch {
 	case errors.Is(err, errSignedOut):
-		s.signInPage(w, r, http.StatusUnauthorized, "")
+		s.signInPage(w, r, http.StatusUnauthorized, "", interruptedBy(r))
+	case errors.Is(err, errStaleForm):
+		v.mustShow(v.offerAgain(draftOf(r), attempt{Message: errStaleForm.message, status: errStaleForm.status}))
 	case err != nil:
 		v.failurePage(s.classify(r, err))
 	}
@@ -138,15 +145,19 @@ func (v *visit) admit() (err error) {
 	if v.session, err = v.sessionOf(v.r); err != nil {
 		return err
 	}
+	if v.addresses, err = v.loadAddressKey(v.r.Context()); err != nil {
+		return err
+	}
 	if v.r.Method == http.MethodPost {
 		if err := v.r.ParseForm(); err != nil {
 			return refusal{http.StatusBadRequest, "The form could not be read: " + err.Error()}
 		}
-		if !sameSecret(v.r.PostForm.Get("token"), v.session.formToken()) {
+		if !sameSecret(v.r.PostForm.Get(fieldToken), v.session.formToken()) {
 			return errStaleForm
 		}
 	}
-	v.place, err = v.session.unseal(v.r.URL.Query().Get("at"))
+	v.place, err = v.placeAt(v.r.URL.Query().Get("at"))
+	v.place.Notice = v.takeNotice()
 	return err
 }
 
@@ -159,9 +170,9 @@ type refusal struct {
 func (r refusal) Error() string { return r.message }
 
 var (
-	errNoPage    = refusal{http.StatusNotFound, "There is no such page."}
-	errStaleLink = refusal{http.StatusNotFound, "This link belongs to another sign-in. Search for the customer again."}
-	errStaleForm = refusal{http.StatusForbidden, "This form belongs to another sign-in, so nothing was done. Open the page again."}
+	errNoPage     = refusal{http.StatusNotFound, "There is no such page."}
+	errBrokenLink = refusal{http.StatusNotFound, "This link has been cut short, or is for another installation of paidup. Search for the customer again."}
+	errStaleForm  = refusal{http.StatusForbidden, "This form belongs to another sign-in, so nothing was done."}
 )
 
 // classify says what may be shown of an error, and logs one that is not the visitor's doing.

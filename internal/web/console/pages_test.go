@@ -109,7 +109,4 @@ func TestWithStripeDownWhatIsStoredIsShownAndNoAddressLeaks(t *testing.T) {
 	if seen := p.url + s.Out.Log(); strings.Contains(seen, "example.com") {
 		t.Errorf("the address is in the URL or the log: %s", seen)
 	}
-	other := newSite(t, s.World)
-	other.signIn("other", record.ScopeOperator)
-	other.get(p.url).expect(http.StatusNotFound, "another sign-in")
 }

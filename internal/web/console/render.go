@@ -65,16 +65,24 @@ func (v *visit) funcs(page, title string, failed attempt) template.FuncMap {
 		Page: page, Title: title, Stack: v.Stack, Mode: v.Mode, Operator: v.session.operator,
 		Query: v.place.Query, Notice: v.place.Notice,
 	}
+	unshown := failed.Message
 	return template.FuncMap{
+		// problemFor gives the attempt's error to the form that was sent. Asked with no name, it gives one that no form has shown.
+		"problemFor": func(from string) (message string) {
+			if from == "" || from == failed.From() {
+				message, unshown = unshown, ""
+			}
+			return message
+		},
 		"frame":   func() frame { return f },
 		"attempt": func() attempt { return failed },
 		"token":   v.session.formToken,
 		"asset":   assetURL,
 		// about is the page about an id; post and postFor are where this page's forms go.
-		"about": func(id string) string { return v.session.url("account", place{Query: id}) },
-		"post":  func(route string) string { return v.session.url(route, place{Query: f.Query}) },
+		"about": func(id string) string { return v.url("account", place{Query: id}) },
+		"post":  func(route string) string { return v.url(route, place{Query: f.Query}) },
 		"postFor": func(route string, account entitlement.AccountID) string {
-			return v.session.url(route, place{Query: f.Query, Account: account})
+			return v.url(route, place{Query: f.Query, Account: account})
 		},
 		"day": prose.Day, "moment": moment, "until": prose.Until, "count": prose.Count, "words": prose.Words[string], "sentence": prose.Sentence, "featureEnd": featureEnd,
 		"money": billing.Money, "isSubscription": func(id string) bool { return billing.KindOf(id) == billing.KindSubscription },
@@ -98,9 +106,15 @@ func (v *visit) failurePage(f api.Failure) {
 	v.mustShow(show(v, "failure", http.StatusText(f.Status), attempt{status: f.Status}, view))
 }
 
-func (s *server) signInPage(w http.ResponseWriter, r *http.Request, status int, message string) {
+type signInView struct {
+	interrupted
+	// ByLink is set where the command has printed a link that signs in.
+	ByLink bool
+}
+
+func (s *server) signInPage(w http.ResponseWriter, r *http.Request, status int, message string, i interrupted) {
 	v := &visit{server: s, w: w, r: r}
-	v.mustShow(show(v, "signin", "Sign in", attempt{Message: message, status: status}, s.Loopback != nil))
+	v.mustShow(show(v, "signin", "Sign in", attempt{Message: message, status: status}, signInView{i, s.Loopback != nil}))
 }
 
 // mustShow answers in plain text if even the page that reports a problem could not be rendered.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/rand"
-	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"net/http"
@@ -23,17 +22,13 @@ const sessionLifetime = 12 * time.Hour
 var errSignedOut = errors.New("not signed in")
 
 // session is who has signed in, and the secret in their cookie.
-type session struct{ operator, secret string }
-
-// derive makes a key for one purpose that only this session has.
-func (s session) derive(purpose string) []byte {
-	mac := hmac.New(sha256.New, []byte(s.secret))
-	mac.Write([]byte(purpose))
-	return mac.Sum(nil)
+type session struct {
+	operator string
+	secret   sealer
 }
 
 // formToken is in every form, and cannot be known to another site.
-func (s session) formToken() string { return hex.EncodeToString(s.derive("form")) }
+func (s session) formToken() string { return hex.EncodeToString(s.secret.derive("form")) }
 
 func sameSecret(a, b string) bool { return hmac.Equal([]byte(a), []byte(b)) }
 
@@ -45,17 +40,18 @@ type signInRecord struct {
 	Expires     record.Time `json:"expires"`
 }
 
-func newSignInRecord(secret string) *signInRecord {
-	return &signInRecord{Meta: record.Meta{Key: record.Key{Partition: "session#" + record.Digest(secret), Sort: "session"}}}
+func newSignInRecord(secret sealer) *signInRecord {
+	return &signInRecord{Meta: record.Meta{Key: record.Key{Partition: "session#" + record.Digest(string(secret)), Sort: "session"}}}
 }
 
 // Place lets the table drop the record once the session is over.
 func (r *signInRecord) Place() record.Place { return record.Place{Expires: r.Expires} }
 
 // cookie is the session cookie for a request's host. Browsers share cookies
-// between ports, so on loopback its name keeps two consoles apart.
-func (s *server) cookie(r *http.Request, secret string) *http.Cookie {
-	c := &http.Cookie{Name: "__Host-paidup", Value: secret, Path: "/", Secure: true, HttpOnly: true, SameSite: http.SameSiteStrictMode}
+// between ports, so on loopback its name keeps two consoles apart. It is Lax so that a
+// link in a ticket opens signed in: no GET acts, and a POST needs its origin and its token.
+func (s *server) cookie(r *http.Request, value string) *http.Cookie {
+	c := &http.Cookie{Name: "__Host-paidup", Value: value, Path: "/", Secure: true, HttpOnly: true, SameSite: http.SameSiteLaxMode}
 	if s.Loopback != nil {
 		c.Name, c.Path, c.Secure = "paidup-"+(&url.URL{Host: r.Host}).Port(), Path, false
 	}
@@ -68,10 +64,11 @@ func (s *server) sessionOf(r *http.Request) (session, error) {
 	if err != nil {
 		return session{}, errSignedOut
 	}
-	if s.Loopback.accepts(cookie.Value) {
-		return session{s.Loopback.operator, cookie.Value}, nil
+	secret := sealer(cookie.Value)
+	if s.Loopback.has(secret) {
+		return session{s.Loopback.operator, secret}, nil
 	}
-	signIn, err := record.Fetch(r.Context(), s.Keys.Store, newSignInRecord(cookie.Value))
+	signIn, err := record.Fetch(r.Context(), s.Keys.Store, newSignInRecord(secret))
 	if err != nil {
 		return session{}, err
 	}
@@ -85,31 +82,34 @@ func (s *server) sessionOf(r *http.Request) (session, error) {
 	if !key.Exists() || key.Revoked != 0 {
 		return session{}, errSignedOut
 	}
-	return session{apikey.Key{Name: key.Name}.Operator(), cookie.Value}, nil
+	return session{apikey.Key{Name: key.Name}.Operator(), secret}, nil
 }
 
 // enter signs in by the link that the process printed.
 func (s *server) enter(w http.ResponseWriter, r *http.Request) {
-	token := r.URL.Query().Get("token")
-	if !s.Loopback.accepts(token) {
-		s.signInPage(w, r, http.StatusUnauthorized, "That link does not sign in here. Each one works only until the command that printed it ends.")
+	if !s.Loopback.accepts(r.URL.Query().Get("token")) {
+		s.signInPage(w, r, http.StatusUnauthorized, "That link does not sign in here. Each one works only until the command that printed it ends.", interrupted{})
 		return
 	}
-	s.begin(w, r, token)
+	s.begin(w, r, s.Loopback.begin(), Path)
 }
 
 // signIn signs in by an operator key.
 func (s *server) signIn(w http.ResponseWriter, r *http.Request) {
 	secret, err := s.newSession(r.Context(), strings.TrimSpace(r.PostFormValue("key")))
+	var next string
+	if err == nil {
+		next, err = s.returnTo(r.Context(), secret, carriedBy(r))
+	}
 	if err != nil {
 		f := s.classify(r, err)
-		s.signInPage(w, r, f.Status, f.Message)
+		s.signInPage(w, r, f.Status, f.Message, carriedBy(r))
 		return
 	}
-	s.begin(w, r, secret)
+	s.begin(w, r, secret, next)
 }
 
-func (s *server) newSession(ctx context.Context, keySecret string) (secret string, err error) {
+func (s *server) newSession(ctx context.Context, keySecret string) (secret sealer, err error) {
 	key, err := s.Keys.Check(ctx, keySecret)
 	if err != nil {
 		return "", err
@@ -117,19 +117,19 @@ func (s *server) newSession(ctx context.Context, keySecret string) (secret strin
 	if !key.Allows(record.ScopeOperator) {
 		return "", refusal{http.StatusForbidden, "That is a " + string(key.Scope) + " key. The console takes an operator key."}
 	}
-	secret = rand.Text()
+	secret = sealer(rand.Text())
 	signIn := newSignInRecord(secret)
 	signIn.KeyID, signIn.Expires = key.ID, entitlement.At(s.Now().Add(sessionLifetime))
 	return secret, s.Keys.Store.Commit(ctx, record.Set(signIn))
 }
 
-func (s *server) begin(w http.ResponseWriter, r *http.Request, secret string) {
-	http.SetCookie(w, s.cookie(r, secret))
-	http.Redirect(w, r, Path, http.StatusSeeOther)
+func (s *server) begin(w http.ResponseWriter, r *http.Request, secret sealer, next string) {
+	http.SetCookie(w, s.cookie(r, string(secret)))
+	http.Redirect(w, r, next, http.StatusSeeOther)
 }
 
 func (v *visit) signOut(ctx context.Context) error {
-	if !v.Loopback.accepts(v.session.secret) {
+	if !v.Loopback.end(v.session.secret) {
 		if err := v.Keys.Store.Commit(ctx, record.Delete(newSignInRecord(v.session.secret))); err != nil {
 			return err
 		}

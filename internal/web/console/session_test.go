@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 	"github.com/paidup-dev/paidup/internal/test/apptest"
 	"github.com/paidup-dev/paidup/internal/web/console"
 )
@@ -44,7 +45,7 @@ func TestOnlyAnOperatorKeySignsIn(t *testing.T) {
 	s.signIn("writer", record.ScopeWrite).expect(http.StatusForbidden, "That is a write key")
 	s.get("/console").expect(http.StatusUnauthorized)
 	cookie := s.signIn("desk", record.ScopeOperator).expect(http.StatusOK).setCookie
-	if !strings.HasSuffix(cookie, "; Path=/; HttpOnly; Secure; SameSite=Strict") || strings.Contains(cookie, "paidup_") {
+	if !strings.HasSuffix(cookie, "; Path=/; HttpOnly; Secure; SameSite=Lax") || strings.Contains(cookie, "paidup_") {
 		t.Errorf("the cookie is %q", cookie)
 	}
 }
@@ -84,9 +85,63 @@ func TestLoopback(t *testing.T) {
 	s.header.Set("Host", "127.0.0.1:8080")
 	s.get(console.NewLoopback("another process").SignInPath()).expect(http.StatusUnauthorized, signInText)
 	p := s.get(s.config.Loopback.SignInPath()).expect(http.StatusOK, "user/support")
-	if !strings.HasSuffix(p.setCookie, "; Path=/console; HttpOnly; SameSite=Strict") {
+	if !strings.HasSuffix(p.setCookie, "; Path=/console; HttpOnly; SameSite=Lax") {
 		t.Errorf("the cookie is %q", p.setCookie)
 	}
+	cookie := s.header.Get("Cookie")
+	p.submit("sign-out")
+	s.header.Set("Cookie", cookie)
+	s.get("/console").expect(http.StatusUnauthorized, signInText)
+	s.get(s.config.Loopback.SignInPath()).expect(http.StatusOK, "user/support")
+
 	s.header.Set("Host", "localhost.example.com:8080")
 	s.get("/console").expect(http.StatusMisdirectedRequest)
+}
+
+func TestAnAddressOpensForAColleagueAfterSigningIn(t *testing.T) {
+	s := signedIn(t)
+	s.Buy("ann@example.com", sample.Pro)
+	link := s.search("ann@example.com").url
+	if again := s.search("ann@example.com").url; again != link || strings.Contains(link, "example") {
+		t.Errorf("the page was at %s, and then at %s", link, again)
+	}
+	other := newSite(t, s.World)
+	other.get(link).expect(http.StatusUnauthorized, signInText).lacks("ann@").
+		submit("sign-in", "key", "mistyped").expect(http.StatusUnauthorized).
+		submit("sign-in", "key", other.newKey("other", record.ScopeOperator)).expect(ok, "key:other", "ann@example.com", cause("has_access"))
+	other.get(link[:len(link)-4]).expect(http.StatusNotFound, "cut short")
+	signedIn(t).get(link).expect(http.StatusNotFound, "another installation")
+}
+
+func TestSigningInNeverLeadsOutOfTheConsole(t *testing.T) {
+	s := newSite(t, apptest.New(t))
+	key, form := s.newKey("desk", record.ScopeOperator), s.get("/console")
+	for next, want := range map[string]string{
+		"https://example.com/": "/console", "//example.com/console/x": "/console", "/console/../v1/grants": "/console",
+		"https://example.com/console/audit": "/console/audit",
+	} {
+		if got := form.submit("sign-in", "key", key, "next", next).url; got != want {
+			t.Errorf("%s led to %s", next, got)
+		}
+	}
+}
+
+func TestAFormOutlivesItsSession(t *testing.T) {
+	s := signedIn(t)
+	s.Buy("ann", sample.Lifetime)
+	form := s.search("ann")
+	typed := []string{"plan", "seats", "when", "7d", "reason", "A long story"}
+	s.Advance(12 * time.Hour)
+	kept := form.submit("grant", typed...).expect(http.StatusUnauthorized, "Your session has ended, so nothing was done").
+		submit("sign-in", "key", s.newKey("later", record.ScopeOperator)).expect(ok, "Send it again", "A long story", ">ann<")
+	form.submit("grant", typed...).expect(http.StatusForbidden, "nothing was done", "Send it again", "A long story")
+	s.Expect("ann", "seats", "none")
+	kept.submit("grant").expect(ok, "Granted seats", "A long story")
+}
+
+func TestANoticeIsShownOnce(t *testing.T) {
+	s := signedIn(t)
+	s.Buy("ann", sample.Lifetime)
+	done := s.search("ann").submit("sync").expect(ok, "0 changed")
+	s.get(done.url).expect(ok).lacks("0 changed")
 }

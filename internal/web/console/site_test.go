@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,10 +47,14 @@ func signedIn(t *testing.T) *site {
 	return s
 }
 
-func (s *site) signIn(name string, scope record.Scope) page {
+func (s *site) newKey(name string, scope record.Scope) string {
 	_, secret, err := s.Keys.Create(s.t.Context(), name, scope, apptest.Tester)
 	s.Must(err)
-	return s.send(http.MethodPost, "/console/sign-in", url.Values{"key": {secret}})
+	return secret
+}
+
+func (s *site) signIn(name string, scope record.Scope) page {
+	return s.send(http.MethodPost, "/console/sign-in", url.Values{"key": {s.newKey(name, scope)}})
 }
 
 type page struct {
@@ -65,14 +70,28 @@ func (s *site) send(method, target string, form url.Values) page {
 	r, err := lambdaio.HTTP(console.New(s.config))(s.t.Context(), lambdaio.GatewayEvent(method, target, s.header, []byte(form.Encode())))
 	s.Must(err)
 	p := page{site: s, url: target, body: r.Body, status: r.StatusCode, headers: r.Headers}
-	for _, cookie := range r.Cookies {
-		s.header.Set("Cookie", strings.Split(cookie, ";")[0])
-	}
+	s.keep(r.Cookies)
 	if r.StatusCode == http.StatusSeeOther {
 		p = s.get(r.Headers["Location"])
 	}
 	p.setCookie = strings.Join(r.Cookies, "")
 	return p
+}
+
+// keep stores and drops cookies as a browser does.
+func (s *site) keep(setCookies []string) {
+	held := (&http.Request{Header: s.header}).Cookies()
+	for _, line := range setCookies {
+		set, err := http.ParseSetCookie(line)
+		s.Must(err)
+		if held = slices.DeleteFunc(held, func(c *http.Cookie) bool { return c.Name == set.Name }); set.MaxAge >= 0 {
+			held = append(held, set)
+		}
+	}
+	s.header.Del("Cookie")
+	for _, cookie := range held {
+		(&http.Request{Header: s.header}).AddCookie(cookie)
+	}
 }
 
 func (s *site) get(target string) page { return s.send(http.MethodGet, target, nil) }
@@ -103,6 +122,16 @@ func (p page) expect(status int, texts ...string) page {
 	for _, text := range append(texts, "") {
 		if p.status != status || !strings.Contains(p.body, text) {
 			p.t.Fatalf("%s gave %d; want %d and %q in:\n%s", p.url, p.status, status, text, p.body)
+		}
+	}
+	return p
+}
+
+func (p page) lacks(texts ...string) page {
+	p.t.Helper()
+	for _, text := range texts {
+		if strings.Contains(p.body, text) {
+			p.t.Fatalf("%s has %q in:\n%s", p.url, text, p.body)
 		}
 	}
 	return p

@@ -1,0 +1,33 @@
+package console
+
+import "net/http"
+
+// noticeSeconds outlasts the redirect that a notice follows.
+const noticeSeconds = 60
+
+// redirect leads to a page. A notice goes with it in a cookie that the page
+// uses up, so that neither a reload nor Back tells old news.
+func (v *visit) redirect(route string, p place) {
+	if p.Notice != "" {
+		http.SetCookie(v.w, v.noticeCookie(v.session.secret.seal(p.Notice), noticeSeconds))
+	}
+	http.Redirect(v.w, v.r, v.url(route, p), http.StatusSeeOther)
+}
+
+// takeNotice returns what the last action did, once.
+func (v *visit) takeNotice() string {
+	spent := v.noticeCookie("", -1)
+	cookie, err := v.r.Cookie(spent.Name)
+	if err != nil || v.r.Method != http.MethodGet {
+		return ""
+	}
+	http.SetCookie(v.w, spent)
+	notice, _ := v.session.secret.open(cookie.Value) // Another session's is no news.
+	return notice
+}
+
+func (v *visit) noticeCookie(value string, maxAge int) *http.Cookie {
+	c := v.cookie(v.r, value)
+	c.Name, c.MaxAge = c.Name+"-notice", maxAge
+	return c
+}

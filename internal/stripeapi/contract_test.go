@@ -122,6 +122,7 @@ func exercise(t *testing.T) []exchange {
 	must(c.Events(ctx, ledger.EventTypes()[:billing.MaxEventTypes], 1, ""))
 	events := shop.TakeEvents()
 	must(c.Event(ctx, events[len(events)-1].ID))
+	must(c.Charges(ctx, 1, ""))
 	must(c.Products(ctx))
 	must(c.MissingPermissions(ctx))
 	const url = "https://paidup.example/webhooks/stripe"
@@ -170,7 +171,7 @@ func TestStripeMockAcceptsEveryRequest(t *testing.T) {
 		return res.StatusCode, must(io.ReadAll(res.Body))
 	}
 	exchanges := exercise(t)
-	for _, e := range exchanges {
+	for _, e := range slices.Concat(exchanges, everyShape(t)) {
 		if status, reply := send(e); status != http.StatusOK {
 			t.Errorf("%s %s: %d %s", e.method, e.target, status, reply)
 		}
@@ -244,7 +245,8 @@ func (all schemas) misfit(value any, s *schema, at string) string {
 	return ""
 }
 
-func TestTheStandInFitsStripesSpec(t *testing.T) {
+// specSchemas reads the spec that stripe-mock embeds.
+func specSchemas(t *testing.T) schemas {
 	download := exec.CommandContext(t.Context(), "go", "mod", "download", "-json", stripeMock)
 	download.Dir = t.TempDir() // Outside the module, whose go.sum stays as it is.
 	var module struct{ Dir string }
@@ -257,29 +259,34 @@ func TestTheStandInFitsStripesSpec(t *testing.T) {
 	if spec.Info.Version != stripefake.APIVersion {
 		t.Fatalf("the spec is for %s", spec.Info.Version)
 	}
-	all := spec.Components.Schemas
-	var check func(target string, object map[string]any)
-	check = func(target string, object map[string]any) {
-		kind := object["object"].(string)
-		switch {
-		case kind == "list":
-			for _, item := range object["data"].([]any) {
-				check(target, item.(map[string]any))
-			}
-			return
-		case kind == "event":
-			check(target, object["data"].(map[string]any)["object"].(map[string]any))
-		case object["deleted"] == true:
-			kind = "deleted_" + kind
+	return spec.Components.Schemas
+}
+
+// check fails the test unless a reply, or each object in it, fits the spec.
+func (all schemas) check(t *testing.T, target string, object map[string]any) {
+	kind := object["object"].(string)
+	switch {
+	case kind == "list", kind == "search_result":
+		for _, item := range object["data"].([]any) {
+			all.check(t, target, item.(map[string]any))
 		}
-		if reason := all.misfit(object, all[kind], kind); reason != "" {
-			t.Fatalf("%s: %s", target, reason)
-		}
+		return
+	case kind == "event":
+		all.check(t, target, object["data"].(map[string]any)["object"].(map[string]any))
+	case object["deleted"] == true:
+		kind = "deleted_" + kind
 	}
-	for _, e := range exercise(t) {
+	if reason := all.misfit(object, all[kind], kind); reason != "" {
+		t.Fatalf("%s: %s", target, reason)
+	}
+}
+
+func TestTheStandInFitsStripesSpec(t *testing.T) {
+	all := specSchemas(t)
+	for _, e := range slices.Concat(exercise(t), everyShape(t)) {
 		var reply map[string]any
 		must(e, json.Unmarshal(e.reply, &reply))
-		check(e.target, reply)
+		all.check(t, e.target, reply)
 	}
 	for field, wrong := range map[string]any{"status": "lapsed", "created": "today", "customer": nil, "shoe_size": 9.0} {
 		if all.misfit(map[string]any{field: wrong}, all["subscription"], "") == "" {

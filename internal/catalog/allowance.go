@@ -10,16 +10,12 @@ import (
 	"github.com/paidup-dev/paidup/internal/entitlement"
 )
 
-const allowanceForms = "true, false, a whole number, quantity or {add: N}"
+const allowanceForms = "true, false, a whole number, quantity, {add: N} or {credits: N}"
 
 // allowance reads how much of a feature is given. After a mistake it gives nothing.
 func (r *reader) allowance(feature pair) entitlement.Allowance {
 	if feature.value.kind == mapping && len(feature.value.pairs) > 0 {
-		var allowance entitlement.Allowance
-		for _, p := range r.fields(feature.value, fmt.Sprintf("feature %q", feature.key), "add") {
-			allowance.Add = r.amount(feature.key, p)
-		}
-		return allowance
+		return r.longForm(feature)
 	}
 	text, ok := r.single(feature, allowanceForms)
 	allowance, err := parseAllowance(text)
@@ -27,6 +23,33 @@ func (r *reader) allowance(feature pair) entitlement.Allowance {
 		r.add(feature.line, "feature %q: %v", feature.key, err)
 	}
 	return allowance
+}
+
+// longForm reads {add: N}, or {credits: N} with its every and expires.
+func (r *reader) longForm(feature pair) (a entitlement.Allowance) {
+	has := map[string]bool{}
+	for _, p := range r.fields(feature.value, fmt.Sprintf("feature %q", feature.key), "add", "credits", "every", "expires") {
+		switch has[p.key] = true; p.key {
+		case "add":
+			a.Add = r.amount(feature.key, p)
+		case "credits":
+			a.Credits = r.amount(feature.key, p)
+		case "every":
+			a.Every = r.every(feature.key, p)
+		case "expires":
+			a.Expires = r.expires(feature.key, p)
+		}
+	}
+	switch {
+	case has["add"] && has["credits"]:
+		r.add(feature.line, "feature %q: it is either a limit, with add, or credits; it cannot be both", feature.key)
+	case !has["credits"] && (has["every"] || has["expires"]):
+		r.add(feature.line, "feature %q: every and expires go with credits, as in {credits: 1000, every: month}", feature.key)
+	case a.Credits != 0:
+		r.checkRollover(feature, a)
+		return a
+	}
+	return entitlement.Add(a.Add)
 }
 
 // amount reads a whole number within one of a feature's longer forms.
@@ -70,6 +93,8 @@ func FormatAllowance(a entitlement.Allowance) string {
 		return "true"
 	case a == entitlement.PerUnit:
 		return "quantity"
+	case a.Credits != 0:
+		return formatCredits(a)
 	case a.Add != 0:
 		return fmt.Sprintf("{add: %d}", a.Add)
 	}

@@ -17,6 +17,9 @@ type reader struct {
 	features       map[string]bool
 	featureEntries int
 	matches        map[string]claim
+	// forms holds, by feature, where it was first given and whether as credits.
+	forms          map[string]form
+	creditFeatures int
 }
 
 // claim is where a match entry was first seen.
@@ -203,7 +206,10 @@ func (r *reader) allowances(set pair, bought bool) entitlement.Features {
 		switch allowance := r.allowance(p); {
 		case (allowance == entitlement.PerUnit || allowance.Add != 0) && !bought:
 			r.add(p.line, "feature %q: nothing is bought under free, so there is no quantity; give a number", p.key)
+		case allowance.Expires != 0 && allowance.Every == "" && !bought:
+			r.add(p.line, "feature %q: under free, expires needs every, since nothing says when a single lot arrived", p.key)
 		case allowance != entitlement.Allowance{}:
+			r.checkForm(p, allowance)
 			features[p.key] = allowance
 			r.featureEntries++
 			r.count(p.line, r.featureEntries, MaxFeatureEntries, "feature entries in all")

@@ -23,6 +23,8 @@ type Access struct {
 	Sources []Source `json:"sources,omitempty"`
 	// Plans copies from the catalogue each plan that a source holds.
 	Plans map[string]Plan `json:"plans,omitempty"`
+	// FreeSpent is what has been spent from the free allowance of credits.
+	FreeSpent Tallies `json:"free_spent,omitempty" since:"2"`
 }
 
 // Combine makes the access that the sources give under a catalogue. Their order
@@ -76,6 +78,20 @@ type Span struct {
 	Quantity int64
 	// From is zero unless the span has a service period, or is a pass that follows another.
 	From, Until Time
+
+	// own is a grant's own features, which it gives in place of a plan.
+	own    Features
+	billed Interval
+	// lengthened is set for a pass whose quantity has gone into its length.
+	lengthened bool
+}
+
+// FeaturesOf is what a span gives.
+func (a Access) FeaturesOf(s Span) Features {
+	if s.own != nil {
+		return s.own
+	}
+	return a.Plans[s.Plan].Features
 }
 
 func (s Span) covers(t Time) bool { return s.From <= t && t < s.Until }
@@ -89,24 +105,29 @@ func (a Access) Spans() []Span {
 		for _, holding := range source.Holdings {
 			plan := a.Plans[holding.Plan]
 			span := Span{Source: source.ID, Plan: holding.Plan, Quantity: holding.Quantity, From: holding.From, Until: cmp.Or(holding.Until, source.Until)}
-			if source.Kind == KindOrder && plan.Duration > 0 && holding.Until == 0 {
-				start, units := source.Start, holding.Quantity
-				if holding.QuantityOnce {
-					units = 1
+			span.own, span.billed = holding.Features, holding.Billed
+			if a.isPass(source, holding) {
+				start, units := source.Start, int64(1)
+				if span.lengthened = !holding.QuantityOnce; span.lengthened {
+					units = holding.Quantity
 				}
-				if end, stacked := passEnds[holding.Plan]; stacked {
+				if end := max(passEnds[holding.Plan], holding.After); end != 0 {
 					start = max(start, end)
 					span.From = start
 				}
 				span.Until = passEnd(start, plan.Duration, units)
 				passEnds[holding.Plan] = span.Until
 			}
-			if len(plan.Features) > 0 {
+			if len(a.FeaturesOf(span)) > 0 {
 				spans = append(spans, span)
 			}
 		}
 	}
 	return spans
+}
+
+func (a Access) isPass(s Source, h Holding) bool {
+	return s.Kind == KindOrder && a.Plans[h.Plan].Duration > 0 && h.Until == 0
 }
 
 func passEnd(start Time, each time.Duration, quantity int64) Time {
@@ -138,11 +159,11 @@ func (a Access) Notices() []Notice {
 // notices, and give the same features from the same sources at the same times.
 func (a Access) Same(b Access) bool {
 	return slices.Equal(a.Notices(), b.Notices()) && slices.EqualFunc(a.Spans(), b.Spans(), func(x, y Span) bool {
-		features := a.Plans[x.Plan].Features
+		features := a.FeaturesOf(x)
 		return x.Source == y.Source && x.From == y.From && x.Until == y.Until &&
-			maps.Equal(features, b.Plans[y.Plan].Features) &&
+			maps.Equal(features, b.FeaturesOf(y)) &&
 			(x.Quantity == y.Quantity || !features.countsUnits())
-	})
+	}) && a.sameCredits(b)
 }
 
 // Turns lists, in order, the moments after t at which a span begins or ends.

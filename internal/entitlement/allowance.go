@@ -1,6 +1,9 @@
 package entitlement
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Features gives the allowance of each feature, by name.
 type Features map[string]Allowance
@@ -10,6 +13,11 @@ type Allowance struct {
 	Base `json:",omitempty"`
 	// Add is given for each unit bought, on top of the limit that the account otherwise has.
 	Add int64 `json:"add,omitempty" since:"2"`
+	// Credits is given for each unit bought, and is used up. Every is the unit of its
+	// windows, if it has its own, and Expires is how long a lot lasts, if not until the next.
+	Credits int64         `json:"credits,omitempty" since:"2"`
+	Every   string        `json:"every,omitempty" since:"2"`
+	Expires time.Duration `json:"expires,omitempty" since:"2"`
 }
 
 // Base is a fixed limit if it is positive, and otherwise stands for Unlimited or PerUnit.
@@ -36,6 +44,21 @@ func (f Features) countsUnits() bool {
 		}
 	}
 	return false
+}
+
+func (f Features) hasCredits() bool { return len(f.credits()) > 0 }
+
+// credits picks out the features that are credits.
+func (f Features) credits() (credits Features) {
+	for name, allowance := range f {
+		if allowance.Credits != 0 {
+			if credits == nil {
+				credits = Features{}
+			}
+			credits[name] = allowance
+		}
+	}
+	return credits
 }
 
 // allowanceObject is Allowance without its JSON methods.

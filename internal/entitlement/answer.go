@@ -32,6 +32,9 @@ type FeatureSet map[string]Feature
 type Feature struct {
 	// Limit is zero for a feature that is simply on.
 	Limit int64 `json:"limit,omitempty"`
+	// Balance is set for credits, and RefillsAt if more of them are due.
+	Balance   int64      `json:"balance,omitempty"`
+	RefillsAt *time.Time `json:"refills_at,omitempty"`
 	// Until is when the feature ends if nothing else happens; nil is never.
 	Until   *time.Time `json:"until"`
 	Sources []string   `json:"sources"`
@@ -50,7 +53,7 @@ func (f Feature) End() Time {
 // Names lists the features in order.
 func (s FeatureSet) Names() []string { return slices.Sorted(maps.Keys(s)) }
 
-// SameLimits reports whether both sets have the same features in the same amounts.
+// SameLimits reports whether both sets have the same features with the same limits, whatever their balances.
 func (s FeatureSet) SameLimits(other FeatureSet) bool {
 	return maps.EqualFunc(s, other, func(x, y Feature) bool { return x.Limit == y.Limit })
 }
@@ -63,25 +66,32 @@ type share struct {
 
 // At works out what the account has at t, with the free features added.
 func (a Access) At(t Time, free Features) FeatureSet {
-	shares := map[string][]share{}
-	add := func(span *Span, features Features) {
-		for name, allowance := range features {
-			if allowance != (Allowance{}) {
-				shares[name] = append(shares[name], share{span, allowance})
-			}
-		}
-	}
 	spans := slices.DeleteFunc(a.Spans(), func(s Span) bool { return s.Until <= t })
 	slices.SortStableFunc(spans, func(x, y Span) int { return cmp.Compare(x.From, y.From) })
-	for i := range spans {
-		add(&spans[i], a.Plans[spans[i].Plan].Features)
+	spans = append(spans, Span{Source: FreeSource, Until: Forever, own: free})
+	given, names := make([]Features, len(spans)), Features{}
+	for i, span := range spans {
+		given[i] = a.FeaturesOf(span)
+		maps.Copy(names, given[i])
 	}
-	add(&Span{Source: FreeSource, Until: Forever}, free)
 
+	// One feature's shares are held at a time: the largest account has millions in all.
 	set := FeatureSet{}
-	for name, parts := range shares {
-		if feature, has := union(parts, t); has {
+	var shares []share
+	for name := range names {
+		shares = shares[:0]
+		for i := range spans {
+			if allowance := given[i][name]; allowance.Base != 0 || allowance.Add != 0 {
+				shares = append(shares, share{&spans[i], allowance})
+			}
+		}
+		if feature, has := union(shares, t); has {
 			set[name] = feature
+		}
+	}
+	for name, b := range a.Balances(t, free) {
+		if named := min(len(b.sources), MaxSourcesNamed); b.Left > 0 {
+			set[name] = Feature{Balance: b.Left, RefillsAt: b.RefillsAt.OrNil(), Until: b.until.OrNil(), Sources: b.sources[:named], MoreSources: len(b.sources) - named}
 		}
 	}
 	return set

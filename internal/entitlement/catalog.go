@@ -90,6 +90,17 @@ func (c Catalog) Plan(name string) (Plan, bool) {
 	return plan, ok
 }
 
+// Form says whether the catalogue gives a feature anywhere, and if so whether as credits.
+func (c Catalog) Form(feature string) (credits, known bool) {
+	allowance, known := c.Free[feature]
+	for _, plan := range c.Plans {
+		if !known {
+			allowance, known = plan.Features[feature]
+		}
+	}
+	return allowance.Credits != 0, known
+}
+
 // Match names the plan that an item belongs to. A price id beats a lookup key,
 // which beats a product id.
 func (c Catalog) Match(item Item) (string, bool) {

@@ -15,9 +15,12 @@ type Source struct {
 	Holdings []Holding `json:"holdings,omitempty"`
 	// Problems is what a person should look at.
 	Problems []Problem `json:"problems,omitempty"`
+	// Terms and Spent are set only if it gives credits, or once did.
+	Terms CreditTerms `json:"terms,omitzero" since:"2"`
+	Spent Tallies     `json:"spent,omitempty" since:"2"`
 }
 
-// Holding is a quantity of a plan.
+// Holding is a quantity of a plan, or of a grant's own features.
 type Holding struct {
 	Plan     string `json:"plan"`
 	Quantity int64  `json:"quantity"`
@@ -26,6 +29,12 @@ type Holding struct {
 	Until Time `json:"until,omitempty" since:"2"`
 	// QuantityOnce is set for a pass whose quantity raises a limit, and so does not lengthen it.
 	QuantityOnce bool `json:"quantity_once,omitempty" since:"2"`
+	// Features is set in place of Plan.
+	Features Features `json:"features,omitempty" since:"2"`
+	// Billed is how often a subscription pays for a plan with credits.
+	Billed Interval `json:"billed,omitzero" since:"2"`
+	// After is the end of the pass that this one follows, once that may have left the account's record.
+	After Time `json:"after,omitempty" since:"2"`
 }
 
 // SourceOf decides a purchase, as Stripe showed it at the time read, and maps its items to the catalogue's plans.
@@ -46,6 +55,7 @@ func SourceOf(f Facts, basis Basis, read Time, c Catalog) Source {
 		}
 	case KindGrant:
 	}
+	s.addCreditTerms(f, items, c)
 	if s.Until != 0 && s.Origin != FromSubscription && slices.ContainsFunc(f.Payments(), Payment.unclear) {
 		s.raise(Problem{Kind: UnclearPayment, Subject: f.ID})
 	}
@@ -103,7 +113,7 @@ func (s Source) grantProblems(c Catalog) []Problem {
 		}
 	}
 	for _, holding := range s.Holdings {
-		if _, ok := c.Plan(holding.Plan); !ok {
+		if _, ok := c.Plan(holding.Plan); !ok && holding.Features == nil {
 			return append(problems, Problem{Kind: GrantWithoutPlan, Subject: s.ID})
 		}
 	}

@@ -1,0 +1,98 @@
+package catalog
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/paidup-dev/paidup/internal/entitlement"
+)
+
+// Limits on credits. They bound the lots that an access check has to work out.
+const (
+	// MaxCreditFeatures counts the distinct features that are credits.
+	MaxCreditFeatures = 20
+	// MaxRollover is how many windows a recurring lot can last for.
+	MaxRollover = 100
+)
+
+// windows holds the least length of each value of every.
+var windows = map[string]time.Duration{
+	entitlement.Daily: entitlement.Day, entitlement.Weekly: 7 * entitlement.Day,
+	entitlement.Monthly: 28 * entitlement.Day, entitlement.Yearly: 365 * entitlement.Day,
+}
+
+// form is how a feature was first given.
+type form struct {
+	credits bool
+	line    int
+}
+
+func (r *reader) every(feature string, p pair) string {
+	text, ok := r.single(p, "day, week, month or year")
+	if unit := keyword(text); windows[unit] != 0 {
+		return unit
+	}
+	if ok {
+		r.add(p.line, "feature %q: every must be day, week, month or year, not %q", feature, text)
+	}
+	return ""
+}
+
+func (r *reader) expires(feature string, p pair) time.Duration {
+	d, ok := r.duration(p)
+	if ok && d == 0 {
+		r.add(p.line, "feature %q: expires of 0 could mean at once or never; leave it out for credits that last until the next lot", feature)
+	}
+	return d
+}
+
+func (r *reader) checkRollover(feature pair, a entitlement.Allowance) {
+	if window := windows[a.Every]; window != 0 && a.Expires > MaxRollover*window {
+		r.add(feature.line, "feature %q: with every: %s, expires can be at most %s", feature.key, a.Every, FormatDuration(MaxRollover*window))
+	}
+}
+
+// checkForm holds a feature to being credits wherever it is given, or nowhere.
+func (r *reader) checkForm(feature pair, a entitlement.Allowance) {
+	here := form{a.Credits != 0, feature.line}
+	switch first, seen := r.forms[feature.key]; {
+	case seen && first.credits && !here.credits:
+		r.add(feature.line, "feature %q is credits on line %d, so it must be credits here too, as in {credits: 100}", feature.key, first.line)
+	case seen && !first.credits && here.credits:
+		r.add(feature.line, "feature %q is credits here but not on line %d; it must be credits everywhere or nowhere", feature.key, first.line)
+	case !seen:
+		if r.forms == nil {
+			r.forms = map[string]form{}
+		}
+		if r.forms[feature.key] = here; here.credits {
+			r.creditFeatures++
+			r.count(feature.line, r.creditFeatures, MaxCreditFeatures, "features that are credits")
+		}
+	}
+}
+
+// CheckForms refuses a grant's own features unless those that are credits are so in the catalogue, and the rest are not.
+func CheckForms(c entitlement.Catalog, features entitlement.Features) error {
+	for _, name := range slices.Sorted(maps.Keys(features)) {
+		switch credits, known := c.Form(name); {
+		case credits && features[name].Credits == 0:
+			return fmt.Errorf("feature %q is credits in the catalogue, so give it as {\"credits\": N}", name)
+		case known && !credits && features[name].Credits != 0:
+			return fmt.Errorf("feature %q is not credits in the catalogue, so it cannot be given as credits", name)
+		}
+	}
+	return nil
+}
+
+func formatCredits(a entitlement.Allowance) string {
+	text := fmt.Sprintf("{credits: %d", a.Credits)
+	if a.Every != "" {
+		text += ", every: " + a.Every
+	}
+	if a.Expires != 0 {
+		text += ", expires: " + FormatDuration(a.Expires)
+	}
+	return text + "}"
+}

@@ -1,0 +1,39 @@
+package entitlement
+
+import "time"
+
+// The units of an Interval, as Stripe and the catalogue spell them.
+const (
+	Daily   = "day"
+	Weekly  = "week"
+	Monthly = "month"
+	Yearly  = "year"
+)
+
+// window is the interval that holds t, of those counted forwards and backwards from an anchor.
+func (i Interval) window(anchor, t Time) (from, next Time) {
+	// No interval is longer than this, so the estimate is never too far from the anchor.
+	n := int64(t-anchor) / int64(i.longest()/time.Second)
+	for i.after(anchor, n) > t {
+		n--
+	}
+	for i.after(anchor, n+1) <= t {
+		n++
+	}
+	return i.after(anchor, n), min(i.after(anchor, n+1), Forever)
+}
+
+// after is the anchor moved by n intervals. A day that a month lacks falls on its last.
+func (i Interval) after(anchor Time, n int64) Time {
+	months := n * max(i.Count, 1)
+	switch i.Unit {
+	case Yearly:
+		months *= 12
+	case Monthly:
+	default:
+		return anchor + Time(n*int64(i.longest()/time.Second))
+	}
+	start := anchor.UTC()
+	first := start.AddDate(0, int(months), 1-start.Day())
+	return At(first.AddDate(0, 0, min(start.Day(), first.AddDate(0, 1, -1).Day())-1))
+}

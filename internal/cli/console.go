@@ -43,7 +43,7 @@ func (s *session) serveConsole(ctx context.Context, a *app.App, operator, addres
 	if err != nil {
 		return err
 	}
-	handler, signInPath := loopbackConsole(a, operator)
+	handler, signInPath := loopbackConsole(a, operator, nil)
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: consoleHeaderTimeout}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 
@@ -62,11 +62,11 @@ func (s *session) serveConsole(ctx context.Context, a *app.App, operator, addres
 }
 
 // loopbackConsole returns the console for a listener on loopback, and the path that signs in to it as operator.
-func loopbackConsole(a *app.App, operator string) (handler http.Handler, signInPath string) {
+func loopbackConsole(a *app.App, operator string, panel console.Panel) (handler http.Handler, signInPath string) {
 	loopback := console.NewLoopback(operator)
 	return console.New(console.Config{
 		Store: a.Store, Reader: a.Reader, Ledger: a.Ledger, Now: a.Now,
 		Desk: a.Desk, Explainer: a.Explainer, Keys: a.Keys, Reports: a.Reconciler.Reports,
-		Stack: a.Settings.Stack, Mode: a.Settings.Mode, Log: a.Log, Loopback: loopback,
+		Stack: a.Settings.Stack, Mode: a.Settings.Mode, Log: a.Log, Loopback: loopback, Panel: panel,
 	}), loopback.SignInPath()
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/ops/secret"
 	"github.com/paidup-dev/paidup/internal/sandbox"
 	"github.com/paidup-dev/paidup/internal/sandbox/local"
+	"github.com/paidup-dev/paidup/internal/web/console"
 	"github.com/paidup-dev/paidup/internal/web/webhook"
 )
 
@@ -114,9 +115,13 @@ func (s *session) dev(ctx context.Context, f devFlags) error {
 	in.Settings.URL = server.URL
 
 	routes := in.Routes()
-	console, signIn := loopbackConsole(in.App, local.Operator.Operator)
-	routes.Handle("/console", console)
-	routes.Handle("/console/", console)
+	var panel console.Panel
+	if box != nil {
+		panel = sandbox.Panel{Sandbox: box}
+	}
+	pages, signIn := loopbackConsole(in.App, local.Operator.Operator, panel)
+	routes.Handle(console.Path, pages)
+	routes.Handle(console.Path+"/", pages)
 	info := devInfo{URL: server.URL, APIKey: in.APIKey, Console: server.URL + signIn, NotifySecret: in.NotifySecret}
 
 	var running errgroup.Group

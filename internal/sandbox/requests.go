@@ -45,6 +45,8 @@ const (
 	Shuffle   WebhookMode = "shuffle"
 )
 
+var webhookModes = []WebhookMode{Normal, Drop, Duplicate, Shuffle}
+
 // DisputeOutcome is where a dispute stands.
 type DisputeOutcome string
 
@@ -136,6 +138,9 @@ type Refusal struct {
 }
 
 func (r *Refusal) Error() string { return r.Message }
+
+// HTTPStatus lets the console answer with the status.
+func (r *Refusal) HTTPStatus() int { return r.Status }
 
 func badInput(format string, args ...any) error {
 	return &Refusal{http.StatusBadRequest, "bad_request", fmt.Sprintf(format, args...)}

@@ -80,7 +80,7 @@ func (a Advance) play(ctx context.Context, s *Sandbox) (Result, error) {
 }
 
 func (w Webhooks) play(_ context.Context, s *Sandbox) (Result, error) {
-	err := oneOf("mode", w.Mode, Normal, Drop, Duplicate, Shuffle)
+	err := oneOf("mode", w.Mode, webhookModes...)
 	if err == nil {
 		s.webhooks = w.Mode
 	}

@@ -142,7 +142,9 @@ func TestMisuseSaysWhatIsPossibleAndChangesNothing(t *testing.T) {
 	buy := func(terms string) string { return b.do("buy", `{"account": "ann", %s}`, terms).Purchase }
 	ids := strings.NewReplacer("SUB", buy(`"plan": "starter"`), "ORDER", buy(`"plan": "day-pass"`), "TRIAL", buy(`"plan": "team", "trial": "1w"`),
 		"UNPAID", buy(`"plan": "growth", "pay": "decline"`), "ENDED", b.do("cancel", `{"purchase": %q}`, buy(`"plan": "growth"`)).Purchase)
-	stripeState := func() string { return b.request(http.MethodGet, b.Settings.StripeURL+"/v1/events?limit=1", b.Shop.Key(), "").body }
+	stripeState := func() string {
+		return b.request(http.MethodGet, b.Settings.StripeURL+"/v1/events?limit=1", b.Shop.Key(), "").body
+	}
 	before := stripeState()
 	for _, c := range []struct {
 		verb, body string

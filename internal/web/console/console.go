@@ -52,6 +52,8 @@ type Config struct {
 	Log     *slog.Logger
 	// Loopback is set when the console is served over plain HTTP to this machine alone.
 	Loopback *Loopback
+	// Panel is optional.
+	Panel Panel
 }
 
 type server struct {
@@ -91,6 +93,7 @@ var routes = map[string]handler{
 	"POST " + Path + "/grant":    action((*visit).grant),
 	"POST " + Path + "/revoke":   action((*visit).revoke),
 	"POST " + Path + "/replay":   action((*visit).replay),
+	"POST " + Path + "/panel":    (*visit).submitPanel,
 	"GET " + Path + "/resume":    (*visit).resume,
 	signOutRoute:                 (*visit).signOut,
 	"/":                          func(*visit, context.Context) error { return errNoPage },

@@ -78,6 +78,7 @@ func (v *visit) funcs(page, title string, failed attempt) template.FuncMap {
 		"attempt": func() attempt { return failed },
 		"token":   v.session.formToken,
 		"asset":   assetURL,
+		"panel":   v.renderPanel,
 		// about is the page about an id; post and postFor are where this page's forms go.
 		"about": func(id string) string { return v.url("account", place{Query: id}) },
 		"post":  func(route string) string { return v.url(route, place{Query: f.Query}) },

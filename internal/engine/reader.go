@@ -79,7 +79,7 @@ func (r *Reader) Answer(ctx context.Context, id entitlement.AccountID, at time.T
 		return entitlement.Answer{}, wrap("load the account", err)
 	}
 	catalog, checked := r.cachedCatalog()
-	if catalog == nil || catalog.Version < account.Catalog || r.clock().Sub(checked) >= r.catalogLag {
+	if catalog == nil || catalog.Version < account.Catalog || r.clock().Sub(checked).Abs() >= r.catalogLag {
 		if catalog, err = r.Catalog(ctx); err != nil {
 			return entitlement.Answer{}, wrap("load the catalogue", err)
 		}

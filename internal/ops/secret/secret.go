@@ -64,7 +64,7 @@ func (c *Cached) noOlderThan(ctx context.Context, age time.Duration) (string, er
 	if c.err != nil {
 		age = minRefresh
 	}
-	if !c.read.IsZero() && c.Now().Sub(c.read) < age {
+	if !c.read.IsZero() && c.Now().Sub(c.read).Abs() < age {
 		return c.value, c.err
 	}
 	value, err := c.Source.Get(ctx, c.Name)

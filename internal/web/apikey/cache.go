@@ -46,6 +46,9 @@ func (k *Keys) find(ctx context.Context, id string) (*record.APIKey, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := k.Now()
+	if now.Before(c.read) { // The sandbox's clock has been reset.
+		c.read, c.pausedUntil = time.Time{}, time.Time{}
+	}
 	if wanted := c.byID[id] == nil || now.Sub(c.read) >= CacheLifetime; wanted && !now.Before(c.pausedUntil) {
 		k.refresh(ctx, id)
 	}

@@ -1,10 +1,11 @@
-package sim
+package memtable
 
 import (
 	"errors"
 	"fmt"
 	"iter"
 	"math/rand/v2"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -19,7 +20,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/sandbox/local"
 )
 
-func noLag() time.Duration { return 0 }
+const tableName = "table"
 
 func listed(entries iter.Seq2[record.Entry, error]) (all []string) {
 	for entry, err := range entries {
@@ -70,19 +71,22 @@ func TestTheTableAgreesWithTheEmulator(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := exercise(t, dynamo.New(dynamodb.NewFromConfig(config.EmulatorAWS(local.Emulator())), settings.Table))
-	got := exercise(t, dynamo.New(newTable(time.Now, noLag), tableName))
-	if d := cmp.Diff(want, got); d != "" {
-		t.Errorf("-emulator +simulator:\n%s", d)
+	server := httptest.NewServer(New(time.Now, NoLag))
+	defer server.Close()
+	for name, api := range map[string]dynamo.API{"called": New(time.Now, NoLag), "served": dynamodb.NewFromConfig(config.EmulatorAWS(server.URL))} {
+		if d := cmp.Diff(want, exercise(t, dynamo.New(api, tableName))); d != "" {
+			t.Errorf("-emulator +%s:\n%s", name, d)
+		}
 	}
 	for _, outcome := range []string{"admit true", "admit false", "put <nil>", "put write", "commit <nil>", "commit write"} {
-		if !strings.Contains(strings.Join(got, ""), outcome) {
+		if !strings.Contains(strings.Join(want, ""), outcome) {
 			t.Errorf("no operation gave %q", outcome)
 		}
 	}
 }
 
 func TestTheTableHasDynamoDBsLimits(t *testing.T) {
-	memory := newTable(time.Now, noLag)
+	memory := New(time.Now, NoLag)
 	store := dynamo.New(memory, tableName)
 	var writes []record.Write
 	for i := range maxActions + 1 {
@@ -93,8 +97,8 @@ func TestTheTableHasDynamoDBsLimits(t *testing.T) {
 	for name, writes := range map[string][]record.Write{
 		"101 actions": writes, "one item twice": {writes[0], writes[0]}, "over 400 KB": {record.Set(large)},
 	} {
-		if err := store.Commit(t.Context(), writes...); !errors.Is(err, errInvalid) || len(memory.items) > 0 {
-			t.Errorf("%s: got %v and %d items; want a refusal", name, err, len(memory.items))
+		if err := store.Commit(t.Context(), writes...); !errors.Is(err, ErrInvalid) || len(memory.Keys()) > 0 {
+			t.Errorf("%s: got %v and %d items; want a refusal", name, err, len(memory.Keys()))
 		}
 	}
 	if err := store.Commit(t.Context(), writes[:maxActions]...); err != nil {
@@ -104,7 +108,7 @@ func TestTheTableHasDynamoDBsLimits(t *testing.T) {
 
 func TestAnIndexLags(t *testing.T) {
 	now := time.Now()
-	store := dynamo.New(newTable(func() time.Time { return now }, func() time.Duration { return time.Second }), tableName)
+	store := dynamo.New(New(func() time.Time { return now }, func() time.Duration { return time.Second }), tableName)
 	if err := store.Commit(t.Context(), record.Put(record.NewCustomer("cus_1"))); err != nil {
 		t.Fatal(err)
 	}
@@ -114,4 +118,30 @@ func TestAnIndexLags(t *testing.T) {
 		}
 		now = now.Add(time.Second)
 	}
+}
+
+func TestDroppingItemsTakesThemOutOfTheLists(t *testing.T) {
+	now := time.Now()
+	memory := New(func() time.Time { return now }, NoLag)
+	store := dynamo.New(memory, tableName)
+	finished, kept, other := record.NewEvent("evt_1"), record.NewCustomer("cus_1"), record.NewCustomer("cus_2")
+	finished.Finish(record.Done, "", record.Time(now.Unix()))
+	if err := store.Commit(t.Context(), record.Put(finished), record.Put(kept), record.Put(other)); err != nil {
+		t.Fatal(err)
+	}
+	expect := func(when string, want int) {
+		t.Helper()
+		inLists := len(listed(store.List(t.Context(), record.Range{List: record.Customers}))) +
+			len(listed(store.List(t.Context(), record.Range{List: record.EventList(record.Done)})))
+		if stored := len(memory.Keys()); stored != want || inLists != want {
+			t.Errorf("%s: %d stored and %d listed; want %d", when, stored, inLists, want)
+		}
+	}
+	memory.DropExpired()
+	expect("before the event expires", 3)
+	now = now.Add(record.EventRetention)
+	memory.DropExpired()
+	expect("after", 2)
+	memory.Clear(kept.Key.Partition)
+	expect("after Clear", 1)
 }

@@ -120,7 +120,7 @@ linters:
         public-client:
           list-mode: strict
           files: ["**/client/**", "!$test"]
-          allow: [$gostd, github.com/standard-webhooks/standard-webhooks, golang.org/x/sync]
+          allow: [$gostd, github.com/standard-webhooks/standard-webhooks, golang.org/x/sync, github.com/paidup-dev/paidup/client]
         one-door-to-stripe:
           files: ["!**/internal/stripeapi/**"]
           deny:

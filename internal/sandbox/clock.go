@@ -43,6 +43,8 @@ func (s *Sandbox) Run(ctx context.Context) {
 
 // settle does all that is due by now, at Stripe and then in the installation.
 func (s *Sandbox) settle(ctx context.Context) error {
+	// A caller that gives up must not leave events taken and undelivered.
+	ctx = context.WithoutCancel(ctx)
 	s.Shop.RunDue()
 	if err := s.deliver(ctx); err != nil {
 		return err
@@ -99,7 +101,7 @@ func (s *Sandbox) deliver(ctx context.Context) error {
 func (s *Sandbox) drain(ctx context.Context) error {
 	for {
 		batch, err := s.queue.Receive(ctx, 0)
-		if err = cmp.Or(err, ctx.Err()); err != nil || len(batch) == 0 {
+		if err != nil || len(batch) == 0 {
 			return err
 		}
 		s.Processor.Process(ctx, batch) // What it wants again, it has handed to Delay.
@@ -111,7 +113,7 @@ func (s *Sandbox) advanceTo(ctx context.Context, end time.Time) error {
 	for {
 		// The clock runs, so whatever falls due after this reading is for the next round.
 		settled := s.Now()
-		if err := s.settle(ctx); err != nil || !settled.Before(end) {
+		if err := cmp.Or(s.settle(ctx), ctx.Err()); err != nil || !settled.Before(end) {
 			return err
 		}
 		next, err := s.nextDue(ctx, settled, end)

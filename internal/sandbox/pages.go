@@ -93,7 +93,7 @@ func (s *Sandbox) render(w http.ResponseWriter, r *http.Request, name string, da
 // verbFunc is a verb that only a page has.
 type verbFunc func() error
 
-func (f verbFunc) play(context.Context, *Sandbox) (Result, error) { return Result{}, f() }
+func (f verbFunc) play(context.Context, *Sandbox, *Result) error { return f() }
 
 // row is a line of a bill.
 type row struct {

@@ -140,22 +140,12 @@ func (l priceList) find(plan string, interval Interval) (stripefake.Price, error
 		"Declare one with the verb price, or match a product, which has every interval", plan, interval, listed(matches))
 }
 
-// has reports whether the stand-in has a price with that id or lookup key, other than a sample's.
+// has reports whether the stand-in lists a price with that id or lookup key.
 func (l priceList) has(name string) bool {
-	return slices.ContainsFunc(l.shop.Prices(), func(p stripefake.Price) bool {
-		return p.ID == name || p.LookupKey == name && !strings.HasPrefix(p.ID, samplePrefix)
-	})
+	return slices.ContainsFunc(l.shop.Prices(), func(p stripefake.Price) bool { return p.ID == name || p.LookupKey == name })
 }
 
-// stock returns the id of a plan's price at an interval, which the stand-in then has.
-func (l priceList) stock(plan string, interval Interval) (string, error) {
-	p, err := l.find(plan, interval)
-	if err != nil {
-		return "", err
-	}
-	return l.add(p), nil
-}
-
+// add gives the stand-in a price, unless it has it, and returns its id.
 func (l priceList) add(p stripefake.Price) string {
 	if _, known := l.shop.Price(p.ID); !known {
 		l.shop.AddPrice(p)

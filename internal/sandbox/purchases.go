@@ -66,20 +66,20 @@ func (p purchase) payments() ([]stripefake.ChargeState, error) {
 	return charges, nil
 }
 
-func (b Buy) play(ctx context.Context, s *Sandbox) (Result, error) {
+func (b Buy) play(ctx context.Context, s *Sandbox, result *Result) error {
 	if err := b.Account.Check(); err != nil && (b.Account != "" || b.Email == "") {
-		return Result{}, badInput("%v; give an account, or an email alone for a purchase that is nobody's", err)
+		return badInput("%v; give an account, or an email alone for a purchase that is nobody's", err)
 	}
 	prices, err := s.prices(ctx)
 	if err != nil {
-		return Result{}, err
+		return err
 	}
 	price, priceErr := prices.find(b.Plan, cmp.Or(b.Interval, prices.usualInterval(b.Plan)))
 	outcome, payErr := cmp.Or(b.Pay, Card).outcome()
 	quantity, quantityErr := quantityOr(b.Quantity, 1)
 	trialDays, trialErr := b.trialDays(intervalOf(price))
 	if err := cmp.Or(priceErr, payErr, quantityErr, trialErr); err != nil {
-		return Result{}, err
+		return err
 	}
 	bought := s.Shop.CheckOut(stripefake.Checkout{
 		Customer: s.customerFor(b), Email: b.Email, ClientReferenceID: string(b.Account),
@@ -87,7 +87,8 @@ func (b Buy) play(ctx context.Context, s *Sandbox) (Result, error) {
 	})
 	id := cmp.Or(bought.Subscription, bought.Session)
 	s.Shop.SetPayments(id, outcome)
-	return Result{Purchase: id, Customer: bought.Customer, CheckoutSession: bought.Session}, nil
+	*result = Result{Purchase: id, Customer: bought.Customer, CheckoutSession: bought.Session}
+	return nil
 }
 
 func (b Buy) trialDays(interval Interval) (int, error) {
@@ -113,21 +114,21 @@ func (s *Sandbox) customerFor(b Buy) string {
 	return s.customers[account]
 }
 
-func (c Change) play(ctx context.Context, s *Sandbox) (Result, error) {
+func (c Change) play(ctx context.Context, s *Sandbox, result *Result) error {
 	sub, err := s.subscription(c.Purchase)
 	switch {
 	case err != nil:
-		return Result{}, err
+		return err
 	case c == Change{Purchase: c.Purchase}:
-		return Result{}, badInput("give at least one of plan, quantity, interval and pay")
+		return badInput("give at least one of plan, quantity, interval and pay")
 	case c.Interval == Once:
-		return Result{}, badInput("a subscription's interval is month or year; for a one-time order, buy with the interval once")
+		return badInput("a subscription's interval is month or year; for a one-time order, buy with the interval once")
 	case sub.Status == "incomplete":
-		return Result{}, impossible("the first payment of %s has not been made; pay for it by card first", sub.ID)
+		return impossible("the first payment of %s has not been made; pay for it by card first", sub.ID)
 	}
 	prices, err := s.prices(ctx)
 	if err != nil {
-		return Result{}, err
+		return err
 	}
 	var priceErr, payErr, quantityErr error
 	item, outcome := &sub.Items[0], sub.Payments
@@ -141,15 +142,16 @@ func (c Change) play(ctx context.Context, s *Sandbox) (Result, error) {
 	}
 	item.Quantity, quantityErr = quantityOr(c.Quantity, item.Quantity)
 	if err := cmp.Or(priceErr, payErr, quantityErr); err != nil {
-		return Result{}, err
+		return err
 	}
 	item.Price = prices.add(price)
 	s.Shop.Upgrade(sub.ID, sub.Items, outcome)
 	s.Shop.SetPayments(sub.ID, outcome)
-	return Result{Purchase: sub.ID}, nil
+	result.Purchase = sub.ID
+	return nil
 }
 
-func (c Cancel) play(_ context.Context, s *Sandbox) (Result, error) {
+func (c Cancel) play(_ context.Context, s *Sandbox, result *Result) error {
 	sub, err := s.subscription(c.Purchase)
 	switch {
 	case err != nil:
@@ -158,25 +160,28 @@ func (c Cancel) play(_ context.Context, s *Sandbox) (Result, error) {
 	default:
 		s.Shop.Cancel(sub.ID)
 	}
-	return Result{Purchase: sub.ID}, err
+	result.Purchase = sub.ID
+	return err
 }
 
-func (pay Pay) play(_ context.Context, s *Sandbox) (Result, error) {
+func (pay Pay) play(_ context.Context, s *Sandbox, result *Result) error {
 	p, findErr := s.purchase(pay.Purchase)
 	outcome, payErr := cmp.Or(pay.Pay, Card).outcome()
 	if err := cmp.Or(findErr, payErr); err != nil {
-		return Result{}, err
+		return err
 	}
 	if p.order.Status == "expired" {
-		return Result{}, impossible("the Checkout %s has expired; buy again", p.id)
+		return impossible("the Checkout %s has expired; buy again", p.id)
 	}
 	s.Shop.SetPayments(p.id, outcome)
 	if outcome != stripefake.Succeeds {
-		return Result{Purchase: p.id}, nil
+		result.Purchase = p.id
+		return nil
 	}
 	if p.order.Status == "open" {
 		bought := s.Shop.PayCheckout(p.id, outcome)
-		return Result{Purchase: cmp.Or(bought.Subscription, p.id)}, nil
+		result.Purchase = cmp.Or(bought.Subscription, p.id)
+		return nil
 	}
 	if p.order.IntentStatus == "processing" {
 		s.Shop.SettleDebit(p.order.PaymentIntent, true)
@@ -188,39 +193,41 @@ func (pay Pay) play(_ context.Context, s *Sandbox) (Result, error) {
 			s.Shop.Pay(invoice.ID)
 		}
 	}
-	return Result{Purchase: p.id}, nil
+	result.Purchase = p.id
+	return nil
 }
 
-func (r Refund) play(_ context.Context, s *Sandbox) (Result, error) {
+func (r Refund) play(_ context.Context, s *Sandbox, result *Result) error {
 	p, err := s.purchase(r.Purchase)
 	if err != nil {
-		return Result{}, err
+		return err
 	}
 	payments, err := p.payments()
 	if err != nil {
-		return Result{}, err
+		return err
 	}
 	latest := payments[0]
 	amount := *cmp.Or(r.Amount, &latest.Refundable)
 	switch {
 	case latest.Refundable == 0:
-		return Result{}, impossible("the latest payment of %s has been refunded in full already", p.id)
+		return impossible("the latest payment of %s has been refunded in full already", p.id)
 	case amount < 1 || amount > latest.Refundable:
-		return Result{}, badInput("amount must be from 1 to %d cents, which is what is left of the latest payment", latest.Refundable)
+		return badInput("amount must be from 1 to %d cents, which is what is left of the latest payment", latest.Refundable)
 	}
 	s.Shop.Refund(latest.ID, amount)
-	return Result{Purchase: p.id}, nil
+	result.Purchase = p.id
+	return nil
 }
 
 // play acts on the dispute that is open, or else on the latest payment.
-func (d Dispute) play(_ context.Context, s *Sandbox) (Result, error) {
+func (d Dispute) play(_ context.Context, s *Sandbox, result *Result) error {
 	p, err := s.purchase(d.Purchase)
 	if err = cmp.Or(err, oneOf("outcome", d.Outcome, Open, Won, Lost)); err != nil {
-		return Result{}, err
+		return err
 	}
 	payments, err := p.payments()
 	if err != nil {
-		return Result{}, err
+		return err
 	}
 	open := slices.IndexFunc(payments, func(c stripefake.ChargeState) bool {
 		return len(c.Disputes) > 0 && c.Disputes[0].Status == "needs_response"
@@ -231,12 +238,13 @@ func (d Dispute) play(_ context.Context, s *Sandbox) (Result, error) {
 	case len(charge.Disputes) == 0:
 		dispute = s.Shop.Dispute(charge.ID)
 	case d.Outcome == Open:
-		return Result{}, impossible("the payment %s is disputed already; the outcome can be won or lost", charge.ID)
+		return impossible("the payment %s is disputed already; the outcome can be won or lost", charge.ID)
 	default:
 		dispute = charge.Disputes[0].ID
 	}
 	if d.Outcome != Open {
 		s.Shop.SetDisputeStatus(dispute, string(d.Outcome))
 	}
-	return Result{Purchase: p.id}, nil
+	result.Purchase = p.id
+	return nil
 }

@@ -16,8 +16,8 @@ import (
 
 // Verb is something that can be done in a sandbox: a Buy, an Advance and so on.
 type Verb interface {
-	// play does it, with s.mu held. It leaves the result's time and entitlements to Do.
-	play(ctx context.Context, s *Sandbox) (Result, error)
+	// play does it, with s.mu held. It notes in result the purchase that it was about, if any.
+	play(ctx context.Context, s *Sandbox, result *Result) error
 }
 
 // Do plays a verb, and returns once its events have been applied and the
@@ -26,13 +26,12 @@ func (s *Sandbox) Do(ctx context.Context, verb Verb) (result Result, err error) 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.Shop.RunDue()
-	if misuse := stripefake.Try(func() { result, err = verb.play(ctx, s) }); misuse != nil {
+	if misuse := stripefake.Try(func() { err = verb.play(ctx, s, &result) }); misuse != nil {
 		return result, impossible("%v", misuse)
 	} else if err != nil {
 		return result, err
 	}
-	// A caller that gives up must not leave events taken and undelivered.
-	if err := s.settle(context.WithoutCancel(ctx)); err != nil {
+	if err := s.settle(ctx); err != nil {
 		return result, err
 	}
 	result.Now = s.Now()
@@ -71,25 +70,25 @@ func (s *Sandbox) prices(ctx context.Context) (priceList, error) {
 	return priceList{current.Catalog, s.Shop}, nil
 }
 
-func (a Advance) play(ctx context.Context, s *Sandbox) (Result, error) {
+func (a Advance) play(ctx context.Context, s *Sandbox, _ *Result) error {
 	end, err := later(s.Now(), a.By)
 	if err != nil {
-		return Result{}, err
+		return err
 	}
-	return Result{}, s.advanceTo(ctx, end)
+	return s.advanceTo(ctx, end)
 }
 
-func (w Webhooks) play(_ context.Context, s *Sandbox) (Result, error) {
+func (w Webhooks) play(_ context.Context, s *Sandbox, _ *Result) error {
 	err := oneOf("mode", w.Mode, webhookModes...)
 	if err == nil {
 		s.webhooks = w.Mode
 	}
-	return Result{}, err
+	return err
 }
 
 var stripeID = regexp.MustCompile(`^[\w.-]{1,200}$`)
 
-func (p Price) play(_ context.Context, s *Sandbox) (Result, error) {
+func (p Price) play(_ context.Context, s *Sandbox, _ *Result) error {
 	price := stripefake.Price{
 		ID: p.ID, Product: cmp.Or(p.Product, "prod_sandbox_"+p.ID), LookupKey: p.LookupKey, Amount: p.Amount, Interval: p.Interval.recurring(),
 	}
@@ -97,13 +96,13 @@ func (p Price) play(_ context.Context, s *Sandbox) (Result, error) {
 	known.ProductName = ""
 	switch err := oneOf("interval", p.Interval, intervals...); {
 	case err != nil:
-		return Result{}, err
+		return err
 	case !stripeID.MatchString(p.ID) || !stripeID.MatchString(cmp.Or(p.Product, p.ID)):
-		return Result{}, badInput("id and product must be Stripe ids, such as price_123 and prod_123")
+		return badInput("id and product must be Stripe ids, such as price_123 and prod_123")
 	case p.Amount < 0 || p.Amount > maxAmount:
-		return Result{}, badInput("amount must be from 0 to %d cents", maxAmount)
+		return badInput("amount must be from 0 to %d cents", maxAmount)
 	case exists && known != price:
-		return Result{}, impossible("price %s already has the product %s, the interval %s and the amount %d. Declare a price before it is first used",
+		return impossible("price %s already has the product %s, the interval %s and the amount %d. Declare a price before it is first used",
 			p.ID, known.Product, intervalOf(known), known.Amount)
 	case !exists:
 		s.Shop.AddPrice(price)
@@ -111,26 +110,26 @@ func (p Price) play(_ context.Context, s *Sandbox) (Result, error) {
 	if !slices.ContainsFunc(s.declared, func(d stripefake.Price) bool { return d.ID == p.ID }) {
 		s.declared = append(s.declared, price)
 	}
-	return Result{}, nil
+	return nil
 }
 
-func (Reset) play(ctx context.Context, s *Sandbox) (Result, error) {
+func (Reset) play(ctx context.Context, s *Sandbox, _ *Result) error {
 	discard := func(context.Context, record.Trigger) error { return nil }
 	if err := errors.Join(take(ctx, s.shared, discard), take(ctx, s.DeadLetters, discard)); err != nil {
-		return Result{}, fmt.Errorf("empty the queues: %w", err)
+		return fmt.Errorf("empty the queues: %w", err)
 	}
 	s.queue.clear()
 	s.Shop.Reset()
 	s.table.Clear(record.AllAPIKeys().Partition, record.NewCatalogHead().Key.Partition, record.NewEmailTemplate().Key.Partition)
-	return Result{}, s.start(ctx)
+	return s.start(ctx)
 }
 
-func (Reconcile) play(ctx context.Context, s *Sandbox) (Result, error) {
+func (Reconcile) play(ctx context.Context, s *Sandbox, _ *Result) error {
 	_, err := s.Reconciler.Compare(ctx, reconcile.Options{Kind: record.Reconcile})
 	if busy, ok := errors.AsType[*reconcile.BusyError](err); ok {
-		return Result{}, impossible("%v", busy)
+		return impossible("%v", busy)
 	}
-	return Result{}, err
+	return err
 }
 
-func (Clock) play(context.Context, *Sandbox) (Result, error) { return Result{}, nil }
+func (Clock) play(context.Context, *Sandbox, *Result) error { return nil }

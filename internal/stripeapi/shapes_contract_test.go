@@ -41,7 +41,10 @@ func everyShape(t *testing.T) []exchange {
 		r.Header = http.Header{
 			"Authorization": {"Bearer " + shop.Key()}, "Stripe-Version": {stripefake.APIVersion}, "Content-Type": {"application/x-www-form-urlencoded"},
 		}
-		res := must(rec.RoundTrip(r))
+		res, err := rec.RoundTrip(r)
+		if err != nil {
+			t.Fatal(err)
+		}
 		defer res.Body.Close()
 		var list struct {
 			Data []json.RawMessage

@@ -439,17 +439,21 @@ Resources:
                   - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}
                   - !GetAtt Table.Arn
                 Condition:
-                  ForAllValues:StringLike: {"dynamodb:LeadingKeys": [keys]}
+                  ForAllValues:StringLike: {"dynamodb:LeadingKeys": [keys, "account#*", "purchase#*"]}
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !If
+                  - HasExistingTable
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}/index/lists
+                  - !Sub ${Table.Arn}/index/lists
               - !If
                 - HasConsole
                 - Effect: Allow
                   Action: dynamodb:Query
                   Resource: !If
                     - HasExistingTable
-                    - - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}
-                      - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}/index/lists
-                    - - !GetAtt Table.Arn
-                      - !Sub ${Table.Arn}/index/lists
+                    - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}
+                    - !GetAtt Table.Arn
                 - !Ref AWS::NoValue
               - !If
                 - HasConsole

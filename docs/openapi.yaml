@@ -29,6 +29,75 @@ paths:
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/account:
+    get:
+      operationId: getAccount
+      summary: An account's purchases and grants, for a billing page
+      description: Needs the billing scope. It makes no call to Stripe. An unknown account has empty lists.
+      parameters:
+        - {name: account, in: query, required: true, schema: {$ref: "#/components/schemas/Account"}}
+      responses:
+        "200":
+          description: The account.
+          content: {application/json: {schema: {$ref: "#/components/schemas/AccountOverview"}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/payments:
+    get:
+      operationId: listPayments
+      summary: An account's payments, newest first
+      description: Needs the billing scope. It makes no call to Stripe. Open invoices are listed, and drafts are not.
+      parameters:
+        - {name: account, in: query, required: true, schema: {$ref: "#/components/schemas/Account"}}
+        - {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
+      responses:
+        "200":
+          description: Up to 100 payments.
+          content: {application/json: {schema: {$ref: "#/components/schemas/PaymentPage"}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/payments/{id}/url:
+    get:
+      operationId: getPaymentUrl
+      summary: Stripe's page on which to make a payment, or its receipt
+      description: |
+        Needs the billing scope. The link is read from Stripe and expires, so ask for it when the customer clicks.
+        It is 404 if the payment is not that account's, or has neither an invoice nor a charge.
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+        - {name: account, in: query, required: true, schema: {$ref: "#/components/schemas/Account"}}
+      responses:
+        "200":
+          description: The link.
+          content: {application/json: {schema: {type: object, required: [url], properties: {url: {type: string}}}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/accounts:
+    get:
+      operationId: listAccounts
+      summary: Who is on what
+      description: |
+        Needs the billing scope. There is a row for each plan of each purchase or grant that is not over. An account that has none is listed by its newest that is.
+        Accounts come in no particular order, and one can come twice if the catalogue is pushed meanwhile. With a filter a page can be empty, so go on until `next` is null.
+      parameters:
+        - {name: plan, in: query, schema: {type: string}}
+        - {name: state, in: query, schema: {$ref: "#/components/schemas/State"}}
+        - {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
+      responses:
+        "200":
+          description: The rows of up to 100 accounts.
+          content: {application/json: {schema: {$ref: "#/components/schemas/AccountPage"}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503": {$ref: "#/components/responses/Unavailable"}
   /v1/sync:
     post:
       operationId: sync
@@ -213,7 +282,7 @@ components:
       description: "`forbidden`: the key's scope is too small. From sync, also `not_your_purchase`."
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     NotFound:
-      description: "`not_found`: there is no such Stripe object or grant."
+      description: "`not_found`: there is no such Stripe object, payment or grant."
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     TooLarge:
       description: "`too_large`."
@@ -266,6 +335,99 @@ components:
       properties:
         kind: {type: string, enum: [payment_failed, payment_pending, payment_required, dispute_open]}
         source: {type: string}
+    Moment: {type: string, format: date-time, nullable: true}
+    Next: {type: string, nullable: true, description: "The `cursor` of the next page, or null on the last."}
+    State:
+      type: string
+      enum: [trialing, active, canceling, payment_pending, payment_failed, overdue, paused, ended, refunded, disputed, scheduled]
+      description: What to tell the customer. It does not say whether there is access. `overdue` is for an emailed invoice, and `scheduled` for a grant that has yet to start.
+    AccountOverview:
+      type: object
+      required: [account, entitlements, customers, purchases, grants]
+      properties:
+        account: {$ref: "#/components/schemas/Account"}
+        entitlements: {$ref: "#/components/schemas/Entitlements"}
+        customers: {type: array, items: {type: string}, description: "The purchases' Stripe customers, in their order."}
+        purchases: {type: array, maxItems: 2000, items: {$ref: "#/components/schemas/Purchase"}, description: "Those that are not over come first, and then the newest."}
+        grants: {type: array, maxItems: 2000, items: {$ref: "#/components/schemas/AccountGrant"}, description: In the same order.}
+        more_purchases: {type: integer, description: How many are left out.}
+        more_grants: {type: integer}
+    Purchase:
+      type: object
+      required: [id, kind, customer, created, state, plans, renews_at, ends_at, trial_ends_at, access_until, has_access]
+      description: "`renews_at`, `ends_at` and `trial_ends_at` are the dates to tell the customer, and null where there is none. `access_until` has leeway and grace in it, and is null both for good and for no access."
+      properties:
+        id: {type: string}
+        kind: {type: string, enum: [subscription, order]}
+        customer: {type: string, nullable: true, description: Null for a guest.}
+        created: {type: string, format: date-time}
+        state: {$ref: "#/components/schemas/State"}
+        plans: {type: array, items: {$ref: "#/components/schemas/PurchasedPlan"}, description: "What was bought, whether or not it gives access. A price that matches no plan is left out."}
+        renews_at: {$ref: "#/components/schemas/Moment"}
+        ends_at: {$ref: "#/components/schemas/Moment"}
+        trial_ends_at: {$ref: "#/components/schemas/Moment"}
+        access_until: {$ref: "#/components/schemas/Moment"}
+        has_access: {type: boolean, description: Whether it gives a plan now.}
+    PurchasedPlan:
+      type: object
+      required: [plan, price, quantity, interval]
+      properties:
+        plan: {type: string}
+        price: {type: string, nullable: true, description: Null for a plan named by `paidup_plan`.}
+        quantity: {type: integer}
+        interval: {type: string, nullable: true, description: "`day`, `week`, `month` or `year`. Null for a one-time price, and for a subscription stored by the first release until it is next read."}
+        interval_count: {type: integer, description: Absent if it is one.}
+    AccountGrant:
+      type: object
+      description: A grant without support's notes. A revoked one ends when it was revoked.
+      required: [id, plan, quantity, state, from, until]
+      properties:
+        id: {type: string}
+        plan: {type: string, nullable: true, description: Null for a grant of features alone.}
+        quantity: {type: integer}
+        state: {$ref: "#/components/schemas/State"}
+        from: {type: string, format: date-time}
+        until: {$ref: "#/components/schemas/End"}
+    PaymentPage:
+      type: object
+      required: [payments, next]
+      properties:
+        payments: {type: array, items: {$ref: "#/components/schemas/Payment"}}
+        next: {$ref: "#/components/schemas/Next"}
+    Payment:
+      type: object
+      description: Amounts are in the currency's smallest unit.
+      required: [id, purchase, created, amount, currency, state, refunded, credit_notes, payable]
+      properties:
+        id: {type: string, description: "The invoice, or else the order."}
+        purchase: {type: string, description: "For a subscription's invoice it is the subscription, even if the invoice has one-time lines."}
+        created: {type: string, format: date-time}
+        amount: {type: integer}
+        currency: {type: string}
+        state: {type: string, enum: [open, processing, needs_action, failed, paid, partly_refunded, refunded, disputed, void, written_off]}
+        refunded: {type: integer, description: "How much has gone back, or is on its way."}
+        credit_notes: {type: integer, description: "The total of the credit notes issued after it was paid, refunded or not."}
+        payable: {type: boolean, description: "Whether to offer \"pay now\": its link leads to a page that takes the payment."}
+    AccountPage:
+      type: object
+      required: [accounts, next]
+      properties:
+        accounts: {type: array, items: {$ref: "#/components/schemas/AccountRow"}}
+        next: {$ref: "#/components/schemas/Next"}
+    AccountRow:
+      type: object
+      required: [account, plan, quantity, state, renews_at, ends_at, customer, source, kind]
+      properties:
+        account: {$ref: "#/components/schemas/Account"}
+        plan: {type: string, nullable: true, description: "Null for a purchase that matches no plan, and for a grant of features alone."}
+        quantity: {type: integer}
+        state: {$ref: "#/components/schemas/State"}
+        renews_at: {$ref: "#/components/schemas/Moment"}
+        ends_at: {$ref: "#/components/schemas/Moment"}
+        customer: {type: string, nullable: true}
+        source: {type: string, description: The purchase or the grant.}
+        kind: {type: string, enum: [subscription, order, grant]}
+        unlinked: {type: boolean, description: "Set if the purchase is nobody's. `account` is then the Stripe id that it is held under."}
     Grant:
       type: object
       required: [id, account, plan, until, reason, operator, created]

@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
+	"github.com/paidup-dev/paidup/internal/account"
 	"github.com/paidup-dev/paidup/internal/app/config"
 	"github.com/paidup-dev/paidup/internal/aws/dynamo"
 	"github.com/paidup-dev/paidup/internal/aws/lambdaio"
@@ -120,6 +121,7 @@ type App struct {
 	Outbox     *notify.Outbox
 	Desk       *support.Desk
 	Explainer  *explain.Explainer
+	Accounts   *account.Service
 	Keys       *apikey.Keys
 	// Bulk is Desk at the pace of bulk work.
 	Bulk *support.Desk
@@ -172,8 +174,9 @@ func New(s config.Settings, p Ports) *App {
 		Stripe: paced, Ledger: a.Ledger, Rollout: a.Rollout, Outbox: a.Outbox,
 		Wait: p.Wait, Metrics: p.Metrics, Log: p.Log, Workers: p.Workers, NewID: record.NewID,
 	}
+	a.Accounts = &account.Service{Store: p.Store, Now: p.Now, Reader: a.Reader, Stripe: a.Stripe}
 	a.Receiver = webhook.New(a.Ledger, p.Secrets, p.Metrics, p.Log)
-	a.API = api.New(api.Config{Reader: a.Reader, Syncer: a.Syncer, Desk: a.Desk, Keys: a.Keys, Now: p.Now, Log: p.Log})
+	a.API = api.New(api.Config{Reader: a.Reader, Accounts: a.Accounts, Syncer: a.Syncer, Desk: a.Desk, Keys: a.Keys, Now: p.Now, Log: p.Log})
 	return a
 }
 

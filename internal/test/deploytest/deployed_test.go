@@ -81,9 +81,9 @@ func (b *business) checkRoles() {
 		expect(b.t, "what "+id+" may do and never did", b.roles[id].unused(), nil)
 	}
 	receiver, settings := b.roles["Receiver"], b.admin.Settings
-	history := request{"dynamodb:Query", arn("dynamodb", "table/"+settings.Table), map[string]string{"dynamodb:LeadingKeys": record.NewAccount("ann").Key.Partition}}
-	_, allowed := b.roles["Api"].grantFor(history)
-	expect(b.t, "the api function may list an account's records", allowed, settings.Console)
+	versions := request{"dynamodb:Query", arn("dynamodb", "table/"+settings.Table), map[string]string{"dynamodb:LeadingKeys": record.NewCatalogHead().Key.Partition}}
+	_, allowed := b.roles["Api"].grantFor(versions)
+	expect(b.t, "the api function may list more than keys, accounts and purchases", allowed, settings.Console)
 	for _, req := range []request{
 		{action: "ssm:GetParameter", resource: arn("ssm", "parameter"+settings.SecretsPath+"/"+string(secret.StripeKey))},
 		{"dynamodb:PutItem", arn("dynamodb", "table/"+settings.Table), map[string]string{"dynamodb:LeadingKeys": record.NewAccount("ann").Key.Partition}},
@@ -182,6 +182,9 @@ func (b *business) serveTheApp() {
 	unnamed := b.buy("", sample.Pro)
 	b.call(http.MethodPost, "/v1/links", `{"account": "dan", "stripe_id": "`+unnamed.Subscription+`"}`, http.StatusOK)
 	expect(b.t, "dan can export once linked", b.canExport("dan"), true)
+	for _, target := range []string{"/v1/account?account=dan", "/v1/payments?account=dan", "/v1/payments/" + unnamed.Invoice + "/url?account=dan", "/v1/accounts"} {
+		b.call(http.MethodGet, target, "", http.StatusOK)
+	}
 
 	grant := b.call(http.MethodPost, "/v1/grants", `{"account": "eve", "plan": "pro", "for": "7d", "reason": "a trial"}`, http.StatusCreated)
 	expect(b.t, "eve can export by a grant", b.canExport("eve"), true)

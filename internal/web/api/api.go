@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/paidup-dev/paidup/internal/account"
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
@@ -32,12 +33,13 @@ type route struct {
 
 // Config is what the API works on.
 type Config struct {
-	Reader *engine.Reader
-	Syncer *engine.Syncer
-	Desk   *support.Desk
-	Keys   *apikey.Keys
-	Now    func() time.Time
-	Log    *slog.Logger
+	Reader   *engine.Reader
+	Syncer   *engine.Syncer
+	Accounts *account.Service
+	Desk     *support.Desk
+	Keys     *apikey.Keys
+	Now      func() time.Time
+	Log      *slog.Logger
 }
 
 type server struct{ Config }
@@ -46,6 +48,10 @@ type server struct{ Config }
 func (s *server) routes() []route {
 	return []route{
 		{http.MethodGet, "/v1/entitlements", record.ScopeRead, s.entitlements},
+		{http.MethodGet, "/v1/account", record.ScopeBilling, s.account},
+		{http.MethodGet, "/v1/accounts", record.ScopeBilling, s.accounts},
+		{http.MethodGet, "/v1/payments", record.ScopeBilling, s.payments},
+		{http.MethodGet, "/v1/payments/{id}/url", record.ScopeBilling, s.paymentURL},
 		{http.MethodPost, "/v1/sync", record.ScopeWrite, s.sync},
 		{http.MethodPost, "/v1/links", record.ScopeWrite, s.link},
 		{http.MethodPost, "/v1/grants", record.ScopeWrite, s.grant},
@@ -86,7 +92,7 @@ func (s *server) serve(w http.ResponseWriter, r *http.Request, rt route) error {
 		w.Header().Set("Allow", rt.method)
 		return errMethod
 	case !key.Allows(rt.scope):
-		return errScope
+		return fmt.Errorf("%w: it is %s, and this route needs %s", errScope, key.Scope, rt.scope)
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, maxBody)
 	return rt.handle(w, r, key)

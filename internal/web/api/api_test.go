@@ -35,14 +35,25 @@ func keys(c *caller) {
 	_, reader, err := c.Keys.Create(c.t.Context(), "reader", record.ScopeRead, apptest.Tester)
 	c.Must(err)
 	for _, c.key = range []string{"", "guess", reader[:len(reader)-8] + "AAAAAAAA"} {
-		c.expect(401, "unauthorized", check, "")
+		for _, line := range append([]string{check}, billingReads...) {
+			c.expect(401, "unauthorized", line, "")
+		}
 		for line, body := range writes {
 			c.expect(401, "unauthorized", line, body)
 		}
 	}
+	_, biller, err := c.Keys.Create(c.t.Context(), "biller", record.ScopeBilling, apptest.Tester)
+	c.Must(err)
+	for _, c.key = range []string{reader, biller} {
+		for line, body := range writes {
+			c.expect(403, "needs write", line, body)
+		}
+	}
+	c.expect(200, `"version":0`, check, "")
+	c.expect(200, `"purchases"`, overview, "")
 	c.key = reader
-	for line, body := range writes {
-		c.expect(403, "scope", line, body)
+	for _, line := range billingReads {
+		c.expect(403, "scope does not allow that: it is read, and this route needs billing", line, "")
 	}
 	c.expect(200, `"version":0`, check, "")
 	_, err = c.Keys.Revoke(c.t.Context(), "reader", apptest.Tester)
@@ -128,7 +139,9 @@ func badBodies(c *caller) {
 
 func outage(c *caller) {
 	c.AWS.Break(func(string) apptest.Fault { return apptest.Unreachable })
-	c.expect(503, `"unavailable"`, check, "")
+	for _, line := range append([]string{check}, billingReads...) {
+		c.expect(503, `"unavailable"`, line, "")
+	}
 	for line, body := range writes {
 		c.expect(503, `"unavailable"`, line, body)
 	}

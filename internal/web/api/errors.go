@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/paidup-dev/paidup/internal/account"
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
@@ -42,6 +43,8 @@ var failures = []struct {
 	{support.ErrNotPaid, http.StatusUnprocessableEntity, "payment_not_paid"},
 	{support.ErrKeyReused, http.StatusConflict, "idempotency_key_reused"},
 	{support.ErrUnknownGrant, http.StatusNotFound, "not_found"},
+	{account.ErrUnknownPayment, http.StatusNotFound, "not_found"},
+	{account.ErrNoPage, http.StatusNotFound, "not_found"},
 	{ledger.ErrUnknownEvent, http.StatusNotFound, "not_found"},
 	{billing.ErrNotFound, http.StatusNotFound, "not_found"},
 	{billing.ErrRejected, http.StatusBadRequest, "invalid_request"},

@@ -1,0 +1,33 @@
+package account
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/record"
+)
+
+// Grant is a grant as its customer may see it: without support's notes.
+type Grant struct {
+	ID string `json:"id"`
+	// Plan is nil for a grant of features alone.
+	Plan     *string   `json:"plan"`
+	Quantity int64     `json:"quantity"`
+	State    State     `json:"state"`
+	From     time.Time `json:"from"`
+	// Until is nil for good. For a revoked grant it is when that was done.
+	Until *time.Time `json:"until"`
+}
+
+func grantOf(g *record.Grant, now record.Time) Grant {
+	from, until := g.Created, min(g.Until, cmp.Or(g.Revoked, entitlement.Forever))
+	view := Grant{ID: g.ID, Plan: orNil(g.Plan), Quantity: 1, State: Active, From: from.UTC(), Until: until.OrNil()}
+	switch {
+	case g.Revoked != 0, until <= now:
+		view.State = Ended
+	case from > now:
+		view.State = Scheduled
+	}
+	return view
+}

@@ -1,0 +1,172 @@
+package account
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/paidup-dev/paidup/internal/billing"
+	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/support"
+)
+
+// PageSize is how many payments, or accounts, one reply holds.
+const PageSize = 100
+
+// The ways in which a payment has no page.
+var (
+	// ErrUnknownPayment reads the same for another account's payment as for one that does not exist.
+	ErrUnknownPayment = errors.New("that account has no such payment")
+	ErrNoPage         = errors.New("that payment has no page: it is not an invoice, and nothing has been charged")
+)
+
+// Payment is an invoice, or an order's payment. Amounts are in the currency's smallest unit.
+type Payment struct {
+	ID       string    `json:"id"`
+	Purchase string    `json:"purchase"`
+	Created  time.Time `json:"created"`
+	Amount   int64     `json:"amount"`
+	Currency string    `json:"currency"`
+	// State is an entitlement.PaymentState, or for one that was paid and has gone back, an entitlement.OrderState.
+	State    string `json:"state"`
+	Refunded int64  `json:"refunded"`
+	// CreditNotes is the total of the credit notes issued after it was paid, refunded or not.
+	CreditNotes int64 `json:"credit_notes"`
+	// Payable is set for an invoice that its page would take a payment for.
+	Payable bool `json:"payable"`
+
+	stored entitlement.Payment
+}
+
+func paymentOf(purchase string, p entitlement.Payment) Payment {
+	view := Payment{
+		ID: p.ID, Purchase: purchase, Created: p.Created.UTC(), Amount: p.Amount, Currency: p.Currency,
+		State: string(p.State), Refunded: p.Refunded(), CreditNotes: p.CreditNotes, stored: p,
+		Payable: billing.KindOf(p.ID) == billing.KindInvoice && p.Outstanding() && p.State != entitlement.Processing,
+	}
+	if p.State == entitlement.Paid {
+		view.State = string(entitlement.Order{Payment: p}.State())
+	}
+	return view
+}
+
+// position orders payments by time, and is what a cursor holds.
+func (p Payment) position() string { return record.Sortable(p.stored.Created) + "#" + p.ID }
+
+// PaymentPage is part of an account's payments, newest first.
+type PaymentPage struct {
+	Payments []Payment `json:"payments"`
+	Next     *string   `json:"next"`
+}
+
+// Payments lists a page of an account's payments from the table alone. The first page's cursor is empty.
+func (s *Service) Payments(ctx context.Context, id entitlement.AccountID, cursor string) (PaymentPage, error) {
+	after, err := readCursor(cursor)
+	if err != nil {
+		return PaymentPage{}, err
+	}
+	byID, err := s.paymentsOf(ctx, id)
+	if err != nil {
+		return PaymentPage{}, err
+	}
+	maps.DeleteFunc(byID, func(_ string, p Payment) bool { return after != "" && p.position() >= after })
+	page := PaymentPage{Payments: slices.AppendSeq([]Payment{}, maps.Values(byID))}
+	slices.SortFunc(page.Payments, func(a, b Payment) int { return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(b.ID, a.ID)) })
+	if len(page.Payments) > PageSize {
+		page.Payments, page.Next = page.Payments[:PageSize], new(writeCursor(page.Payments[PageSize-1].position()))
+	}
+	return page, nil
+}
+
+// PaymentURL asks Stripe for the page on which one of the account's payments can be made, or for its receipt.
+func (s *Service) PaymentURL(ctx context.Context, id entitlement.AccountID, payment string) (string, error) {
+	byID, err := s.paymentsOf(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	p, own := byID[payment]
+	if !own {
+		return "", ErrUnknownPayment
+	}
+	url, err := s.Stripe.PaymentURL(ctx, p.stored)
+	if err == nil && url == "" {
+		return "", ErrNoPage
+	}
+	return url, err
+}
+
+// paymentsOf reads every payment of an account, by id. An invoice with one-time
+// lines is a payment of its subscription and of an order, and counts as the subscription's.
+func (s *Service) paymentsOf(ctx context.Context, id entitlement.AccountID) (map[string]Payment, error) {
+	access, err := s.sourcesOf(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	var keys []record.Key
+	for _, source := range access.Sources {
+		if !source.IsGrant() {
+			keys = append(keys, record.NewPurchase(source.ID).Key)
+		}
+	}
+	byID := map[string]Payment{}
+	for p, err := range record.Each[record.Purchase](ctx, s.Store, entriesOf(keys)) {
+		if err != nil {
+			return nil, fmt.Errorf("load the purchases: %w", err)
+		}
+		// The account was read first, so a purchase may have left it since.
+		if p.Owner.Account != id {
+			continue
+		}
+		payments, err := s.historyOf(ctx, p)
+		if err != nil {
+			return nil, err
+		}
+		for _, payment := range payments {
+			if _, listed := byID[payment.ID]; payment.State != entitlement.Draft && (!listed || p.Kind == entitlement.KindSubscription) {
+				byID[payment.ID] = paymentOf(p.ID, payment)
+			}
+		}
+	}
+	return byID, nil
+}
+
+// historyOf lists a purchase's payments. Of two with one id, the later is the fresher. The facts
+// hold an invoice that nobody has tried to pay yet, which the history lacks, and an order's only payment.
+func (s *Service) historyOf(ctx context.Context, p *record.Purchase) ([]entitlement.Payment, error) {
+	if p.Kind == entitlement.KindOrder {
+		return p.Payments(), nil
+	}
+	var history []entitlement.Payment
+	for entry, err := range record.Each[record.Payment](ctx, s.Store, s.Store.Under(ctx, record.PaymentsOf(p.ID))) {
+		if err != nil {
+			return nil, fmt.Errorf("load the payments of %s: %w", p.ID, err)
+		}
+		history = append(history, entry.Payment)
+	}
+	if p.UnknownStatus != "" { // Its facts are kept from before that status.
+		return append(p.Payments(), history...), nil
+	}
+	return append(history, p.Payments()...), nil
+}
+
+// positionShape fits a payment's position and a list's cursor.
+var positionShape = regexp.MustCompile(`^\d{12}#[!-~]{1,255}$`)
+
+func writeCursor(position string) string {
+	return base64.RawURLEncoding.EncodeToString([]byte(position))
+}
+
+func readCursor(cursor string) (string, error) {
+	position, err := base64.RawURLEncoding.DecodeString(cursor)
+	if cursor != "" && (err != nil || !positionShape.Match(position)) {
+		return "", support.InputError(`cursor must be the "next" of an earlier reply, or be left out for the first page`)
+	}
+	return string(position), nil
+}

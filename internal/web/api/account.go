@@ -1,0 +1,85 @@
+package api
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/paidup-dev/paidup/internal/account"
+	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/web/apikey"
+	"github.com/paidup-dev/paidup/internal/web/reply"
+)
+
+// parameters reads a query. An unknown parameter is refused: a misspelt filter would otherwise select everything.
+func parameters(r *http.Request, known ...string) (url.Values, error) {
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, support.InputError("the query's values must be percent-encoded")
+	}
+	for _, name := range slices.Sorted(maps.Keys(query)) {
+		switch {
+		case !slices.Contains(known, name):
+			return nil, support.InputError(fmt.Sprintf("unknown parameter %q; this route takes: %s", name, strings.Join(known, ", ")))
+		case len(query[name]) > 1:
+			return nil, support.InputError("the query must have one " + name + " at most")
+		}
+	}
+	return query, nil
+}
+
+func (s *server) account(w http.ResponseWriter, r *http.Request, _ apikey.Key) error {
+	query, err := parameters(r, "account")
+	if err != nil {
+		return err
+	}
+	overview, err := s.Accounts.Overview(r.Context(), entitlement.AccountID(query.Get("account")))
+	if err == nil {
+		reply.JSON(w, http.StatusOK, overview)
+	}
+	return err
+}
+
+func (s *server) accounts(w http.ResponseWriter, r *http.Request, _ apikey.Key) error {
+	query, err := parameters(r, "plan", "state", "cursor")
+	if err != nil {
+		return err
+	}
+	page, err := s.Accounts.Page(r.Context(), account.Filter{Plan: query.Get("plan"), State: account.State(query.Get("state"))}, query.Get("cursor"))
+	if err == nil {
+		reply.JSON(w, http.StatusOK, page)
+	}
+	return err
+}
+
+func (s *server) payments(w http.ResponseWriter, r *http.Request, _ apikey.Key) error {
+	query, err := parameters(r, "account", "cursor")
+	if err != nil {
+		return err
+	}
+	page, err := s.Accounts.Payments(r.Context(), entitlement.AccountID(query.Get("account")), query.Get("cursor"))
+	if err == nil {
+		reply.JSON(w, http.StatusOK, page)
+	}
+	return err
+}
+
+type urlReply struct {
+	URL string `json:"url"`
+}
+
+func (s *server) paymentURL(w http.ResponseWriter, r *http.Request, _ apikey.Key) error {
+	query, err := parameters(r, "account")
+	if err != nil {
+		return err
+	}
+	address, err := s.Accounts.PaymentURL(r.Context(), entitlement.AccountID(query.Get("account")), r.PathValue("id"))
+	if err == nil {
+		reply.JSON(w, http.StatusOK, urlReply{address})
+	}
+	return err
+}

@@ -1,0 +1,63 @@
+package api_test
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/paidup-dev/paidup/internal/sandbox/sample"
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
+)
+
+const (
+	overview = "GET /v1/account?account=ann"
+	payments = "GET /v1/payments?account=ann"
+	accounts = "GET /v1/accounts"
+)
+
+func pageOf(payment, account string) string {
+	return "GET /v1/payments/" + payment + "/url?account=" + account
+}
+
+// billingReads gives a well-formed request for each route that needs the billing scope.
+var billingReads = []string{overview, payments, accounts, pageOf("in_1", "ann")}
+
+func billingPages(c *caller) {
+	c.expect(200, `"customers":[],"purchases":[],"grants":[]`, overview, "")
+	c.expect(200, `{"payments":[],"next":null}`, payments, "")
+	c.expect(200, `{"accounts":[],"next":null}`, accounts, "")
+
+	sub, order := c.Buy("ann", sample.Pro), c.Buy("ann", sample.Lifetime)
+	c.Buy("", sample.Unmapped)
+	c.expect(201, "gr_", grant, aGrant)
+	calls := c.Stripe.Calls()
+	if body := c.expect(200, `"renews_at":"2027-02-01T09:00:00Z","ends_at":null`, overview, ""); strings.Contains(body, "outage") || strings.Contains(body, "key:dev") {
+		c.t.Errorf("support's notes are shown: %s", body)
+	}
+	c.expect(200, `"amount":2900,"currency":"usd","state":"paid","refunded":0`, payments, "")
+	c.expect(200, `"plan":null`, accounts, "")
+	c.expect(200, `{"accounts":[{"account":"ann","plan":"lifetime"`, accounts+"?plan=lifetime&state=active", "")
+	if made := c.Stripe.Calls() - calls; made != 0 {
+		c.t.Errorf("the lists made %d calls to Stripe", made)
+	}
+
+	c.expect(200, stripefake.ReceiptPath+sub.Charge, pageOf(sub.Invoice, "ann"), "")
+	c.expect(200, stripefake.ReceiptPath+order.Charge, pageOf(order.Session, "ann"), "")
+	c.Buy("bob", sample.Pro)
+	nobodys := c.expect(404, "no such payment", pageOf("in_1", "bob"), "")
+	for _, id := range []string{sub.Invoice, sub.Charge, sub.Subscription, order.Session} {
+		c.expect(404, nobodys, pageOf(id, "bob"), "")
+	}
+
+	for _, line := range []string{overview, payments, pageOf("in_1", "ann")} {
+		c.expect(400, "is empty", strings.TrimSuffix(line, "ann"), "")
+		c.expect(400, "one account", line+"&account=bob", "")
+		c.expect(400, "percent-encoded", line+"%", "")
+	}
+	c.expect(400, "cursor must be", payments+"&cursor=2", "")
+	c.expect(400, "cursor must be", accounts+"?cursor=bnVsbA", "")
+	c.expect(400, "this route takes: plan, state, cursor", accounts+"?status=active", "")
+	c.expect(400, "use one of: trialing, active", accounts+"?state=past_due", "")
+	c.expect(400, "the catalogue has: basic", accounts+"?plan=gold", "")
+	c.Shop.Intercept(func(*http.Request) *stripefake.Fault { return &stripefake.Fault{Status: 500} })
+	c.expect(503, "stripe_unavailable", pageOf(sub.Invoice, "ann"), "")
+}

@@ -1,5 +1,5 @@
 // Package client is how a Go app talks to paidup: it checks access, gates HTTP
-// handlers, serves Checkout's success page and verifies notifications.
+// handlers, serves Checkout's success page and a billing page, and verifies notifications.
 //
 // "No access" and "could not ask" are different results. The first is a feature
 // that is absent from [Entitlements]. The second is an error, and says nothing
@@ -17,6 +17,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -38,7 +39,7 @@ const (
 type Config struct {
 	// URL is the installation's address, without /v1.
 	URL string
-	// APIKey needs the read scope for Entitlements, and the write scope for the rest.
+	// APIKey needs the read scope for Entitlements, billing for the other reads, and write for the rest.
 	APIKey string
 	// CacheTTL is the longest that an answer is reused. Zero is 10 seconds, and a negative value turns the cache off.
 	// It is always off against the sandbox of paidup dev.
@@ -85,6 +86,12 @@ type request struct {
 	path           string
 	body           []byte
 	idempotencyKey string
+}
+
+// get makes a GET with the parameters that are not empty.
+func get[T any](ctx context.Context, c *Client, path string, query url.Values) (*T, error) {
+	maps.DeleteFunc(query, func(name string, _ []string) bool { return query.Get(name) == "" })
+	return call[T](ctx, c, request{path: path + "?" + query.Encode()})
 }
 
 func call[T any](ctx context.Context, c *Client, r request) (*T, error) {

@@ -62,7 +62,7 @@ func (c *Client) Entitlements(ctx context.Context, account string) (*Entitlement
 	if cached != nil {
 		return cached.clone(), nil
 	}
-	e, err := call[Entitlements](ctx, c, request{path: "/v1/entitlements?account=" + url.QueryEscape(account)})
+	e, err := get[Entitlements](ctx, c, "/v1/entitlements", url.Values{"account": {account}})
 	if err != nil {
 		return nil, err
 	}

@@ -55,6 +55,34 @@ export class Paidup {
     this.#cache.forget(account);
   }
 
+  /** An account's purchases and grants, for a billing page. It is never cached. */
+  account(account: string): Promise<api.Account> {
+    return this.#call({ path: "/v1/account", query: { account } });
+  }
+
+  /** Up to 100 of an account's payments, newest first. */
+  payments(account: string, { cursor }: api.Paging = {}): Promise<api.PaymentPage> {
+    return this.#call({ path: "/v1/payments", query: { account, cursor } });
+  }
+
+  /**
+   * Stripe's page on which to make a payment, or its receipt. The link expires, so ask when the customer clicks.
+   * The id may come from the browser: another account's payment is refused with `not_found`.
+   */
+  async paymentUrl(account: string, payment: string): Promise<string> {
+    const { url } = await this.#call<{ url: string }>({ path: `/v1/payments/${segment("payment", payment)}/url`, query: { account } });
+    return url;
+  }
+
+  /** Who is on what, in no particular order. Each page is fetched when the loop reaches it. */
+  async *accounts(filter: api.AccountFilter = {}): AsyncGenerator<api.AccountRow, void> {
+    let page: api.AccountPage | undefined;
+    do {
+      page = await this.#call<api.AccountPage>({ path: "/v1/accounts", query: { ...filter, cursor: page?.next } });
+      yield* page.accounts;
+    } while (page.next);
+  }
+
   /**
    * For Checkout's success page, where the buyer can arrive before the webhook: makes paidup read the
    * purchase from Stripe now. Another account's purchase is refused with `not_your_purchase`.
@@ -78,13 +106,17 @@ export class Paidup {
     return this.#write(undefined, { path: `/v1/grants/${segment("grant", grant)}/revoke`, body: request });
   }
 
+  async #call<Reply>(call: Call): Promise<Reply> {
+    return (await this.#send(call)).body as Reply;
+  }
+
   /**
    * Sends a call that changes an account, or with none named, accounts that are not known beforehand.
    * They are forgotten even if it fails, since a lost reply can hide a write that happened.
    */
   async #write<Reply>(account: string | undefined, call: Call): Promise<Reply> {
     try {
-      return (await this.#send(call)).body as Reply;
+      return await this.#call(call);
     } finally {
       this.#cache.forget(account);
     }

@@ -24,6 +24,88 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/account": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * An account's purchases and grants, for a billing page
+         * @description Needs the billing scope. It makes no call to Stripe. An unknown account has empty lists.
+         */
+        get: operations["getAccount"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/payments": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * An account's payments, newest first
+         * @description Needs the billing scope. It makes no call to Stripe. Open invoices are listed, and drafts are not.
+         */
+        get: operations["listPayments"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/payments/{id}/url": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Stripe's page on which to make a payment, or its receipt
+         * @description Needs the billing scope. The link is read from Stripe and expires, so ask for it when the customer clicks.
+         *     It is 404 if the payment is not that account's, or has neither an invoice nor a charge.
+         */
+        get: operations["getPaymentUrl"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/accounts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Who is on what
+         * @description Needs the billing scope. There is a row for each plan of each purchase or grant that is not over. An account that has none is listed by its newest that is.
+         *     Accounts come in no particular order, and one can come twice if the catalogue is pushed meanwhile. With a filter a page can be empty, so go on until `next` is null.
+         */
+        get: operations["listAccounts"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/sync": {
         parameters: {
             query?: never;
@@ -163,6 +245,111 @@ export interface components {
             /** @enum {string} */
             kind: "payment_failed" | "payment_pending" | "payment_required" | "dispute_open";
             source: string;
+        };
+        /** Format: date-time */
+        Moment: string | null;
+        /** @description The `cursor` of the next page, or null on the last. */
+        Next: string | null;
+        /**
+         * @description What to tell the customer. It does not say whether there is access. `overdue` is for an emailed invoice, and `scheduled` for a grant that has yet to start.
+         * @enum {string}
+         */
+        State: "trialing" | "active" | "canceling" | "payment_pending" | "payment_failed" | "overdue" | "paused" | "ended" | "refunded" | "disputed" | "scheduled";
+        AccountOverview: {
+            account: components["schemas"]["Account"];
+            entitlements: components["schemas"]["Entitlements"];
+            /** @description The purchases' Stripe customers, in their order. */
+            customers: string[];
+            /** @description Those that are not over come first, and then the newest. */
+            purchases: components["schemas"]["Purchase"][];
+            /** @description In the same order. */
+            grants: components["schemas"]["AccountGrant"][];
+            /** @description How many are left out. */
+            more_purchases?: number;
+            more_grants?: number;
+        };
+        /** @description `renews_at`, `ends_at` and `trial_ends_at` are the dates to tell the customer, and null where there is none. `access_until` has leeway and grace in it, and is null both for good and for no access. */
+        Purchase: {
+            id: string;
+            /** @enum {string} */
+            kind: "subscription" | "order";
+            /** @description Null for a guest. */
+            customer: string | null;
+            /** Format: date-time */
+            created: string;
+            state: components["schemas"]["State"];
+            /** @description What was bought, whether or not it gives access. A price that matches no plan is left out. */
+            plans: components["schemas"]["PurchasedPlan"][];
+            renews_at: components["schemas"]["Moment"];
+            ends_at: components["schemas"]["Moment"];
+            trial_ends_at: components["schemas"]["Moment"];
+            access_until: components["schemas"]["Moment"];
+            /** @description Whether it gives a plan now. */
+            has_access: boolean;
+        };
+        PurchasedPlan: {
+            plan: string;
+            /** @description Null for a plan named by `paidup_plan`. */
+            price: string | null;
+            quantity: number;
+            /** @description `day`, `week`, `month` or `year`. Null for a one-time price, and for a subscription stored by the first release until it is next read. */
+            interval: string | null;
+            /** @description Absent if it is one. */
+            interval_count?: number;
+        };
+        /** @description A grant without support's notes. A revoked one ends when it was revoked. */
+        AccountGrant: {
+            id: string;
+            /** @description Null for a grant of features alone. */
+            plan: string | null;
+            quantity: number;
+            state: components["schemas"]["State"];
+            /** Format: date-time */
+            from: string;
+            until: components["schemas"]["End"];
+        };
+        PaymentPage: {
+            payments: components["schemas"]["Payment"][];
+            next: components["schemas"]["Next"];
+        };
+        /** @description Amounts are in the currency's smallest unit. */
+        Payment: {
+            /** @description The invoice, or else the order. */
+            id: string;
+            /** @description For a subscription's invoice it is the subscription, even if the invoice has one-time lines. */
+            purchase: string;
+            /** Format: date-time */
+            created: string;
+            amount: number;
+            currency: string;
+            /** @enum {string} */
+            state: "open" | "processing" | "needs_action" | "failed" | "paid" | "partly_refunded" | "refunded" | "disputed" | "void" | "written_off";
+            /** @description How much has gone back, or is on its way. */
+            refunded: number;
+            /** @description The total of the credit notes issued after it was paid, refunded or not. */
+            credit_notes: number;
+            /** @description Whether to offer "pay now": its link leads to a page that takes the payment. */
+            payable: boolean;
+        };
+        AccountPage: {
+            accounts: components["schemas"]["AccountRow"][];
+            next: components["schemas"]["Next"];
+        };
+        AccountRow: {
+            account: components["schemas"]["Account"];
+            /** @description Null for a purchase that matches no plan, and for a grant of features alone. */
+            plan: string | null;
+            quantity: number;
+            state: components["schemas"]["State"];
+            renews_at: components["schemas"]["Moment"];
+            ends_at: components["schemas"]["Moment"];
+            customer: string | null;
+            /** @description The purchase or the grant. */
+            source: string;
+            /** @enum {string} */
+            kind: "subscription" | "order" | "grant";
+            /** @description Set if the purchase is nobody's. `account` is then the Stripe id that it is held under. */
+            unlinked?: boolean;
         };
         Grant: {
             id: string;
@@ -305,7 +492,7 @@ export interface components {
                 "application/json": components["schemas"]["Error"];
             };
         };
-        /** @description `not_found`: there is no such Stripe object or grant. */
+        /** @description `not_found`: there is no such Stripe object, payment or grant. */
         NotFound: {
             headers: {
                 [name: string]: unknown;
@@ -373,6 +560,120 @@ export interface operations {
             };
             400: components["responses"]["Invalid"];
             401: components["responses"]["Unauthorized"];
+            503: components["responses"]["Unavailable"];
+        };
+    };
+    getAccount: {
+        parameters: {
+            query: {
+                account: components["schemas"]["Account"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The account. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AccountOverview"];
+                };
+            };
+            400: components["responses"]["Invalid"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            503: components["responses"]["Unavailable"];
+        };
+    };
+    listPayments: {
+        parameters: {
+            query: {
+                account: components["schemas"]["Account"];
+                /** @description The `next` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Up to 100 payments. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PaymentPage"];
+                };
+            };
+            400: components["responses"]["Invalid"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            503: components["responses"]["Unavailable"];
+        };
+    };
+    getPaymentUrl: {
+        parameters: {
+            query: {
+                account: components["schemas"]["Account"];
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The link. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        url: string;
+                    };
+                };
+            };
+            400: components["responses"]["Invalid"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            503: components["responses"]["Unavailable"];
+        };
+    };
+    listAccounts: {
+        parameters: {
+            query?: {
+                plan?: string;
+                state?: components["schemas"]["State"];
+                /** @description The `next` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The rows of up to 100 accounts. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AccountPage"];
+                };
+            };
+            400: components["responses"]["Invalid"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
             503: components["responses"]["Unavailable"];
         };
     };

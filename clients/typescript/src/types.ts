@@ -17,6 +17,15 @@ export type Feature = Schemas["Feature"];
 export type Notice = Schemas["Notice"];
 export type Notification = Schemas["Notification"];
 
+export type Account = Schemas["AccountOverview"];
+export type Purchase = Schemas["Purchase"];
+export type State = Schemas["State"];
+export type Payment = Schemas["Payment"];
+export type PaymentPage = Schemas["PaymentPage"];
+export type AccountFilter = Omit<NonNullable<paths["/v1/accounts"]["get"]["parameters"]["query"]>, "cursor">;
+export type AccountRow = Schemas["AccountRow"];
+export type AccountPage = Schemas["AccountPage"];
+
 export type SyncRequest = BodyOf<"/v1/sync">;
 export type SyncResult = ReplyTo<"/v1/sync", "post">;
 export type LinkRequest = BodyOf<"/v1/links">;
@@ -24,6 +33,12 @@ export type LinkResult = ReplyTo<"/v1/links", "post">;
 export type GrantRequest = BodyOf<"/v1/grants">;
 export type RevokeRequest = BodyOf<"/v1/grants/{id}/revoke">;
 export type Grant = Schemas["Grant"];
+
+/** Which page of a list to get. */
+export interface Paging {
+  /** The `next` of the page before. With none it is the first page. */
+  cursor?: string | null | undefined;
+}
 
 /** Makes a write safe to repeat: the same key and request have one effect, and get the first answer. */
 export interface Idempotent {

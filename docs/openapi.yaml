@@ -135,11 +135,52 @@ paths:
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/Refused"}
         "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/claims:
+    post:
+      operationId: claim
+      summary: Give an account the purchases that belong to nobody
+      description: |
+        Needs the write scope. It never takes a purchase from an account, nor from one that was erased, and it is safe to repeat.
+        A subscription's renewals and one-time lines follow it.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              description: Give exactly one of `checkout_session` and `email`.
+              additionalProperties: false
+              required: [account]
+              properties:
+                account: {$ref: "#/components/schemas/Account"}
+                checkout_session: {type: string, pattern: ^cs_}
+                email: {type: string, maxLength: 320, description: "An address that you have verified, in any letter case. Whoever can pass one here gets its purchases."}
+      responses:
+        "200":
+          description: Done, even if nothing matched.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [claimed, entitlements]
+                properties:
+                  claimed: {type: array, items: {type: string}, description: The purchases that this request moved. It is empty for a repeat.}
+                  entitlements: {$ref: "#/components/schemas/Entitlements"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409":
+          description: "`already_claimed`: the Checkout Session is another account's, or an erased one's."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Unavailable"}
   /v1/links:
     post:
       operationId: link
       summary: Give a Stripe customer, or one purchase, to an account
-      description: Needs the write scope. It checks no ownership, so the Stripe id must not come from the browser.
+      description: Needs the write scope. It takes a purchase from whoever has it, so the Stripe id must not come from the browser. A claim does not.
       requestBody:
         required: true
         content:
@@ -159,10 +200,12 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [account, stripe_id, entitlements]
+                required: [account, stripe_id, taken_from, not_moved, entitlements]
                 properties:
                   account: {$ref: "#/components/schemas/Account"}
                   stripe_id: {type: string}
+                  taken_from: {type: array, items: {$ref: "#/components/schemas/Account"}, description: "The accounts that lost a purchase, or the customer's link."}
+                  not_moved: {type: array, items: {type: string}, description: "The customer's purchases that stay elsewhere, because they name an account themselves."}
                   entitlements: {$ref: "#/components/schemas/Entitlements"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthorized"}
@@ -307,7 +350,7 @@ components:
           properties:
             code:
               type: string
-              enum: [invalid_request, unauthorized, forbidden, not_your_purchase, not_found, method_not_allowed, idempotency_key_reused, too_large,
+              enum: [invalid_request, unauthorized, forbidden, not_your_purchase, not_found, method_not_allowed, idempotency_key_reused, already_claimed, too_large,
                 not_a_purchase, payment_not_paid, over_limit, unavailable, stripe_unavailable, not_set_up, bad_signature, bad_event]
             message: {type: string}
     Entitlements:

@@ -13,6 +13,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/support/lookup"
 )
 
 // MaxListed bounds the purchases, and the grants, in one overview, which must fit Lambda's 6 MB reply.
@@ -28,6 +29,8 @@ type Service struct {
 	Store  record.Store
 	Now    func() time.Time
 	Reader *engine.Reader
+	Syncer *engine.Syncer
+	Finder *lookup.Finder
 	Stripe Stripe
 }
 

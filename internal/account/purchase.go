@@ -71,7 +71,7 @@ func (p Purchase) over() bool {
 func purchaseOf(stored *record.Purchase, source entitlement.Source, spans []entitlement.Span, catalog entitlement.Catalog, now record.Time) Purchase {
 	p := Purchase{
 		ID: stored.ID, Kind: stored.Kind, Customer: orNil(stored.Customer), Created: stored.Created.UTC(),
-		Plans: plansOf(stored.Facts, source, catalog), unlinked: stored.Owner.Basis == entitlement.Unlinked,
+		Plans: plansOf(stored.Facts, source, catalog), unlinked: stored.IsNobodys(),
 	}
 	var until record.Time
 	for _, span := range spans {

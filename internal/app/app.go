@@ -174,7 +174,7 @@ func New(s config.Settings, p Ports) *App {
 		Stripe: paced, Ledger: a.Ledger, Rollout: a.Rollout, Outbox: a.Outbox,
 		Wait: p.Wait, Metrics: p.Metrics, Log: p.Log, Workers: p.Workers, NewID: record.NewID,
 	}
-	a.Accounts = &account.Service{Store: p.Store, Now: p.Now, Reader: a.Reader, Stripe: a.Stripe}
+	a.Accounts = &account.Service{Store: p.Store, Now: p.Now, Reader: a.Reader, Syncer: a.Syncer, Finder: finder, Stripe: a.Stripe}
 	a.Receiver = webhook.New(a.Ledger, p.Secrets, p.Metrics, p.Log)
 	a.API = api.New(api.Config{Reader: a.Reader, Accounts: a.Accounts, Syncer: a.Syncer, Desk: a.Desk, Keys: a.Keys, Now: p.Now, Log: p.Log})
 	return a

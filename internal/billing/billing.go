@@ -90,6 +90,7 @@ type Target struct {
 type Customer struct {
 	Account entitlement.AccountID
 	Deleted bool
+	Payer   entitlement.Payer
 }
 
 // Bill is what an email about an unpaid invoice needs. It is never stored.

@@ -19,21 +19,26 @@ import (
 
 // linked is one link that has been made.
 type linked struct {
-	StripeID string                `json:"stripe_id"`
-	Account  entitlement.AccountID `json:"account"`
-	Unmoved  []support.Unmoved     `json:"unmoved,omitempty"`
+	StripeID  string                  `json:"stripe_id"`
+	Account   entitlement.AccountID   `json:"account"`
+	Unmoved   []support.Unmoved       `json:"unmoved,omitempty"`
+	TakenFrom []entitlement.AccountID `json:"taken_from,omitempty"`
 }
 
 func link(ctx context.Context, desk *support.Desk, stripeID string, account entitlement.AccountID, by record.Actor) (linked, error) {
-	if err := desk.Link(ctx, stripeID, account, by); err != nil {
+	report, err := desk.LinkAndReport(ctx, stripeID, account, by)
+	if err != nil {
 		return linked{}, err
 	}
 	unmoved, err := desk.Unmoved(ctx, stripeID, account)
-	return linked{stripeID, account, unmoved}, err
+	return linked{stripeID, account, unmoved, report.TakenFrom}, err
 }
 
 func (s *session) printUnmoved(links ...linked) {
 	for _, l := range links {
+		for _, loser := range l.TakenFrom {
+			s.say("%s was taken from %s.", l.StripeID, loser)
+		}
 		for _, u := range l.Unmoved {
 			s.say("%s To move it too: %s", u, u.Command)
 		}

@@ -120,7 +120,7 @@ func (e eraser) fromAudit(entry *record.Audit) bool {
 func (e eraser) fromPurchase(p *record.Purchase) bool {
 	owned, named := p.Owner.Account == e.id, slices.Contains(p.Names.Accounts(), e.id)
 	if owned {
-		p.Owner, p.Link, p.Erased = entitlement.Owner{}, "", true
+		p.Owner, p.Link, p.Claimed, p.Erased = entitlement.Owner{}, "", false, true
 	}
 	p.Names = p.Names.Without(e.id)
 	return owned || named
@@ -176,6 +176,9 @@ func (e eraser) ownPurchase(ctx context.Context, id string) error {
 		return e.fromPurchase(p)
 	})
 	if err != nil {
+		return err
+	}
+	if err := e.store.Commit(ctx, record.Delete(record.NewPaidBy(id))); err != nil {
 		return err
 	}
 	return rewrite(ctx, e.store, record.NewCustomer(customer), e.fromCustomer)

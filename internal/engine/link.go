@@ -13,7 +13,9 @@ import (
 // purchaseLink is a link on its way into a purchase's commit.
 type purchaseLink struct {
 	account entitlement.AccountID
-	audit   *record.Audit
+	// audit is nil for one-time lines that follow their subscription's claim.
+	audit *record.Audit
+	claim bool
 }
 
 // CheckLink reports why Link would refuse an id, and writes nothing. It asks
@@ -67,12 +69,12 @@ func (s *Syncer) Link(ctx context.Context, stripeID string, account entitlement.
 	audit := record.NewAudit(s.writer.clock(), by, record.ActionLink, stripeID, account)
 	kind := billing.KindOf(stripeID)
 	if kind == billing.KindSubscription || kind == billing.KindCheckout {
-		return s.linkPurchase(ctx, stripeID, &purchaseLink{account, audit})
+		return s.linkPurchase(ctx, stripeID, &purchaseLink{account: account, audit: audit})
 	}
 	if err := s.CheckLink(ctx, stripeID); err != nil {
 		return err
 	} else if kind != billing.KindCustomer {
-		return s.linkPurchase(ctx, stripeID, &purchaseLink{account, audit})
+		return s.linkPurchase(ctx, stripeID, &purchaseLink{account: account, audit: audit})
 	}
 	_, err := s.writer.editCustomer(ctx, stripeID, func(c record.Customer) (record.Customer, error) {
 		if c.Link != account {

@@ -47,5 +47,9 @@ func (s *Syncer) syncOneTimeLines(ctx context.Context, current stored, reading b
 			return err
 		}
 	}
-	return nil
+	if !current.purchase.Claimed || len(orders) == 0 {
+		return nil
+	}
+	_, err := s.writer.followClaim(ctx, sub.ID, sub.Customer, cause)
+	return err
 }

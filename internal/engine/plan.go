@@ -84,8 +84,11 @@ func (pl planner) planPurchase(s stored, u update) (purchasePlan, error) {
 	// The purchase is written even when nothing changed. Otherwise a change from
 	// X to Y and back would let a worker that stalled holding Y commit it.
 	plan.writes = append([]record.Write{record.Put(&after)}, u.extra...)
-	if u.link != nil {
+	if u.link != nil && u.link.audit != nil {
 		plan.writes = append(plan.writes, record.Set(u.link.audit))
+	}
+	if !before.Exists() {
+		plan.writes = append(plan.writes, payerWrites(after, u.facts.Names.Payer)...)
 	}
 	switch {
 	case customer.ID == "":

@@ -33,7 +33,7 @@ func (s stored) merged(u update) record.Purchase {
 		p.Names.Customer = cmp.Or(p.Names.Customer, s.customer.Named)
 	}
 	if u.link != nil {
-		p.Link, p.Erased = u.link.account, false
+		p.Link, p.Claimed, p.Erased = u.link.account, u.link.claim, false
 	}
 	return p
 }

@@ -26,6 +26,7 @@ type Facts struct {
 // say or was not asked: a deleted customer's metadata, the subscription's
 // Checkout, which changes never took effect, and the last state with a known status.
 func (f Facts) After(before Facts) Facts {
+	f.Names.Payer = ""
 	if f.Names.CustomerDeleted {
 		f.Names.Customer = before.Names.Customer
 	}

@@ -36,6 +36,8 @@ type Names struct {
 	// Customer is from the customer's metadata.
 	Customer        AccountID `json:"customer,omitempty"`
 	CustomerDeleted bool      `json:"customer_deleted,omitempty"`
+	// Payer is set only in a fresh reading: Facts.After drops it. It never decides whose a purchase is.
+	Payer Payer `json:"-"`
 }
 
 // Checkout is what a completed Checkout Session says about the account.

@@ -12,6 +12,8 @@ type Purchase struct {
 	entitlement.Facts
 	Owner entitlement.Owner     `json:"owner,omitzero"`
 	Link  entitlement.AccountID `json:"link,omitempty"`
+	// Claimed is set if Link came from a claim. A subscription's one-time lines then follow it.
+	Claimed bool `json:"claimed,omitempty" since:"2"`
 	// Erased is set when its account was erased. It then has no owner until it is linked.
 	Erased bool `json:"erased,omitempty"`
 	Synced Time `json:"synced"`
@@ -35,6 +37,9 @@ func NewPurchases(ids []string) []*Purchase {
 	}
 	return purchases
 }
+
+// IsNobodys reports whether nothing names the purchase's account. An erased account's purchase has no owner, and is not nobody's.
+func (p *Purchase) IsNobodys() bool { return p.Owner.Basis == entitlement.Unlinked }
 
 // Place lists every purchase, oldest first.
 func (p *Purchase) Place() Place { return Place{List: Purchases, Order: Sortable(p.Created)} }

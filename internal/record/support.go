@@ -46,6 +46,7 @@ type Action string
 const (
 	ActionGrant           Action = "grant"
 	ActionRevoke          Action = "revoke"
+	ActionClaim           Action = "claim"
 	ActionLink            Action = "link"
 	ActionReplay          Action = "replay"
 	ActionDismiss         Action = "dismiss"

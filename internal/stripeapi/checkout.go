@@ -69,7 +69,7 @@ func (c *Client) orderFacts(ctx context.Context, raw *stripe.CheckoutSession, ac
 	if facts.Names, err = customerNames(raw.Customer, accountKey); err != nil {
 		return facts, err
 	}
-	facts.Names.Checkout = &s.Checkout
+	facts.Names.Checkout, facts.Names.Payer = &s.Checkout, cmp.Or(facts.Names.Payer, entitlement.PayerOf(emailOn(raw)))
 	if intent := raw.PaymentIntent; order.Payment.State == entitlement.Paid && intent != nil && intent.LatestCharge != nil {
 		if err := c.addOrderCharge(ctx, &order.Payment, intent.LatestCharge); err != nil {
 			return facts, err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/stripe/stripe-go/v76"
 
@@ -19,7 +18,7 @@ func (c *Client) Customer(ctx context.Context, id, accountKey string) (billing.C
 		return billing.Customer{}, err
 	}
 	names, err := customerNames(raw, accountKey)
-	return billing.Customer{Account: names.Customer, Deleted: names.CustomerDeleted}, err
+	return billing.Customer{Account: names.Customer, Deleted: names.CustomerDeleted, Payer: names.Payer}, err
 }
 
 // customerNames reads what a purchase's customer, if it has one, says of the
@@ -31,7 +30,7 @@ func customerNames(raw *stripe.Customer, accountKey string) (entitlement.Names, 
 	case raw.ID == "" || raw.Metadata == nil && !raw.Deleted:
 		return entitlement.Names{}, incomplete(cmp.Or(raw.ID, "a customer"), "its metadata")
 	}
-	return entitlement.Names{Customer: accountIn(raw.Metadata[accountKey]), CustomerDeleted: raw.Deleted}, nil
+	return entitlement.Names{Customer: accountIn(raw.Metadata[accountKey]), CustomerDeleted: raw.Deleted, Payer: entitlement.PayerOf(raw.Email)}, nil
 }
 
 // canPay reports whether the customer has a default way to pay.
@@ -72,30 +71,4 @@ func (c *Client) PurchasesOf(ctx context.Context, customer string) ([]string, er
 		}
 	}
 	return ids, nil
-}
-
-// ByEmail lists the ids of the customers with an address, and of the orders that guests placed with it.
-func (c *Client) ByEmail(ctx context.Context, email string) ([]string, error) {
-	var ids []string
-	// Stripe's filter is case-sensitive, and people do not type their address the same way twice.
-	for _, spelling := range slices.Compact([]string{email, strings.ToLower(email)}) {
-		customers, err := all(ctx, c, get("/v1/customers").with("email", spelling), func(c *stripe.Customer) string { return c.ID })
-		if err != nil {
-			return nil, err
-		}
-		for _, customer := range customers {
-			ids = append(ids, customer.ID)
-		}
-		checkouts, err := all(ctx, c, get(sessions).with("customer_details[email]", spelling).with("status", "complete"), sessionID)
-		if err != nil {
-			return nil, err
-		}
-		for _, session := range checkouts {
-			if details := session.CustomerDetails; isOrder(session) && session.Customer == nil && details != nil && strings.EqualFold(details.Email, email) {
-				ids = append(ids, session.ID)
-			}
-		}
-	}
-	slices.Sort(ids)
-	return slices.Compact(ids), nil
 }

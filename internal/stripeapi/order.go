@@ -90,7 +90,8 @@ func (c *Client) intentOrder(ctx context.Context, q billing.Query) (entitlement.
 			return entitlement.Facts{}, err
 		}
 	}
-	return otherOrder(entitlement.Order{Origin: entitlement.FromPaymentIntent, Payment: payment}, raw.Created, raw.Customer, raw.Metadata, q.AccountKey)
+	facts, err := otherOrder(entitlement.Order{Origin: entitlement.FromPaymentIntent, Payment: payment}, raw.Created, raw.Customer, raw.Metadata, q.AccountKey)
+	return withGuest(facts, raw.LatestCharge), err
 }
 
 // intentState counts a payment that is authorized and not yet captured as on its way.
@@ -116,7 +117,8 @@ func (c *Client) chargeOrder(ctx context.Context, q billing.Query) (entitlement.
 			return entitlement.Facts{}, err
 		}
 	}
-	return otherOrder(entitlement.Order{Origin: entitlement.FromCharge, Payment: payment}, raw.Created, raw.Customer, raw.Metadata, q.AccountKey)
+	facts, err := otherOrder(entitlement.Order{Origin: entitlement.FromCharge, Payment: payment}, raw.Created, raw.Customer, raw.Metadata, q.AccountKey)
+	return withGuest(facts, raw), err
 }
 
 // addOrderCharge records the charge that paid for an order, and dates the payment by it.

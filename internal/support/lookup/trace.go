@@ -29,6 +29,7 @@ type Stripe interface {
 	Read(ctx context.Context, q billing.Query) (billing.Reading, error)
 	Locate(ctx context.Context, kind billing.ObjectKind, id string) (billing.Target, error)
 	PurchasesOf(ctx context.Context, customer string) ([]string, error)
+	Customer(ctx context.Context, id, accountKey string) (billing.Customer, error)
 	ByEmail(ctx context.Context, email string) ([]string, error)
 	Event(ctx context.Context, id string) ([]byte, error)
 	Checkouts(ctx context.Context, after, accountKey string) (billing.Page[billing.ListedSession], error)
@@ -117,15 +118,7 @@ func (f *Finder) followStripeID(ctx context.Context, t *Trail, id string, isAcco
 	trigger := record.Trigger{Kind: billing.KindOf(id), Object: id}
 	switch {
 	case strings.Contains(id, "@"):
-		ids, err := f.Stripe.ByEmail(ctx, id)
-		t.Asked(err)
-		for _, found := range ids {
-			if billing.KindOf(found) == billing.KindCustomer {
-				add(&t.Customers, found)
-			} else {
-				add(&t.Purchases, found)
-			}
-		}
+		return f.followEmail(ctx, t, id)
 	case strings.HasPrefix(id, "evt_") && !isAccount:
 		event, err := record.Fetch(ctx, f.Store, record.NewEvent(id))
 		if err != nil {

@@ -186,6 +186,8 @@ func (b *business) serveTheApp() {
 		b.call(http.MethodGet, target, "", http.StatusOK)
 	}
 
+	b.call(http.MethodPost, "/v1/claims", `{"account": "dan", "email": "dan@example.com"}`, http.StatusOK)
+
 	grant := b.call(http.MethodPost, "/v1/grants", `{"account": "eve", "plan": "pro", "for": "7d", "reason": "a trial"}`, http.StatusCreated)
 	expect(b.t, "eve can export by a grant", b.canExport("eve"), true)
 	b.call(http.MethodPost, "/v1/grants/"+decode[struct{ ID string }](b.t, grant).ID+"/revoke", `{"reason": "it is over"}`, http.StatusOK)

@@ -83,3 +83,24 @@ func (s *server) paymentURL(w http.ResponseWriter, r *http.Request, _ apikey.Key
 	}
 	return err
 }
+
+type claimReply struct {
+	Claimed      []string           `json:"claimed"`
+	Entitlements entitlement.Answer `json:"entitlements"`
+}
+
+func (s *server) claim(w http.ResponseWriter, r *http.Request, key apikey.Key) error {
+	req, err := decode[account.Claim](r)
+	if err != nil {
+		return err
+	}
+	claimed, err := s.Accounts.Claim(r.Context(), req, key.Operator())
+	if err != nil {
+		return err
+	}
+	answer, err := s.Reader.Answer(r.Context(), req.Account, s.Now())
+	if err == nil {
+		reply.JSON(w, http.StatusOK, claimReply{append([]string{}, claimed...), answer})
+	}
+	return err
+}

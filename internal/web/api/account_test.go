@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -60,4 +61,27 @@ func billingPages(c *caller) {
 	c.expect(400, "the catalogue has: basic", accounts+"?plan=gold", "")
 	c.Shop.Intercept(func(*http.Request) *stripefake.Fault { return &stripefake.Fault{Status: 500} })
 	c.expect(503, "stripe_unavailable", pageOf(sub.Invoice, "ann"), "")
+}
+
+func claims(c *caller) {
+	body := func(account, field, value string) string {
+		return fmt.Sprintf(`{"account":%q,%q:%q}`, account, field, value)
+	}
+	bought := c.Buy("", sample.Pro)
+	c.expect(200, `"claimed":["`+bought.Subscription+`"],"entitlements":{"account":"ann","version":1`, claim, body("ann", "checkout_session", bought.Session))
+	c.expect(200, `"claimed":[]`, claim, body("ann", "checkout_session", bought.Session))
+	c.expect(409, "already_claimed", claim, body("bob", "checkout_session", bought.Session))
+	c.expect(200, `"claimed":[]`, claim, body("bob", "email", `"o'hara"\\@example.com`))
+	c.expect(404, "not found in Stripe", claim, writes[claim])
+	open := c.Shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Pro), LeaveOpen: true})
+	c.expect(422, "is not complete", claim, body("ann", "checkout_session", open.Session))
+	c.expect(400, "exactly one of", claim, `{"account":"ann"}`)
+	c.expect(400, "exactly one of", claim, `{"account":"ann","email":"a@b.c","checkout_session":"cs_1"}`)
+	c.expect(400, "checkout_session must be", claim, body("ann", "checkout_session", bought.Subscription))
+	c.expect(400, "is empty", claim, body("", "email", "a@b.c"))
+	for _, address := range []string{bought.Customer, "@example.com", "Ann <a@b.c>", strings.Repeat("a", 320) + "@b.c"} {
+		c.expect(400, "email must be one address", claim, body("ann", "email", address))
+	}
+	c.Shop.Intercept(func(*http.Request) *stripefake.Fault { return &stripefake.Fault{Status: 500} })
+	c.expect(503, "stripe_unavailable", claim, body("ann", "email", "a@b.c"))
 }

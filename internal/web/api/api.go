@@ -53,6 +53,7 @@ func (s *server) routes() []route {
 		{http.MethodGet, "/v1/payments", record.ScopeBilling, s.payments},
 		{http.MethodGet, "/v1/payments/{id}/url", record.ScopeBilling, s.paymentURL},
 		{http.MethodPost, "/v1/sync", record.ScopeWrite, s.sync},
+		{http.MethodPost, "/v1/claims", record.ScopeWrite, s.claim},
 		{http.MethodPost, "/v1/links", record.ScopeWrite, s.link},
 		{http.MethodPost, "/v1/grants", record.ScopeWrite, s.grant},
 		{http.MethodPost, "/v1/grants/{id}/revoke", record.ScopeWrite, s.revoke},

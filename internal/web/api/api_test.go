@@ -19,6 +19,7 @@ const (
 	check     = "GET /v1/entitlements?account=ann"
 	syncRoute = "POST /v1/sync"
 	link      = "POST /v1/links"
+	claim     = "POST /v1/claims"
 	grant     = "POST /v1/grants"
 	aGrant    = `{"account":"ann","plan":"pro","for":"30d","reason":"outage"}`
 )
@@ -27,6 +28,7 @@ const (
 var writes = map[string]string{
 	syncRoute:                     `{"account":"ann","checkout_session":"cs_1"}`,
 	link:                          `{"account":"ann","stripe_id":"cus_1"}`,
+	claim:                         `{"account":"ann","checkout_session":"cs_1"}`,
 	grant:                         aGrant,
 	"POST /v1/grants/gr_1/revoke": `{"reason":"over"}`,
 }
@@ -93,6 +95,12 @@ func syncing(c *caller) {
 func links(c *caller) {
 	body := func(id string) string { return fmt.Sprintf(`{"account":"ann","stripe_id":%q,"reason":"asked"}`, id) }
 	c.expect(200, `"export"`, link, body(c.Buy("", sample.Pro).Customer))
+	bobs := c.Buy("bob", sample.Pro)
+	c.expect(200, `"taken_from":[],"not_moved":["`+bobs.Subscription+`"]`, link, body(bobs.Customer))
+	c.expect(200, `"taken_from":["bob"],"not_moved":[]`, link, body(bobs.Session))
+	c.expect(200, `"taken_from":[],"not_moved":[]`, link, body(bobs.Subscription))
+	c.expect(200, `"taken_from":[],"not_moved":[]`, link, body(c.Buy("", sample.Lifetime).Session))
+	c.expect(200, `"taken_from":["ann"]`, link, strings.Replace(body(bobs.Customer), "ann", "cat", 1))
 	c.expect(404, "not found in Stripe", link, writes[link])
 	c.expect(400, "can be linked", link, body("in_1"))
 	c.expect(422, "bought nothing", link, body(c.Shop.CheckOut(stripefake.Checkout{Setup: true}).Session))

@@ -41,6 +41,7 @@ var failures = []struct {
 	{engine.ErrNotPurchase, http.StatusUnprocessableEntity, "not_a_purchase"},
 	{engine.ErrLimit, http.StatusUnprocessableEntity, "over_limit"},
 	{support.ErrNotPaid, http.StatusUnprocessableEntity, "payment_not_paid"},
+	{engine.ErrAlreadyClaimed, http.StatusConflict, "already_claimed"},
 	{support.ErrKeyReused, http.StatusConflict, "idempotency_key_reused"},
 	{support.ErrUnknownGrant, http.StatusNotFound, "not_found"},
 	{account.ErrUnknownPayment, http.StatusNotFound, "not_found"},

@@ -74,9 +74,10 @@ type linkRequest struct {
 }
 
 type linkReply struct {
-	Account      entitlement.AccountID `json:"account"`
-	StripeID     string                `json:"stripe_id"`
-	Entitlements entitlement.Answer    `json:"entitlements"`
+	Account  entitlement.AccountID `json:"account"`
+	StripeID string                `json:"stripe_id"`
+	support.Linked
+	Entitlements entitlement.Answer `json:"entitlements"`
 }
 
 func (s *server) link(w http.ResponseWriter, r *http.Request, key apikey.Key) error {
@@ -84,12 +85,13 @@ func (s *server) link(w http.ResponseWriter, r *http.Request, key apikey.Key) er
 	if err != nil {
 		return err
 	}
-	if err := s.Desk.Link(r.Context(), req.StripeID, req.Account, record.Actor{Operator: key.Operator(), Reason: req.Reason}); err != nil {
+	linked, err := s.Desk.LinkAndReport(r.Context(), req.StripeID, req.Account, record.Actor{Operator: key.Operator(), Reason: req.Reason})
+	if err != nil {
 		return err
 	}
 	answer, err := s.Reader.Answer(r.Context(), req.Account, s.Now())
 	if err == nil {
-		reply.JSON(w, http.StatusOK, linkReply{req.Account, req.StripeID, answer})
+		reply.JSON(w, http.StatusOK, linkReply{req.Account, req.StripeID, linked, answer})
 	}
 	return err
 }

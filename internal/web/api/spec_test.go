@@ -101,8 +101,8 @@ func TestTheAPIKeepsToItsDocument(t *testing.T) {
 	s, ran := loadSpec(t), 0
 	stories := map[string]func(*caller){
 		"keys": keys, "entitlements": entitlements, "sync": syncing, "links": links, "grants": grants,
-		"billing pages": billingPages,
-		"bad bodies":    badBodies, "outage": outage, "webhook": stripeEvents, "notifications": notifications,
+		"billing pages": billingPages, "claims": claims,
+		"bad bodies": badBodies, "outage": outage, "webhook": stripeEvents, "notifications": notifications,
 	}
 	for name, story := range stories {
 		t.Run(name, func(t *testing.T) {

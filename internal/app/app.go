@@ -33,6 +33,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/stripeapi"
 	"github.com/paidup-dev/paidup/internal/support"
 	"github.com/paidup-dev/paidup/internal/support/explain"
+	"github.com/paidup-dev/paidup/internal/support/findings"
 	"github.com/paidup-dev/paidup/internal/support/lookup"
 	"github.com/paidup-dev/paidup/internal/web/api"
 	"github.com/paidup-dev/paidup/internal/web/apikey"
@@ -120,6 +121,7 @@ type App struct {
 	Rollout    *rollout.Rollout
 	Outbox     *notify.Outbox
 	Desk       *support.Desk
+	Findings   *findings.Findings
 	Explainer  *explain.Explainer
 	Accounts   *account.Service
 	Keys       *apikey.Keys
@@ -168,10 +170,11 @@ func New(s config.Settings, p Ports) *App {
 	a.Processor = &processor.Processor{
 		Apply: a.Syncer.ApplyEvents, Store: p.Store, Now: p.Now, Queue: p.Queue, DeadLetters: p.DeadLetters, Metrics: p.Metrics, Log: p.Log,
 	}
+	a.Findings = &findings.Findings{Store: p.Store, Now: p.Now, Writer: writer}
 	a.Rollout = &rollout.Rollout{Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Workers: p.Workers}
 	a.Reconciler = &reconcile.Reconciler{
 		Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Syncer: pacedSyncer,
-		Stripe: paced, Ledger: a.Ledger, Rollout: a.Rollout, Outbox: a.Outbox,
+		Stripe: paced, Ledger: a.Ledger, Rollout: a.Rollout, Outbox: a.Outbox, Findings: a.Findings,
 		Wait: p.Wait, Metrics: p.Metrics, Log: p.Log, Workers: p.Workers, NewID: record.NewID,
 	}
 	a.Accounts = &account.Service{Store: p.Store, Now: p.Now, Reader: a.Reader, Syncer: a.Syncer, Finder: finder, Stripe: a.Stripe}

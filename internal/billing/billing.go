@@ -5,6 +5,7 @@ package billing
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 )
@@ -84,6 +85,8 @@ type Target struct {
 	Invoice string
 	// Other is set when the purchase is an order that is no Checkout: an invoice, a PaymentIntent or a charge.
 	Other bool
+	// ViaCharge is set by Locate, for a charge or for its refund or dispute.
+	ViaCharge string
 }
 
 // Customer is what Stripe says about a customer.
@@ -139,6 +142,12 @@ type Reversal struct {
 	ID     string
 	Status string
 	ListedCharge
+}
+
+// IsIn reports whether the payment already holds the refund or dispute, in that status.
+func (r Reversal) IsIn(p entitlement.Payment) bool {
+	return slices.Contains(p.Disputes, entitlement.Dispute{ID: r.ID, Status: r.Status}) ||
+		slices.ContainsFunc(p.Refunds, func(ours entitlement.Refund) bool { return ours.ID == r.ID && ours.Status == r.Status })
 }
 
 // MaxEventTypes is the most that one listing of events can ask for.

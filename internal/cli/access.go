@@ -14,7 +14,6 @@ import (
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
 	"github.com/paidup-dev/paidup/internal/support/shell"
-	"github.com/paidup-dev/paidup/internal/text/prose"
 	"github.com/paidup-dev/paidup/internal/text/when"
 )
 
@@ -94,28 +93,6 @@ func (s *session) syncCommand() *cobra.Command {
 				table()
 			}
 			return err
-		}),
-	}
-}
-
-func (s *session) findingsCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "findings", Short: "List what needs a person; exit 1 if anything does", Args: takes(0, 0),
-		RunE: s.reading(func(ctx context.Context, a *app.App, _ []string) error {
-			findings, err := a.Desk.Findings(ctx, 0)
-			if err != nil {
-				return err
-			}
-			return verdict(s, findings, len(findings) == 0, func() {
-				for _, f := range findings {
-					subject := f.Subject
-					if f.Purchases[0] != f.Subject {
-						subject += "  (" + prose.Count(f.Count, "purchase") + ")"
-					}
-					s.say("%s  %s\n  %s\n  %s\n", f.Kind, subject, f.Summary, f.Command)
-				}
-				s.say("%s.", prose.Count(len(findings), "finding"))
-			})
 		}),
 	}
 }

@@ -53,7 +53,7 @@ func (s *Syncer) applyEvents(ctx context.Context, events []*record.Event) error 
 }
 
 // requestFor gathers what the events say to look at. Stripe is asked, once for
-// each object, about those that do not name their purchase.
+// each object, about those that do not name their purchase. Grants that cite such an object's charge are checked on the way.
 func (s *Syncer) requestFor(ctx context.Context, events []*record.Event) (Request, error) {
 	var req Request
 	var located []string
@@ -75,6 +75,11 @@ func (s *Syncer) requestFor(ctx context.Context, events []*record.Event) (Reques
 				return req, err
 			}
 			located = append(located, event.Object)
+			if target.ViaCharge != "" {
+				if err := s.CheckCitation(ctx, target.ViaCharge, record.Cause{Kind: record.ByEvent, Ref: event.ID}); err != nil {
+					return req, err
+				}
+			}
 			if ignored, err := s.ignores(ctx, target); err != nil {
 				return req, err
 			} else if ignored {

@@ -104,6 +104,7 @@ func (pl planner) planPurchase(s stored, u update) (purchasePlan, error) {
 	}
 	for _, r := range revisionsFor(before, after, s.catalog.Catalog, describe(before, after, len(plan.payments) > 0), u.cause) {
 		account := *s.accounts[r.account]
+		r.change = changeOf(before, after, len(plan.payments) > 0)
 		writes, err := pl.planAccount(account, s.others, s.catalog, r)
 		if err != nil {
 			return purchasePlan{}, err

@@ -20,6 +20,7 @@ type revision struct {
 	source *entitlement.Source
 	what   string
 	cause  record.Cause
+	change factsChange
 }
 
 // planAccount works out the writes for a revision. If the account is on an older
@@ -72,14 +73,7 @@ func (pl planner) planAccount(before record.Account, purchases purchasesByID, ca
 		}
 		writes = append(writes, record.Set(change))
 	}
-	switch flag := record.FlagFor(r.account, account.Access); flag.Worst {
-	case record.FlagFor(r.account, before.Access).Worst:
-	case "":
-		writes = append(writes, record.Delete(flag))
-	default:
-		writes = append(writes, record.Set(flag))
-	}
-	return writes, nil
+	return append(writes, pl.planFindings(before, account, r)...), nil
 }
 
 // announce makes the notification for the account's current version, or for a moment within it.

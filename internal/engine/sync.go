@@ -15,6 +15,7 @@ import (
 type Billing interface {
 	Read(ctx context.Context, q billing.Query) (billing.Reading, error)
 	Locate(ctx context.Context, kind billing.ObjectKind, id string) (billing.Target, error)
+	Payment(ctx context.Context, id string) (entitlement.Payment, error)
 	Customer(ctx context.Context, id, accountKey string) (billing.Customer, error)
 	FirstCheckout(ctx context.Context, customer, accountKey string) (entitlement.Checkout, error)
 }

@@ -119,12 +119,16 @@ func (w *Writer) CommitGrant(ctx context.Context, grant *record.Grant, audit *re
 	}
 	r := revision{
 		account: grant.Account, sourceID: grant.ID, what: "granted " + grant.Plan, cause: audit.Cause(),
-		source: new(entitlement.GrantSource(grant.ID, grant.Plan, grant.Created, grant.Until, grant.Revoked != 0)),
+		source: new(sourceOfGrant(grant)),
 	}
 	if grant.Revoked != 0 {
 		r.what = "revoked"
 	}
-	return w.commitAccount(ctx, account, catalog, r, record.Put(grant), record.Set(audit))
+	citations, err := w.citationWrites(ctx, grant)
+	if err != nil {
+		return err
+	}
+	return w.commitAccount(ctx, account, catalog, r, append(citations, record.Put(grant), record.Set(audit))...)
 }
 
 // AdoptPayment puts a payment taken off a list page into a purchase's history,

@@ -62,8 +62,8 @@ func (p Payment) Charges() []string {
 	return append([]string{p.Charge}, p.OtherCharges...)
 }
 
-// unclear reports whether part of a split payment has gone back. Nothing says what that part bought.
-func (p Payment) unclear() bool {
+// Unclear reports whether part of a split payment has gone back. Nothing says what that part bought.
+func (p Payment) Unclear() bool {
 	return p.Split && !p.FullyRefunded() && (p.Refunded() > 0 || p.HasDispute(DisputeLost))
 }
 

@@ -24,7 +24,19 @@ const (
 	PayingTwice ProblemKind = "paying_twice"
 	// UnclearPayment is a refund or dispute of one of an invoice's several payments. Access is kept.
 	UnclearPayment ProblemKind = "unclear_payment"
+	// GrantPaymentReversed is a grant whose cited payment was refunded in full or lost in a dispute. It still gives its plan.
+	GrantPaymentReversed ProblemKind = "grant_payment_reversed"
 )
+
+// HasAlarm reports whether a finding of this kind rings, unless it is muted.
+func (k ProblemKind) HasAlarm() bool {
+	return k == UnmappedPrice || k == PaidWithoutAccess || k == ActiveWithoutAccess
+}
+
+// AboutPayments reports whether a finding of this kind is about particular payments, and not about what was bought or by whom.
+func (k ProblemKind) AboutPayments() bool {
+	return k == PaidWithoutAccess || k == ActiveWithoutAccess || k == UnclearPayment
+}
 
 // Problem is something wrong with a price, a payer, a purchase or a grant.
 type Problem struct {

@@ -56,7 +56,7 @@ func SourceOf(f Facts, basis Basis, read Time, c Catalog) Source {
 	case KindGrant:
 	}
 	s.addCreditTerms(f, items, c)
-	if s.Until != 0 && s.Origin != FromSubscription && slices.ContainsFunc(f.Payments(), Payment.unclear) {
+	if s.Until != 0 && s.Origin != FromSubscription && slices.ContainsFunc(f.Payments(), Payment.Unclear) {
 		s.raise(Problem{Kind: UnclearPayment, Subject: f.ID})
 	}
 	if basis == Unlinked && s.Until != 0 {

@@ -20,6 +20,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/ops/metric"
 	"github.com/paidup-dev/paidup/internal/ops/secret"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/support/findings"
 )
 
 const (
@@ -48,18 +49,19 @@ type Stripe interface {
 // Reconciler holds what the scheduled work needs. Syncer and Stripe should share
 // one paced client, apart from the one that serves live events.
 type Reconciler struct {
-	Store   record.Store
-	Now     func() time.Time
-	Reader  *engine.Reader
-	Writer  *engine.Writer
-	Syncer  *engine.Syncer
-	Stripe  Stripe
-	Ledger  *ledger.Ledger
-	Rollout *rollout.Rollout
-	Outbox  *notify.Outbox
-	Wait    func(ctx context.Context, d time.Duration) error
-	Metrics metric.Sink
-	Log     *slog.Logger
+	Store    record.Store
+	Now      func() time.Time
+	Reader   *engine.Reader
+	Writer   *engine.Writer
+	Syncer   *engine.Syncer
+	Stripe   Stripe
+	Ledger   *ledger.Ledger
+	Rollout  *rollout.Rollout
+	Outbox   *notify.Outbox
+	Findings *findings.Findings
+	Wait     func(ctx context.Context, d time.Duration) error
+	Metrics  metric.Sink
+	Log      *slog.Logger
 	// Workers is how many of a page's purchases are in hand at once.
 	Workers int
 	// NewID names a run.
@@ -179,31 +181,12 @@ func (r *Reconciler) measure(ctx context.Context) error {
 	}
 	r.Metrics(metric.OldestNotificationAge, int64(now-oldest))
 
-	prices, err := r.unmappedPrices(ctx)
+	ringing, err := r.Findings.Ringing(ctx)
 	if err == nil {
-		r.Metrics(metric.UnmappedPrices, int64(prices))
+		r.Metrics(metric.UnmappedPrices, int64(len(ringing.Prices)))
+		r.Metrics(metric.MoneyWithoutAccess, int64(ringing.Accounts))
 	}
 	return err
-}
-
-func (r *Reconciler) unmappedPrices(ctx context.Context) (int, error) {
-	store, kind := r.Store, entitlement.UnmappedPrice
-	flags, err := record.Collect[record.Flag](ctx, store, store.List(ctx, record.FlagsOfKind(kind)), gaugeSample)
-	if err != nil {
-		return 0, err
-	}
-	accounts, err := record.Flagged(ctx, store, flags)
-	prices := map[string]bool{}
-	for _, account := range accounts {
-		for _, source := range account.Sources {
-			for _, problem := range source.Problems {
-				if problem.Kind == kind {
-					prices[problem.Subject] = true
-				}
-			}
-		}
-	}
-	return len(prices), err
 }
 
 func (r *Reconciler) catchUpIfDue(ctx context.Context) error {

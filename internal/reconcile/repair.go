@@ -83,6 +83,9 @@ func (c *comparison) reportFailure(ctx context.Context, id string, err error) er
 	default:
 		return err
 	}
+	if err := c.noteFailedRead(ctx, id, err); err != nil {
+		return err
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.isUnreadable(id) {

@@ -3,7 +3,6 @@ package reconcile
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/engine"
@@ -29,7 +28,7 @@ func (c *comparison) reversals(ctx context.Context, kind billing.ObjectKind, p *
 			return err
 		}
 	}
-	return nil
+	return c.citedReversals(ctx, page.Items)
 }
 
 func (c *comparison) reversal(ctx context.Context, kind billing.ObjectKind, r billing.Reversal) (err error) {
@@ -50,8 +49,7 @@ func (c *comparison) reversal(ctx context.Context, kind billing.ObjectKind, r bi
 	switch {
 	case r.Other && !ours.Exists():
 		return nil // It is ignored, or older than the charges that were listed.
-	case slices.Contains(entry.Disputes, entitlement.Dispute{ID: r.ID, Status: r.Status}),
-		slices.ContainsFunc(entry.Refunds, func(ours entitlement.Refund) bool { return ours.ID == r.ID && ours.Status == r.Status }):
+	case r.IsIn(entry.Payment):
 		return nil
 	case r.State == entitlement.Failed:
 		return nil // A hold that is released shows as a refund, of a charge that paid for nothing.

@@ -53,7 +53,13 @@ func (c *comparison) unlisted(ctx context.Context, p *progress) error {
 		return !ours.Exists() || ours.Synced > c.run.Started || ours.Kind == entitlement.KindSubscription && ours.Subscription.Status.Ended()
 	})
 	p.checked.Unlisted += len(live)
-	return c.readByID(ctx, live)
+	if err := c.readByID(ctx, live); err != nil || p.next != "" {
+		return err
+	}
+	if err := c.clearFailedReads(ctx); err != nil {
+		return err
+	}
+	return c.citeOlderGrants(ctx)
 }
 
 // settledPerRun is about how many settled orders a run reads by id.

@@ -1,7 +1,6 @@
 package record
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
@@ -35,8 +34,9 @@ type Account struct {
 	Catalog int64 `json:"catalog"`
 	entitlement.Access
 	// Announced and Rechecked say up to when the clock's effects have been dealt with.
-	Announced Time `json:"announced,omitempty"`
-	Rechecked Time `json:"rechecked,omitempty"`
+	Announced Time   `json:"announced,omitempty"`
+	Rechecked Time   `json:"rechecked,omitempty"`
+	Review    Review `json:"review,omitzero" since:"2"`
 	// Erased is when the account was last erased. Nothing bought before then may name it again.
 	Erased Time `json:"erased,omitempty"`
 }
@@ -80,6 +80,9 @@ func (a *Account) Place() Place {
 	moments := a.Turns(a.Announced)
 	for _, recheck := range a.Rechecks() {
 		moments = append(moments, recheck.At)
+	}
+	if end := a.Review.Until; end != 0 && end != entitlement.Forever {
+		moments = append(moments, end)
 	}
 	if len(moments) > 0 {
 		place.Due = slices.Min(moments)
@@ -130,42 +133,4 @@ func HistoryOf(account entitlement.AccountID) Key { return within(account, "hist
 // NextChangeKey is the key of the change that a's next write makes.
 func (a *Account) NextChangeKey() Key {
 	return within(a.ID, HistoryOf(a.ID).Sort+Sortable(a.Rev+1))
-}
-
-// Flag marks an account whose sources have problems. It is deleted when they have none.
-type Flag struct {
-	Meta    `json:"-"`
-	Account entitlement.AccountID `json:"account"`
-	// Worst is UnmappedPrice if the account has one, and otherwise its first problem's kind.
-	Worst entitlement.ProblemKind `json:"worst"`
-}
-
-// FlagFor returns the flag that an account with that access has. Worst is empty if it needs none.
-func FlagFor(account entitlement.AccountID, access entitlement.Access) *Flag {
-	flag := &Flag{Meta: Meta{Key: within(account, "flag")}, Account: account}
-	for _, source := range access.Sources {
-		for _, problem := range source.Problems {
-			if flag.Worst == "" || problem.Kind == entitlement.UnmappedPrice {
-				flag.Worst = problem.Kind
-			}
-		}
-	}
-	return flag
-}
-
-// Place lists flags by kind, so that unmapped prices can be counted without reading every unlinked payer.
-func (f *Flag) Place() Place { return Place{List: Flags, Order: string(f.Worst)} }
-
-// FlagsOfKind selects the flags whose worst problem is of that kind.
-func FlagsOfKind(kind entitlement.ProblemKind) Range {
-	return Range{List: Flags, After: string(kind), Before: string(kind) + "$"}
-}
-
-// Flagged reads the accounts that flags mark.
-func Flagged(ctx context.Context, store Store, flags []*Flag) ([]*Account, error) {
-	accounts := make([]*Account, len(flags))
-	for i, flag := range flags {
-		accounts[i] = NewAccount(flag.Account)
-	}
-	return accounts, GetAll(ctx, store, accounts)
 }

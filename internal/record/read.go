@@ -117,3 +117,21 @@ func Collect[T any, R Pointer[T]](ctx context.Context, store Store, entries iter
 	}
 	return records, nil
 }
+
+// PageOf reads the records of the first n entries; zero is all. The cursor is empty if no entry follows them.
+func PageOf[T any, R Pointer[T]](ctx context.Context, store Store, entries iter.Seq2[Entry, error], n int) (page Page[R], err error) {
+	first := func(yield func(Entry, error) bool) {
+		taken, last := 0, ""
+		for entry, err := range entries {
+			if err == nil && n > 0 && taken == n {
+				page.Cursor = last
+				return
+			}
+			if taken, last = taken+1, entry.Cursor; !yield(entry, err) {
+				return
+			}
+		}
+	}
+	page.Records, err = Collect[T, R](ctx, store, first, 0)
+	return page, err
+}

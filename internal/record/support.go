@@ -29,10 +29,17 @@ type Grant struct {
 	Revoked      Time   `json:"revoked,omitempty"`
 	RevokedBy    string `json:"revoked_by,omitempty"`
 	RevokeReason string `json:"revoke_reason,omitempty"`
+	// Cited is what Stripe last said of Payment.
+	Cited entitlement.Payment `json:"cited,omitzero" since:"2"`
 }
 
 // GrantPrefix starts the id of every grant.
 const GrantPrefix = "gr_"
+
+// Reversed reports whether the payment that the grant cites has been refunded in full or lost in a dispute.
+func (g *Grant) Reversed() bool {
+	return g.Cited.FullyRefunded() || g.Cited.HasDispute(entitlement.DisputeLost)
+}
 
 // NewGrant returns the unread record of a grant.
 func NewGrant(id string) *Grant {
@@ -50,6 +57,9 @@ const (
 	ActionLink            Action = "link"
 	ActionReplay          Action = "replay"
 	ActionDismiss         Action = "dismiss"
+	ActionDismissFinding  Action = "finding.dismiss"
+	ActionSync            Action = "sync"
+	ActionReconcile       Action = "reconcile"
 	ActionRedrive         Action = "redrive"
 	ActionKeyCreate       Action = "key.create"
 	ActionKeyRevoke       Action = "key.revoke"
@@ -84,12 +94,18 @@ type Audit struct {
 
 // NewAudit makes an entry. One about an account is kept under that account.
 func NewAudit(now time.Time, by Actor, action Action, subject string, account entitlement.AccountID) *Audit {
-	id := NewID(now)
+	entry := AuditEntry(NewID(now), account)
+	entry.At, entry.Actor, entry.Action, entry.Subject = entitlement.At(now), by, action, subject
+	return entry
+}
+
+// AuditEntry returns the unread record of an entry.
+func AuditEntry(id string, account entitlement.AccountID) *Audit {
 	key := Key{"audit#" + id, "audit"}
 	if account != "" {
 		key = within(account, AuditOf(account).Sort+id)
 	}
-	return &Audit{Meta: Meta{Key: key}, ID: id, At: entitlement.At(now), Actor: by, Action: action, Subject: subject, Account: account}
+	return &Audit{Meta: Meta{Key: key}, ID: id, Account: account}
 }
 
 // NewID makes a unique id that sorts by time.

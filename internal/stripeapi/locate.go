@@ -22,6 +22,7 @@ func (c *Client) Locate(ctx context.Context, kind billing.ObjectKind, id string)
 		return billing.Target{}, err
 	}
 	target := targetOf(charge)
+	target.ViaCharge = charge.ID
 	if !target.Other {
 		return target, nil
 	}
@@ -144,6 +145,9 @@ func (c *Client) Payment(ctx context.Context, id string) (entitlement.Payment, e
 	}
 	if p.State != entitlement.Paid {
 		return p, nil
+	}
+	if charge != nil {
+		p.Currency = string(charge.Currency)
 	}
 	if err := c.addCharge(ctx, &p, charge); err != nil {
 		return p, err

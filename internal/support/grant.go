@@ -101,9 +101,10 @@ func (d *Desk) Grant(ctx context.Context, r GrantRequest, operator, idempotencyK
 		if grant.Until, err = d.endOf(ctx, r); err != nil {
 			return err
 		}
-		if grant.PaymentStatus, err = d.checkPayment(ctx, r.Payment); err != nil {
+		if grant.Cited, err = d.checkPayment(ctx, r.Payment); err != nil {
 			return err
 		}
+		grant.PaymentStatus = grant.Cited.Standing()
 		return d.Writer.CommitGrant(ctx, grant, audit)
 	})
 	return grant, err
@@ -174,20 +175,20 @@ func paidEnd(access entitlement.Access, plan string) record.Time {
 }
 
 // checkPayment returns what Stripe says now of a payment offered as the ground for a grant.
-func (d *Desk) checkPayment(ctx context.Context, id string) (string, error) {
+func (d *Desk) checkPayment(ctx context.Context, id string) (payment entitlement.Payment, err error) {
 	if id == "" {
-		return "", nil
+		return payment, nil
 	}
-	payment, err := d.Stripe.Payment(ctx, id)
+	payment, err = d.Stripe.Payment(ctx, id)
 	switch {
 	case errors.Is(err, billing.ErrNotFound), errors.Is(err, billing.ErrRejected):
-		return "", fmt.Errorf("%w: %w", ErrNotPaid, err)
+		return payment, fmt.Errorf("%w: %w", ErrNotPaid, err)
 	case err != nil:
-		return "", err
+		return payment, err
 	case payment.State != entitlement.Paid || payment.FullyRefunded() || payment.HasDispute(entitlement.DisputeLost):
-		return "", fmt.Errorf("%w: %s is %s", ErrNotPaid, id, payment.Standing())
+		return payment, fmt.Errorf("%w: %s is %s", ErrNotPaid, id, payment.Standing())
 	}
-	return payment.Standing(), nil
+	return payment, nil
 }
 
 // Revoke ends a grant now. One already revoked is returned as it is.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/support/findings"
 )
 
 func (v *visit) catalog(ctx context.Context) (Check, error) {
@@ -17,15 +18,13 @@ func (v *visit) catalog(ctx context.Context) (Check, error) {
 	if catalog.Implicit {
 		return found(Warning, "none has been pushed, so each product gives one feature named by its id").mend("run paidup catalog init, edit the file, and run " + push), nil
 	}
-	findings, err := v.App.Desk.Findings(ctx, sample)
+	unmapped, err := v.App.Findings.Scan(ctx, findings.Query{Kind: entitlement.UnmappedPrice})
 	if err != nil {
 		return Check{}, err
 	}
 	var paidFor []string
-	for _, f := range findings {
-		if f.Kind == entitlement.UnmappedPrice {
-			paidFor = append(paidFor, f.Subject)
-		}
+	for _, f := range unmapped.Findings {
+		paidFor = append(paidFor, f.Subject)
 	}
 	if len(paidFor) > 0 {
 		return found(Problem, "customers pay for %s and get nothing, since no plan matches", some(paidFor)).mend("add each to a plan's match, and run " + push), nil

@@ -36,9 +36,9 @@ const (
 	ReconcileAge Name = "ReconcileAge"
 	// Drift counts differences from Stripe that a daily comparison found.
 	Drift Name = "Drift"
-	// UnmappedPrices counts paid prices that match no plan.
+	// UnmappedPrices counts paid prices that match no plan, and whose finding rings.
 	UnmappedPrices Name = "UnmappedPrices"
-	// MoneyWithoutAccess counts the paid_without_access and active_without_access findings that call for an alarm.
+	// MoneyWithoutAccess counts the accounts where a paid_without_access or an active_without_access finding rings.
 	MoneyWithoutAccess Name = "MoneyWithoutAccess"
 )
 

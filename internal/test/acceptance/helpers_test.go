@@ -47,7 +47,7 @@ func notices(w *apptest.World, account string) (kinds []string) {
 
 func findings(t *testing.T, w *apptest.World) (found []string) {
 	t.Helper()
-	all, err := w.Desk.Findings(t.Context(), 0)
+	all, err := w.Findings.List(t.Context(), everyFinding)
 	w.Must(err)
 	for _, f := range all {
 		found = append(found, fmt.Sprintf("%s %s ×%d", f.Kind, f.Subject, f.Count))

@@ -238,9 +238,10 @@ func TestCase43PaidAfterStripeGaveUp(t *testing.T) {
 	w.Flush()
 	w.Expect("ann", "export", "none")
 	equal(t, "findings", findings(t, w), []string{"paid_without_access " + sub + " ×1"})
+	expectFinding(t, w, "ann, 29.00 USD, rings", "keep_paid_time", "paidup grant --for 7d --reason REASON ann PLAN")
 	push(t, w, "policy: {canceled: keep_paid_time}\n")
 	w.Expect("ann", "export", "2027-03-01 09:00")
-	equal(t, "findings", findings(t, w), nil)
+	expectNoFinding(t, w)
 }
 
 func TestCase50APreventedDispute(t *testing.T) {
@@ -281,8 +282,10 @@ func TestCase52ARenewalThatCannotBeFinalized(t *testing.T) {
 	w.Chores()
 	w.Expect("ann", "export", t1Leeway)
 	equal(t, "findings", findings(t, w), []string{"active_without_access " + sub + " ×1"})
+	expectFinding(t, w, "ann, 29.00 USD, rings", "Open the invoice "+invoice, "paidup sync "+sub)
 	w.Shop.Pay(invoice)
 	w.Flush()
+	expectNoFinding(t, w)
 	agrees(t, w)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/app"
 	"github.com/paidup-dev/paidup/internal/ops/metric"
 	"github.com/paidup-dev/paidup/internal/ops/secret"
+	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/local"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
@@ -123,9 +124,18 @@ var troubles = map[string]func(w *watched){
 		w.expectRinging("Access checks failing")
 	},
 	"Money without access": func(w *watched) {
-		w.Metrics(metric.MoneyWithoutAccess, 0)
+		paid := w.Shop.TakePayment(stripefake.Payment{Amount: 4900, Metadata: map[string]string{"account_id": "bob"}})
+		w.after(apptest.Day)
+		w.after(step)
+		w.expectRinging("Money without access")
+		_, err := w.Findings.Dismiss(w.t.Context(), paid.PaymentIntent, "", record.Actor{Operator: "tester", Reason: "a donation"})
+		must(w.t, err)
+		w.after(2 * step)
 		w.expectRinging()
-		w.Metrics(metric.MoneyWithoutAccess, 1)
+
+		w.Shop.Refund(paid.Charge, 100)
+		w.Flush()
+		w.after(step)
 		w.expectRinging("Money without access")
 	},
 	"Events stuck": func(w *watched) {

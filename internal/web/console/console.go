@@ -15,6 +15,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
 	"github.com/paidup-dev/paidup/internal/support/explain"
+	"github.com/paidup-dev/paidup/internal/support/findings"
 	"github.com/paidup-dev/paidup/internal/web/api"
 	"github.com/paidup-dev/paidup/internal/web/apikey"
 )
@@ -44,6 +45,7 @@ type Config struct {
 	Now       func() time.Time
 	Desk      *support.Desk
 	Explainer *explain.Explainer
+	Findings  *findings.Findings
 	Keys      *apikey.Keys
 	// Reports returns the newest comparisons with Stripe, newest first.
 	Reports func(ctx context.Context, limit int) ([]record.Report, error)

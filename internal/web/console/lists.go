@@ -6,6 +6,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/support/findings"
 )
 
 const (
@@ -34,7 +35,7 @@ func (v *visit) eventsIn(ctx context.Context, status record.EventStatus) (listin
 
 type overviewView struct {
 	Failed   listing[*record.Event]
-	Findings []support.Finding
+	Findings []findings.Finding
 	Reports  []record.Report
 	Latest   []*record.Event
 	Audit    []*record.Audit
@@ -45,7 +46,7 @@ func (v *visit) overview(ctx context.Context) (err error) {
 	if view.Failed, err = v.eventsIn(ctx, record.Failed); err != nil {
 		return err
 	}
-	if view.Findings, err = v.Desk.Findings(ctx, maxRows); err != nil {
+	if view.Findings, err = v.Findings.List(ctx, findings.Query{Window: maxRows}); err != nil {
 		return err
 	}
 	if view.Reports, err = v.Reports(ctx, 1); err != nil {
@@ -76,16 +77,16 @@ func (v *visit) eventsPage(ctx context.Context, failed attempt) (err error) {
 }
 
 func (v *visit) findings(ctx context.Context) error {
-	findings, err := v.Desk.Findings(ctx, maxRows)
+	found, err := v.Findings.List(ctx, findings.Query{Window: maxRows})
 	if err != nil {
 		return err
 	}
 	// The limit is on accounts read, and each of those counts in at least one finding.
 	touched := 0
-	for _, f := range findings {
+	for _, f := range found {
 		touched += f.Count
 	}
-	return show(v, "findings", "Findings", attempt{}, listing[support.Finding]{findings, touched >= maxRows})
+	return show(v, "findings", "Findings", attempt{}, listing[findings.Finding]{found, touched >= maxRows})
 }
 
 func (v *visit) reconcile(ctx context.Context) error {

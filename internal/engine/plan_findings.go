@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/record"
+)
+
+// factsChange says which of a purchase's facts an update changes. It decides whether a mute still holds.
+type factsChange struct {
+	// terms are its status and its items.
+	terms    bool
+	payments bool
+}
+
+func changeOf(before, after record.Purchase, paymentsChanged bool) factsChange {
+	sameItems := slices.EqualFunc(before.Items(), after.Items(), func(a, b entitlement.Item) bool {
+		return a.Price == b.Price && a.Quantity == b.Quantity
+	})
+	return factsChange{terms: before.State() != after.State() || !sameItems, payments: paymentsChanged}
+}
+
+// planFindings reviews an account's findings after a revision, and returns the write of its flag if that changes.
+func (pl planner) planFindings(before record.Account, account *record.Account, r revision) []record.Write {
+	stood := map[record.Mute]bool{}
+	for _, f := range before.Findings(pl.now) {
+		stood[record.MuteOf(f.Raised)] = true
+	}
+	findings := account.Findings(pl.now)
+	for i, f := range findings {
+		mute := record.MuteOf(f.Raised)
+		isNew := !stood[mute] || f.Mute != nil && r.changesFactsOf(f, before.Access, account.Access)
+		if !isNew {
+			continue
+		}
+		findings[i].Mute = nil
+		if (r.cause.Quiet || r.cause.Upgrade) && f.Kind.HasAlarm() {
+			findings[i].Mute = &mute
+		}
+	}
+	account.Review = record.ReviewOf(findings)
+	return flagWrites(before, account)
+}
+
+// changesFactsOf reports whether the revision makes a finding a new one. A
+// renewal does not, unless the finding is about the payments themselves.
+func (r revision) changesFactsOf(f record.Finding, before, after entitlement.Access) bool {
+	own := f.Source == r.sourceID
+	if !f.Kind.AboutPayments() {
+		return own && r.change.terms
+	}
+	was, _ := before.Source(f.Source)
+	is, _ := after.Source(f.Source)
+	return was.Rule != is.Rule || own && (r.change.terms || r.change.payments)
+}
+
+func flagWrites(before record.Account, account *record.Account) []record.Write {
+	flag := record.FlagFor(account.ID, account.Review.Rank)
+	// Format 1 has no review, and flagged an account for any problem, even one that has run out.
+	flaggedInFormat1 := slices.ContainsFunc(before.Sources, func(s entitlement.Source) bool { return len(s.Problems) > 0 })
+	switch {
+	case flag.Worst != "" && flag.Rank != before.Review.Rank:
+		return []record.Write{record.Set(flag)}
+	case flag.Worst == "" && (before.Review.Worst != "" || flaggedInFormat1):
+		return []record.Write{record.Delete(flag)}
+	}
+	return nil
+}
+
+// Dismiss hides those of an account's open findings that pick selects, with an audit entry, and says how many that was.
+func (w *Writer) Dismiss(ctx context.Context, audit *record.Audit, pick func(entitlement.Problem) bool) (hidden int, err error) {
+	err = record.Retry(func() error {
+		before, err := record.Fetch(ctx, w.store, record.NewAccount(audit.Account))
+		if err != nil {
+			return wrap("load the account", err)
+		}
+		findings := before.Findings(w.now())
+		hidden = 0
+		for i, f := range findings {
+			if pick(f.Problem) && !f.Dismissed() {
+				findings[i].Mute = new(record.MuteOf(f.Raised))
+				findings[i].Mute.Dismissed = audit.ID
+				hidden++
+			}
+		}
+		if hidden == 0 {
+			return nil
+		}
+		account := new(*before)
+		account.Review = record.ReviewOf(findings)
+		return wrap("commit the dismissal", w.store.Commit(ctx, append(flagWrites(*before, account), record.Put(account), record.Set(audit))...))
+	})
+	return hidden, err
+}

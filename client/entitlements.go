@@ -74,7 +74,7 @@ func (c *Client) Entitlements(ctx context.Context, account string) (*Entitlement
 	return e, nil
 }
 
-// Forget drops an account from the cache. Call it on a notification; Sync, Link, Grant and Revoke do it themselves.
+// Forget drops an account from the cache. Call it on a notification; this client's own writes do it themselves.
 func (c *Client) Forget(account string) { c.cache.forget(account) }
 
 func (e *Entitlements) clone() *Entitlements {

@@ -67,12 +67,26 @@ type LinkRequest struct {
 // Link makes the link and returns what the account then has. It checks no
 // ownership, so the Stripe id must never come from the browser.
 func (c *Client) Link(ctx context.Context, r LinkRequest) (*Entitlements, error) {
-	defer c.cache.forgetAll() // The reply does not say which account lost the purchase.
-	reply, err := post[struct{ Entitlements Entitlements }](ctx, c, request{path: "/v1/links"}, r.Account, r)
+	result, err := c.LinkAndReport(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	return &reply.Entitlements, nil
+	return &result.Entitlements, nil
+}
+
+// LinkResult is what a link did.
+type LinkResult struct {
+	// TakenFrom lists the accounts that lost a purchase, or the customer's link.
+	TakenFrom []string `json:"taken_from"`
+	// NotMoved lists the customer's purchases that stay elsewhere, because they name an account themselves.
+	NotMoved     []string     `json:"not_moved"`
+	Entitlements Entitlements `json:"entitlements"`
+}
+
+// LinkAndReport is [Client.Link], and also says which accounts lost a purchase.
+func (c *Client) LinkAndReport(ctx context.Context, r LinkRequest) (*LinkResult, error) {
+	defer c.cache.forgetAll() // A call that fails may have taken effect, on accounts that only the reply would have named.
+	return post[LinkResult](ctx, c, request{path: "/v1/links"}, r.Account, r)
 }
 
 // GrantRequest asks for access that was not bought. Set exactly one of For, Until and Forever.

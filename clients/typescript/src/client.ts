@@ -91,6 +91,14 @@ export class Paidup {
     return this.#write(request.account, { path: "/v1/sync", body: request });
   }
 
+  /**
+   * Gives an account the purchases that are nobody's, by a Checkout Session or by an email address that you have verified.
+   * It is safe to repeat. Another account's session is refused with `already_claimed`.
+   */
+  claim(request: api.ClaimRequest): Promise<api.ClaimResult> {
+    return this.#write(request.account, { path: "/v1/claims", body: request });
+  }
+
   /** Gives a Stripe customer or one purchase to an account, whoever had it. The Stripe id must never come from the browser. */
   link(request: api.LinkRequest): Promise<api.LinkResult> {
     return this.#write(undefined, { path: "/v1/links", body: request });

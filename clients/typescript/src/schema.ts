@@ -126,6 +126,27 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/claims": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Give an account the purchases that belong to nobody
+         * @description Needs the write scope. It never takes a purchase from an account, nor from one that was erased, and it is safe to repeat.
+         *     A subscription's renewals and one-time lines follow it.
+         */
+        post: operations["claim"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/links": {
         parameters: {
             query?: never;
@@ -137,7 +158,7 @@ export interface paths {
         put?: never;
         /**
          * Give a Stripe customer, or one purchase, to an account
-         * @description Needs the write scope. It checks no ownership, so the Stripe id must not come from the browser.
+         * @description Needs the write scope. It takes a purchase from whoever has it, so the Stripe id must not come from the browser. A claim does not.
          */
         post: operations["link"];
         delete?: never;
@@ -218,7 +239,7 @@ export interface components {
         Error: {
             error: {
                 /** @enum {string} */
-                code: "invalid_request" | "unauthorized" | "forbidden" | "not_your_purchase" | "not_found" | "method_not_allowed" | "idempotency_key_reused" | "too_large" | "not_a_purchase" | "payment_not_paid" | "over_limit" | "unavailable" | "stripe_unavailable" | "not_set_up" | "bad_signature" | "bad_event";
+                code: "invalid_request" | "unauthorized" | "forbidden" | "not_your_purchase" | "not_found" | "method_not_allowed" | "idempotency_key_reused" | "already_claimed" | "too_large" | "not_a_purchase" | "payment_not_paid" | "over_limit" | "unavailable" | "stripe_unavailable" | "not_set_up" | "bad_signature" | "bad_event";
                 message: string;
             };
         };
@@ -718,6 +739,55 @@ export interface operations {
             503: components["responses"]["Unavailable"];
         };
     };
+    claim: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    account: components["schemas"]["Account"];
+                    checkout_session?: string;
+                    /** @description An address that you have verified, in any letter case. Whoever can pass one here gets its purchases. */
+                    email?: string;
+                };
+            };
+        };
+        responses: {
+            /** @description Done, even if nothing matched. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @description The purchases that this request moved. It is empty for a repeat. */
+                        claimed: string[];
+                        entitlements: components["schemas"]["Entitlements"];
+                    };
+                };
+            };
+            400: components["responses"]["Invalid"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            /** @description `already_claimed`: the Checkout Session is another account's, or an erased one's. */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+            413: components["responses"]["TooLarge"];
+            422: components["responses"]["Refused"];
+            503: components["responses"]["Unavailable"];
+        };
+    };
     link: {
         parameters: {
             query?: never;
@@ -744,6 +814,10 @@ export interface operations {
                     "application/json": {
                         account: components["schemas"]["Account"];
                         stripe_id: string;
+                        /** @description The accounts that lost a purchase, or the customer's link. */
+                        taken_from: components["schemas"]["Account"][];
+                        /** @description The customer's purchases that stay elsewhere, because they name an account themselves. */
+                        not_moved: string[];
                         entitlements: components["schemas"]["Entitlements"];
                     };
                 };

@@ -28,6 +28,8 @@ export type AccountPage = Schemas["AccountPage"];
 
 export type SyncRequest = BodyOf<"/v1/sync">;
 export type SyncResult = ReplyTo<"/v1/sync", "post">;
+export type ClaimRequest = BodyOf<"/v1/claims">;
+export type ClaimResult = ReplyTo<"/v1/claims", "post">;
 export type LinkRequest = BodyOf<"/v1/links">;
 export type LinkResult = ReplyTo<"/v1/links", "post">;
 export type GrantRequest = BodyOf<"/v1/grants">;

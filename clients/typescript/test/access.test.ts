@@ -15,13 +15,23 @@ test("sync gives access before the webhook, to the buyer only", async (t) => {
   await assert.rejects(paidup.sync({ account: "bob", checkout_session }), { status: 403, code: "not_your_purchase" });
 });
 
+test("a purchase made before signing up is claimed by its email, once", async (t) => {
+  const sandbox = await startSandbox(t);
+  const paidup = cachingClient(sandbox);
+  const { purchase, checkout_session } = await sandbox.buy({ email: "ann@example.com", plan: "pro" });
+  assert.equal(await paidup.has("ann", "export"), false);
+  assert.deepEqual((await paidup.claim({ account: "ann", email: "Ann@example.com" })).claimed, [purchase]);
+  assert.equal(await paidup.has("ann", "export"), true);
+  await assert.rejects(paidup.claim({ account: "bob", checkout_session }), { status: 409, code: "already_claimed" });
+});
+
 test("a link shows for the account that gains and the one that loses", async (t) => {
   const sandbox = await startSandbox(t);
   const paidup = cachingClient(sandbox);
   const access = () => Promise.all([paidup.has("ann", "export"), paidup.has("bob", "export")]);
   const { purchase } = await sandbox.buy({ account: "ann", plan: "pro" });
   assert.deepEqual(await access(), [true, false]);
-  await paidup.link({ account: "bob", stripe_id: purchase });
+  assert.deepEqual((await paidup.link({ account: "bob", stripe_id: purchase })).taken_from, ["ann"]);
   assert.deepEqual(await access(), [false, true]);
 });
 

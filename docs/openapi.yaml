@@ -499,6 +499,8 @@ components:
         - $ref: "#/components/schemas/PaymentUnsuccessful"
         - $ref: "#/components/schemas/PaymentRefunded"
         - $ref: "#/components/schemas/DisputeChanged"
+        - $ref: "#/components/schemas/PaymentSucceeded"
+        - $ref: "#/components/schemas/SubscriptionEnding"
     EntitlementsChanged:
       type: object
       required: &envelope [id, type, timestamp, data]
@@ -565,3 +567,35 @@ components:
             currency: {type: string}
             dispute: {type: string}
             status: {type: string, description: "The dispute's status in Stripe, such as `needs_response`, `won` or `lost`."}
+    PaymentSucceeded:
+      type: object
+      description: Sent only if the catalogue's `notify` lists it. An invoice for nothing, such as a trial's, is no payment.
+      required: *envelope
+      properties:
+        id: *id
+        type: {type: string, enum: [payment.succeeded]}
+        timestamp: *timestamp
+        data:
+          type: object
+          required: [account, purchase, payment, amount, currency]
+          properties:
+            account: {$ref: "#/components/schemas/Account"}
+            purchase: *purchase
+            payment: *payment
+            amount: {type: integer, description: In the currency's smallest unit.}
+            currency: {type: string}
+    SubscriptionEnding:
+      type: object
+      description: Each is sent only if the catalogue's `notify` lists it. `trial.ending` comes three days ahead, or at once for a shorter trial.
+      required: *envelope
+      properties:
+        id: *id
+        type: {type: string, enum: [trial.ending, subscription.canceling]}
+        timestamp: *timestamp
+        data:
+          type: object
+          required: [account, purchase, ends_at]
+          properties:
+            account: {$ref: "#/components/schemas/Account"}
+            purchase: {type: string, description: The subscription.}
+            ends_at: {type: string, format: date-time, description: "When the trial, or the subscription, ends."}

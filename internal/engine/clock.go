@@ -52,12 +52,13 @@ func (w *Writer) passOneTurn(ctx context.Context, id entitlement.AccountID, acce
 	return due != 0 && due <= pl.now, wrap("commit the account", w.store.Commit(ctx, writes...))
 }
 
-// planTurn marks the account's rechecks as asked for, reviews its findings, and deals with the first
-// moment not yet announced at which one of its spans began or ended.
+// planTurn marks the account's rechecks as asked for, reviews its findings, announces its trials,
+// and deals with the first moment not yet announced at which one of its spans began or ended.
 func (pl planner) planTurn(before record.Account, catalog entitlement.Catalog) (*record.Account, []record.Write) {
 	account := new(before)
 	account.Rechecked = pl.now
 	writes := append([]record.Write{record.Put(account)}, pl.planFindings(before, account, revision{})...)
+	writes = append(writes, pl.announceTrials(account, catalog)...)
 	if turns := account.Turns(account.Announced); len(turns) > 0 && turns[0] <= pl.now {
 		turn := turns[0]
 		account.Announced = turn

@@ -87,6 +87,7 @@ func (pl planner) planPurchase(s stored, u update) (purchasePlan, error) {
 	if u.link != nil && u.link.audit != nil {
 		plan.writes = append(plan.writes, record.Set(u.link.audit))
 	}
+	plan.writes = append(plan.writes, pl.cancelingWrites(s, u, after)...)
 	if !before.Exists() {
 		plan.writes = append(plan.writes, payerWrites(after, u.facts.Names.Payer)...)
 	}

@@ -56,6 +56,7 @@ func (pl planner) planAccount(before record.Account, purchases purchasesByID, ca
 	if account.ID == "" {
 		account.ID, account.Announced, account.Rechecked = r.account, pl.now, pl.now
 	}
+	account.Trials = pl.trialsToAnnounce(before, account.Access, catalog.Catalog, r.cause)
 
 	writes := []record.Write{record.Put(account)}
 	differs := !before.Same(account.Access)

@@ -44,7 +44,7 @@ func (s stored) paymentChanges(u update) []paymentChange {
 	for _, payment := range s.paymentsToRecord(u) {
 		if before := *s.payments[payment.ID]; !before.Equal(payment) {
 			entry, fresh := withPayment(before, payment)
-			changes = append(changes, paymentChange{entry, fresh})
+			changes = append(changes, paymentChange{entry, append(s.successNews(u, before, payment), fresh...)})
 		}
 	}
 	return changes

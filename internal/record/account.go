@@ -37,6 +37,8 @@ type Account struct {
 	Announced Time   `json:"announced,omitempty"`
 	Rechecked Time   `json:"rechecked,omitempty"`
 	Review    Review `json:"review,omitzero" since:"2"`
+	// Trials lists those whose end is still to be announced. It is empty unless the catalogue asks for that.
+	Trials []Trial `json:"trials,omitempty" since:"2"`
 	// Erased is when the account was last erased. Nothing bought before then may name it again.
 	Erased Time `json:"erased,omitempty"`
 }
@@ -80,6 +82,9 @@ func (a *Account) Place() Place {
 	moments := a.Turns(a.Announced)
 	for _, recheck := range a.Rechecks() {
 		moments = append(moments, recheck.At)
+	}
+	for _, trial := range a.Trials {
+		moments = append(moments, trial.NoticeAt())
 	}
 	if end := a.Review.Until; end != 0 && end != entitlement.Forever {
 		moments = append(moments, end)

@@ -40,6 +40,8 @@ type NotificationData struct {
 	Attempt  int64  `json:"attempt,omitempty"`
 	Refund   string `json:"refund,omitempty"`
 	Dispute  string `json:"dispute,omitempty"`
+	// EndsAt is when the trial, or the subscription, ends.
+	EndsAt Time `json:"ends_at,omitempty" since:"2"`
 	// Status is the dispute's in Stripe.
 	Status string `json:"status,omitempty"`
 }

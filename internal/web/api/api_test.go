@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paidup-dev/paidup/internal/catalog/rollout"
+	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
@@ -173,6 +175,11 @@ func stripeEvents(c *caller) {
 }
 
 func notifications(c *caller) {
+	catalog := sample.Catalog()
+	catalog.Notify = entitlement.OptionalTopics()
+	_, err := c.Rollout.Push(c.t.Context(), catalog, rollout.Options{By: apptest.Tester})
+	c.Must(err)
+	c.Shop.CancelAtPeriodEnd(c.Shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Pro), ClientReferenceID: "cat", TrialDays: 2}).Subscription)
 	order := c.Buy("ann", sample.Lifetime)
 	c.Shop.Refund(order.Charge, 500)
 	c.Shop.SetDisputeStatus(c.Shop.Dispute(order.Charge), "won")

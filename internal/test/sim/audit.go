@@ -21,6 +21,9 @@ type audit struct {
 	grantsFor map[string][]string
 	catalog   record.Catalog
 
+	// restated holds the purchases that have been given a new owner or catalogue since they were last read.
+	restated map[string]bool
+
 	acknowledged []string
 	// written holds the id of every notification ever committed, and outbox those not yet heard by the app.
 	written, outbox map[string]bool
@@ -39,6 +42,7 @@ func newAudit() audit {
 		purchases: map[string]record.Purchase{}, accounts: map[entitlement.AccountID]record.Account{}, links: map[string][]string{},
 		written: map[string]bool{}, outbox: map[string]bool{}, told: map[string]string{}, imported: map[string]bool{},
 		copies: map[entitlement.AccountID]entitlement.FeatureSet{}, imports: map[string]bool{}, grantsFor: map[string][]string{},
+		restated: map[string]bool{},
 	}
 }
 
@@ -70,9 +74,9 @@ func (w *world) committed(p *process) {
 			}
 			w.advancePurchase(r, readSince)
 			w.log("stores %s as %s for %v", r.ID, r.Summary(), r.Owner)
-			a.purchases[r.ID], moved = *r, true
+			a.purchases[r.ID], a.restated[r.ID], moved = *r, readSince == 0, true
 		case *record.Payment:
-			w.advancePayment("history", r.Payment, p.began)
+			w.advancePayment("history of "+r.Key.Partition, r.Payment, p.began)
 			a.imported[r.ID] = a.imported[r.ID] || p.importing
 		case *record.Account:
 			w.accountCommitted(p, r)
@@ -91,6 +95,9 @@ func (w *world) committed(p *process) {
 			}
 		case *record.Catalog:
 			a.catalog = *r
+			for id := range a.restated {
+				a.restated[id] = true
+			}
 		case *record.Run:
 			p.importing = r.Kind == record.Import
 			a.imports[r.ID] = p.importing
@@ -130,8 +137,8 @@ func (w *world) accountCommitted(p *process, after *record.Account) {
 		return
 	case step != 1:
 		w.fail(Atomic, "the access of %s changed and its version went from %d to %d", after.ID, before.Version, after.Version)
-	case sourcesAlike(before.Access, after.Access):
-		w.fail(Once, "%s went to version %d with no change", after.ID, after.Version)
+	case partsAlike(before.Access, after.Access):
+		w.fail(Once, "%s went to version %d with no change: from %s to %s", after.ID, after.Version, describe(before.Access), describe(after.Access))
 	}
 	var cause record.Cause
 	announced := false
@@ -161,15 +168,17 @@ func answersAlike(a, b entitlement.Access, then entitlement.Time) bool {
 	return slices.Equal(a.Notices(), b.Notices()) && !differsAt(then) && !slices.ContainsFunc(append(a.Turns(then), b.Turns(then)...), differsAt)
 }
 
-// sourcesAlike reports whether a and b answer alike at all times, and so would
-// each of their sources alone: a change counts even while another purchase hides it.
-func sourcesAlike(a, b entitlement.Access) bool {
-	alone := func(whole entitlement.Access, id string) entitlement.Access {
-		whole.Sources = slices.DeleteFunc(slices.Clone(whole.Sources), func(s entitlement.Source) bool { return s.ID != id })
+// partsAlike reports whether a and b answer alike at all times, and so would
+// each plan of each source alone: a change counts even while another plan hides it.
+func partsAlike(a, b entitlement.Access) bool {
+	alone := func(whole entitlement.Access, of entitlement.Span) entitlement.Access {
+		source, _ := whole.Source(of.Source)
+		source.Holdings = slices.DeleteFunc(slices.Clone(source.Holdings), func(h entitlement.Holding) bool { return h.Plan != of.Plan })
+		whole.Sources = []entitlement.Source{source}
 		return whole
 	}
-	return answersAlike(a, b, 0) && !slices.ContainsFunc(slices.Concat(a.Sources, b.Sources), func(s entitlement.Source) bool {
-		return !answersAlike(alone(a, s.ID), alone(b, s.ID), 0)
+	return answersAlike(a, b, 0) && !slices.ContainsFunc(slices.Concat(a.Spans(), b.Spans()), func(s entitlement.Span) bool {
+		return !maps.Equal(a.Plans[s.Plan].Features, b.Plans[s.Plan].Features) || !answersAlike(alone(a, s), alone(b, s), 0)
 	})
 }
 

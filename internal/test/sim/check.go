@@ -1,9 +1,11 @@
 package sim
 
 import (
+	"cmp"
 	"context"
-	"maps"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -37,6 +39,7 @@ func (w *world) unfinishedEvent() string {
 
 // check makes the demands that must hold once faults have stopped and the stack has settled.
 func (w *world) check() {
+	findings := w.listFindings()
 	if id := w.unfinishedEvent(); id != "" {
 		event := read(w, record.NewEvent(id))
 		w.fail(Finished, "%s is still %s: %s", id, event.Status, event.Reason)
@@ -54,17 +57,31 @@ func (w *world) check() {
 	owned := map[string][]string{}
 	for _, id := range w.purchases {
 		owner := string(read(w, record.NewPurchase(id)).Owner.Account)
-		if rightful := w.rightfulOwners(id); owner == "" || !slices.Contains(rightful, owner) {
+		rightful := w.rightfulOwners(id)
+		if owner == "" && w.mayBeUnknown(id) {
+			continue
+		}
+		if !slices.Contains(rightful, owner) {
 			w.fail(Owner, "%s belongs to %q; want %q", id, owner, rightful)
 		}
 		owned[owner] = append(owned[owner], id)
 	}
-	for _, id := range slices.Concat(accounts, w.customers, w.sessions) {
+	for _, id := range slices.Concat(accounts, w.customers, w.purchases) {
 		w.checkAccount(id, owned[id])
+	}
+	for _, id := range w.purchases {
+		w.checkExplained(id, findings[id])
 	}
 	if unheard := w.audit.unheard(); len(unheard) > 0 {
 		w.fail(Notified, "the app was never told of %v", unheard)
 	}
+}
+
+// mayBeUnknown reports whether paidup need have no record of a purchase: it is
+// neither a subscription nor a Checkout, and gives nothing.
+func (w *world) mayBeUnknown(id string) bool {
+	o := w.orders[id]
+	return o != nil && o.kind != byCheckout && len(judgeOrder(o, w.orderPayment(id), w.audit.catalog.Catalog)[0].holdings) == 0
 }
 
 func (w *world) checkAccount(id string, purchases []string) {
@@ -79,54 +96,91 @@ func (w *world) checkAccount(id string, purchases []string) {
 			w.fail(Notified, "going by its notifications, %s has %v; it has %v", id, held, has)
 		}
 	}
-	var verdicts []verdict
+	var judged [][]verdict
 	for _, purchase := range purchases {
-		verdicts = append(verdicts, w.checkPurchase(purchase, stored.Notices()))
+		judged = append(judged, w.checkPurchase(purchase, stored.Notices()))
 	}
-	holdings := holdingsOf(verdicts, catalog.Catalog)
+	stackPasses(judged, catalog.Catalog)
 	for _, grant := range w.asked.grants {
 		if grant.account == id && !grant.revoked {
-			holdings = append(holdings, holding{plan: catalog.Plans[grant.plan], quantity: 1, until: grant.until})
+			judged = append(judged, []verdict{{holdings: []holding{{plan: grant.plan, quantity: 1, until: grant.until}}}})
 		}
 	}
-	holdings = append(holdings, holding{plan: entitlement.Plan{Features: catalog.Free}, until: forever})
-
-	// Access changes only where either side says that something begins or ends.
-	moments := []time.Time{w.shop.Now()}
-	for _, h := range holdings {
-		moments = append(moments, h.from, h.until)
-	}
-	for _, turn := range stored.Turns(0) {
-		moments = append(moments, turn.UTC())
-	}
-	for _, t := range moments {
-		if t.Before(w.shop.Now()) || t.Equal(forever) {
-			continue
-		}
-		got := map[string]int64{}
-		for name, feature := range stored.At(entitlement.At(t), catalog.Free) {
-			got[name] = feature.Limit
-		}
-		if want := limitsAt(holdings, t); !maps.Equal(got, want) {
-			w.fail(Access, "at %s, %s has %v; want %v. Its sources are %+v; want %+v", t.Format(time.DateTime), id, got, want, stored.Sources, verdicts)
-		}
+	if wrong := wrongAccess(stored.Access, judged, catalog.Catalog, w.shop.Now()); wrong != "" {
+		w.fail(Access, "%s has %s\n\tgot:  %s\n\twant: %v%s", id, wrong, describe(stored.Access), judged, w.retell(purchases...))
 	}
 }
 
-// checkPurchase checks a purchase's notices and payments, and says what access it should give.
-func (w *world) checkPurchase(id string, notices []entitlement.Notice) verdict {
-	var (
-		v        verdict
-		payments []stripefake.InvoiceState
-	)
-	if policy := w.audit.catalog.Policy; isSubscription(id) {
-		sub := w.shop.SubscriptionState(id)
-		v, payments = judgeSubscription(sub, policy), sub.Invoices
-	} else {
-		order := w.shop.OrderState(id)
-		v, payments = judgeOrder(order, policy), []stripefake.InvoiceState{{ID: id, PaymentState: order.PaymentState}}
+// wrongAccess describes the first feature that is out of its bounds, now or later, if any is.
+func wrongAccess(access entitlement.Access, judged [][]verdict, c entitlement.Catalog, now time.Time) string {
+	// Access changes only where either side says that something begins or ends.
+	moments := []time.Time{now}
+	for _, v := range slices.Concat(judged...) {
+		for _, h := range v.holdings {
+			moments = append(moments, h.from, h.until)
+		}
 	}
+	for _, turn := range access.Turns(0) {
+		moments = append(moments, turn.UTC())
+	}
+	moments = slices.DeleteFunc(moments, func(t time.Time) bool { return t.Before(now) || t.Equal(forever) })
+	slices.SortFunc(moments, time.Time.Compare)
+	for _, t := range slices.CompactFunc(moments, time.Time.Equal) {
+		has := access.At(entitlement.At(t), c.Free)
+		for _, name := range featureNames {
+			var got int64
+			if feature, on := has[name]; on {
+				got = cmp.Or(feature.Limit, unlimited)
+			}
+			if least, most := boundsAt(judged, c, name, t); got < least || got > most {
+				return fmt.Sprintf("%s of %s at %s; want from %s to %s", limitWords(got), name, t.Format(time.DateTime), limitWords(least), limitWords(most))
+			}
+		}
+	}
+	return ""
+}
 
+func describe(access entitlement.Access) string {
+	var parts []string
+	for _, span := range access.Spans() {
+		parts = append(parts, fmt.Sprint(span.Source, ": ", holding{plan: span.Plan, quantity: span.Quantity, until: span.Until.UTC()}))
+	}
+	for _, source := range access.Sources {
+		parts = append(parts, source.ID+" is "+string(source.Rule))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func limitWords(limit int64) string {
+	if limit == unlimited {
+		return "all"
+	}
+	return strconv.FormatInt(limit, 10)
+}
+
+// retell gives the policy and the purchases' diaries, to end a failure's detail.
+func (w *world) retell(purchases ...string) string {
+	text := fmt.Sprintf("\n\tpolicy: %+v", w.audit.catalog.Policy)
+	for _, id := range purchases {
+		text += "\n\t" + id + ":\n\t\t" + strings.Join(w.diary[id], "\n\t\t")
+	}
+	return text
+}
+
+// judged gives what a purchase may give, and its payments.
+func (w *world) judged(id string) ([]verdict, []stripefake.InvoiceState) {
+	c := w.audit.catalog.Catalog
+	if b := w.books[id]; b != nil {
+		sub := w.shop.SubscriptionState(id)
+		return judgeSubscription(b, sub, c), sub.Invoices
+	}
+	payment := w.orderPayment(id)
+	return judgeOrder(w.orders[id], payment, c), []stripefake.InvoiceState{payment}
+}
+
+// checkPurchase checks a purchase's notices and payments, and says what access it may give.
+func (w *world) checkPurchase(id string, notices []entitlement.Notice) []verdict {
+	verdicts, payments := w.judged(id)
 	var anyDisputed, latestDisputed bool
 	for _, payment := range payments {
 		w.checkPayment(id, payment)
@@ -141,11 +195,13 @@ func (w *world) checkPurchase(id string, notices []entitlement.Notice) verdict {
 			notice += string(n.Kind)
 		}
 	}
-	// A dispute of an earlier period's payment may give a notice or not.
-	if notice != v.notice || disputed && !anyDisputed || !disputed && latestDisputed {
-		w.fail(Access, "%s has the notice %q, and dispute_open is %t; want %q and %t", id, notice, disputed, v.notice, latestDisputed)
+	// A dispute may give a notice or not, if it is of an earlier period's payment or of an order that is not applied.
+	// That of a subscription's invoice is the subscription's.
+	latestDisputed = latestDisputed && !w.mayBeUnknown(id) && w.billedTo(id) == id
+	if !slices.ContainsFunc(verdicts, func(v verdict) bool { return v.notice == notice }) || disputed && !anyDisputed || !disputed && latestDisputed {
+		w.fail(Access, "%s has the notice %q, and dispute_open is %t; want %q and %t%s", id, notice, disputed, verdicts[0].notice, latestDisputed, w.retell(id))
 	}
-	return v
+	return verdicts
 }
 
 // checkPayment demands that every refund and dispute is in the history, however old its payment, and has been notified.

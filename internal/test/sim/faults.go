@@ -34,6 +34,8 @@ type climate struct {
 	// These apply to events. One that is muted is not in the Events API either.
 	Repeat, Thin, Late, Lose, Mute float64
 	IndexLag                       time.Duration
+	// PageSize, if set, cuts the pages of Stripe's lists short, so that a few purchases reach a second one.
+	PageSize int
 }
 
 type weather struct {
@@ -51,9 +53,9 @@ func (w *world) drawWeather() weather {
 		Ambush: pick(w, 0, .1, .4), Expire: pick(w, 0, .01),
 		Outage: pick(w, 0, .4), NotFound: pick(w, 0, 0, 0, .2),
 		Repeat: pick(w, 0, .3), Thin: pick(w, 0, .3, 1), Late: pick(w, 0, .3),
-		IndexLag: pick(w, time.Millisecond, time.Second, time.Minute),
+		IndexLag: pick(w, time.Millisecond, time.Second, time.Minute), PageSize: pick(w, 0, 2, 3),
 	}
-	if w.mode != Webhooks {
+	if w.mode == Daily || w.mode == CatchUp {
 		c.Lose = pick(w, .1, .4, .9)
 	}
 	if w.mode == Daily {

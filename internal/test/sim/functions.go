@@ -20,6 +20,13 @@ import (
 // maxProcessors is the cap on the queue's event source.
 const maxProcessors = 5
 
+// The receiver goes by the payload of these two, and passes over their thin forms, which are not sent.
+const (
+	// intentSucceeded comes with every payment, and matters only if it names a plan.
+	intentSucceeded = "payment_intent.succeeded"
+	noteCreated     = "credit_note.created"
+)
+
 // dispatch is Stripe deciding when, and how many times, to deliver a new event.
 func (w *world) dispatch(event stripefake.Event) {
 	if w.fault(w.weather.Lose) {
@@ -28,7 +35,7 @@ func (w *world) dispatch(event stripefake.Event) {
 	}
 	for more := true; more; more = w.fault(w.weather.Repeat) {
 		form, delay := event, w.upTo(time.Second)
-		if w.chance(w.weather.Thin) {
+		if w.chance(w.weather.Thin) && event.Type != intentSucceeded && event.Type != noteCreated {
 			form = event.Thin()
 		}
 		if w.fault(w.weather.Late) {
@@ -54,10 +61,11 @@ func (w *world) deliver(event stripefake.Event) {
 		}
 		return nil
 	}, func(ok bool) {
-		if ok {
-			w.acknowledged(event.ID)
-		} else {
+		switch {
+		case !ok:
 			w.after(w.upTo(time.Minute), func() { w.deliver(event) })
+		case event.Type != intentSucceeded || bytes.Contains(event.Body, []byte(planKey)):
+			w.acknowledged(event.ID)
 		}
 	})
 }

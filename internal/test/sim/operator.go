@@ -11,7 +11,6 @@ import (
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/reconcile"
 	"github.com/paidup-dev/paidup/internal/record"
-	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 )
 
 var operator = record.Actor{Operator: "simulator", Reason: "the seed said so"}
@@ -67,27 +66,7 @@ func (w *world) compare() {
 }
 
 func (w *world) pushCatalog() {
-	effect := func() entitlement.Effect { return pick(w, entitlement.Keep, entitlement.Revoke) }
-	type features = entitlement.Features
-	c := entitlement.Catalog{
-		AccountKey: accountKey,
-		Policy: entitlement.Policy{
-			RenewalLeeway: pick(w, day, 3*day), PastDueGrace: pick(w, 7*day, 10*day), PendingPayment: 14 * day,
-			Canceled: pick(w, entitlement.Revoke, entitlement.KeepPaidTime), WaivedPeriod: effect(),
-			FullRefund: pick(w, entitlement.Revoke, effect()), PartialRefund: effect(), OpenDispute: effect(), LostDispute: pick(w, entitlement.Revoke, effect()),
-		},
-		Free: features{"projects": entitlement.Limit(pick[int64](w, 1, 2))},
-		Plans: map[string]entitlement.Plan{
-			"basic":    {Match: []string{sample.Basic}, Features: features{"projects": entitlement.Limit(10)}},
-			"pro":      {Match: []string{sample.Pro}, Features: features{"export": entitlement.Unlimited, "projects": entitlement.Limit(pick[int64](w, 50, 60))}},
-			"seats":    {Match: []string{sample.Seat}, Features: features{"seats": entitlement.PerUnit}},
-			"pass":     {Match: []string{sample.Pass}, Duration: pick(w, 20*day, 30*day), Features: features{"pass": entitlement.Unlimited}},
-			"lifetime": {Match: []string{sample.Lifetime}, Features: features{"export": entitlement.Unlimited, "projects": entitlement.Limit(20)}},
-		},
-	}
-	if w.chance(.5) {
-		c.Plans["team"] = entitlement.Plan{Match: []string{sample.Unmapped}, Features: features{"team": entitlement.Unlimited}}
-	}
+	c := w.drawCatalog()
 	w.spawn("push", func(ctx context.Context, a *app.App) error {
 		w.log("pushes %+v", c.Policy)
 		_, err := a.Rollout.Push(ctx, c, rollout.Options{By: operator, Force: true})

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -9,23 +10,79 @@ import (
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 )
 
-// This file is a second statement of the access rules, over the stand-in's whole
-// state. It takes the catalogue's types from entitlement, and none of its code.
+// The oracle is a second statement of the access rules, over the story's books.
+// It takes the catalogue's types from entitlement, and none of its code.
 
 var forever = time.Date(9000, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-// verdict is what one purchase should give. The zero until is no access.
+// verdict is what one purchase should give, under one reading of the rules.
 type verdict struct {
-	until  time.Time
-	items  []stripefake.Item
-	notice string
-	// paidAt is set for an order.
+	holdings []holding
+	notice   string
+}
+
+// holding is a quantity of a plan for a stretch of time.
+type holding struct {
+	plan        string
+	quantity    int64
+	from, until time.Time
+	// paidAt is set for an order with no service period, which is a pass if its plan has a duration.
 	paidAt time.Time
+}
+
+func (h holding) String() string {
+	return fmt.Sprintf("%d %s to %s", h.quantity, h.plan, h.until.Format(time.DateTime))
+}
+
+func (v verdict) String() string { return fmt.Sprint(v.holdings, v.notice) }
+
+// choice is a question that the rules leave open. Either answer is right.
+type choice uint
+
+// reading answers each choice one way.
+type reading struct {
+	answered, yes choice
+	// others collects the readings that answer some choice the other way.
+	others *[]reading
+}
+
+func (r *reading) either(c choice) bool {
+	if r.answered&c == 0 {
+		r.answered |= c
+		*r.others = append(*r.others, reading{r.answered, r.yes | c, r.others})
+	}
+	return r.yes&c != 0
+}
+
+// everyReading judges once for each way of answering the choices that come up.
+func everyReading(judge func(*reading) verdict) []verdict {
+	var (
+		verdicts []verdict
+		readings []reading
+	)
+	readings = append(readings, reading{others: &readings})
+	for i := 0; i < len(readings); i++ {
+		v := judge(new(readings[i]))
+		if !slices.ContainsFunc(verdicts, func(seen verdict) bool { return seen.notice == v.notice && slices.Equal(seen.holdings, v.holdings) }) {
+			verdicts = append(verdicts, v)
+		}
+	}
+	return verdicts
+}
+
+// planOf gives the plan that a price or a product matches, or "".
+func planOf(c entitlement.Catalog, price string) string {
+	for name, plan := range c.Plans {
+		if slices.Contains(plan.Match, price) || slices.Contains(plan.Match, prices[price].Product) {
+			return name
+		}
+	}
+	return ""
 }
 
 func paidCharge(payment stripefake.PaymentState) stripefake.ChargeState {
 	for _, charge := range payment.Charges {
-		if charge.Status == "succeeded" {
+		if charge.Captured {
 			return charge
 		}
 	}
@@ -65,205 +122,118 @@ func takenBack(payment stripefake.PaymentState, policy entitlement.Policy) bool 
 	return slices.Contains(effects, entitlement.Revoke)
 }
 
-func judgeOrder(order stripefake.OrderState, policy entitlement.Policy) verdict {
+// judgeOrder says what an order gives. The rules leave no choice about that, but do not name every notice.
+func judgeOrder(o *order, payment stripefake.InvoiceState, c entitlement.Catalog) []verdict {
 	switch {
-	case order.IntentStatus == "processing":
-		return verdict{notice: "payment_pending"}
-	case order.PaymentStatus == "unpaid":
-		return verdict{notice: "payment_failed"}
-	case takenBack(order.PaymentState, policy):
-		return verdict{}
+	case o.kind != byCheckout && c.Policy.OtherPayments == entitlement.Ignore:
+		return []verdict{{}}
+	case payment.Status == "paid" && takenBack(payment.PaymentState, c.Policy):
+		return []verdict{{}}
+	case payment.Status == "paid":
+		return []verdict{{holdings: o.holdings(cmp.Or(paidCharge(payment.PaymentState).Created, payment.PaidAt), c)}}
 	}
-	return verdict{until: forever, items: order.Items, paidAt: cmp.Or(paidCharge(order.PaymentState).Created, order.Created)}
-}
-
-// servicePeriod gives the end of the period that an invoice opens, and the items that it bills for it.
-func servicePeriod(invoice stripefake.InvoiceState) (end time.Time, items []stripefake.Item) {
-	for _, line := range invoice.Lines {
-		if !line.Proration {
-			end, items = line.PeriodEnd, append(items, stripefake.Item{Price: line.Price, Quantity: line.Quantity})
-		}
+	unpaid := []verdict{{notice: "payment_failed"}}
+	if payment.IntentStatus == "processing" || payment.IntentStatus == "requires_capture" || payment.Status == "draft" ||
+		payment.Status == "open" && payment.AttemptCount == 0 {
+		unpaid[0].notice = "payment_pending"
 	}
-	return end, items
-}
-
-func givenUp(invoice stripefake.InvoiceState) bool {
-	return invoice.Status == "void" || invoice.Status == "uncollectible"
-}
-
-func waived(invoice stripefake.InvoiceState) bool {
-	return invoice.BillingReason == "subscription_cycle" && givenUp(invoice)
-}
-
-// account is what a subscription's invoices add up to.
-type account struct {
-	// current opened the present period.
-	current stripefake.InvoiceState
-	// paidThrough is zero if nothing was paid, or if the last payment was taken back.
-	paidThrough       time.Time
-	everPaid, revoked bool
-	items             []stripefake.Item
-}
-
-func addUp(sub stripefake.SubscriptionState, policy entitlement.Policy) account {
-	a := account{items: sub.Items}
-	var lastPaid []stripefake.Item
-	for _, invoice := range sub.Invoices {
-		end, items := servicePeriod(invoice)
-		paid, revoked := invoice.Status == "paid", takenBack(invoice.PaymentState, policy)
-		if end.IsZero() { // A change of plan.
-			firstDebit := invoice.IntentStatus == "processing" && invoice.AttemptCount == 1
-			if revoked || !paid && !firstDebit {
-				a.items = lastPaid
-			}
-			continue
-		}
-		a.current = invoice
-		switch {
-		case paid && revoked:
-			a.paidThrough, a.revoked = time.Time{}, true
-		case paid:
-			a.paidThrough, a.revoked = end, false
-		// Giving up on the last period to begin is no gift of it.
-		case waived(invoice) && policy.WaivedPeriod == entitlement.Keep && end.Before(sub.PeriodEnd):
-			a.paidThrough, a.revoked = end, false
-		}
-		if paid {
-			a.everPaid, a.items, lastPaid = true, sub.Items, items
-		}
+	if o.kind != byCheckout {
+		unpaid = append(unpaid, verdict{})
 	}
-	return a
+	if payment.IntentStatus == "requires_action" {
+		unpaid = append(unpaid, verdict{notice: "payment_pending"})
+	}
+	return unpaid
 }
 
-func judgeSubscription(sub stripefake.SubscriptionState, policy entitlement.Policy) verdict {
-	a := addUp(sub, policy)
-	v := verdict{items: a.items}
-	until := func(t time.Time, extra time.Duration) {
-		if !t.IsZero() {
-			v.until = t.Add(extra)
-		}
-	}
-	neverPaid := !a.everPaid && sub.Invoices[0].Status == "void"
-	switch sub.Status {
-	case "trialing":
-		until(sub.TrialEnd, policy.RenewalLeeway)
-	case "active":
-		current, forgiven := a.current, waived(a.current) || sub.PauseBehavior != ""
-		switch {
-		case neverPaid:
-			v.notice = "payment_failed"
-		case current.Status == "paid" && a.revoked:
-		case forgiven && policy.WaivedPeriod == entitlement.Keep:
-			until(sub.PeriodEnd, policy.RenewalLeeway)
-		case forgiven:
-			until(a.paidThrough, 0)
-		case current.IntentStatus == "processing":
-			until(sub.PeriodStart, policy.PendingPayment)
-			v.notice = "payment_pending"
-		case current.Status == "open" && sub.DaysUntilDue > 0:
-			until(current.DueDate, policy.PastDueGrace)
-		case !a.revoked:
-			until(cmp.Or(a.paidThrough, sub.PeriodStart), policy.RenewalLeeway)
-		}
-	case "past_due":
-		if v.notice = "payment_failed"; !neverPaid {
-			until(a.paidThrough, policy.PastDueGrace)
-		}
-	case "incomplete":
-		v.notice = "payment_required"
-	case "unpaid":
-		v.notice = "payment_failed"
-	case "canceled":
-		if policy.Canceled == entitlement.KeepPaidTime {
-			until(a.paidThrough, 0)
-		}
-	}
-	if !sub.CancelAt.IsZero() && sub.CancelAt.Before(v.until) {
-		v.until = sub.CancelAt
-	}
-	return v
-}
-
-// holding is a quantity of a plan for a stretch of time.
-type holding struct {
-	plan        entitlement.Plan
-	quantity    int64
-	from, until time.Time
-}
-
-// holdingsOf lays out one account's purchases, given oldest first. The simulator's catalogues match by price alone.
-func holdingsOf(verdicts []verdict, catalog entitlement.Catalog) []holding {
+// holdings is what the order gives once it is paid.
+func (o *order) holdings(paidAt time.Time, c entitlement.Catalog) []holding {
 	var holdings []holding
-	passesEnd := map[string]time.Time{}
-	for _, v := range slices.SortedStableFunc(slices.Values(verdicts), func(a, b verdict) int { return a.paidAt.Compare(b.paidAt) }) {
-		for _, item := range v.items {
-			for name, plan := range catalog.Plans {
-				if !slices.Contains(plan.Match, item.Price) {
-					continue
-				}
-				h := holding{plan: plan, quantity: item.Quantity, until: v.until}
-				if plan.Duration > 0 {
-					h.from = slices.MaxFunc([]time.Time{v.paidAt, passesEnd[name]}, time.Time.Compare)
-					h.until = h.from.Add(plan.Duration * time.Duration(item.Quantity))
-					passesEnd[name] = h.until
-				}
-				holdings = append(holdings, h)
-			}
+	for _, s := range o.sales {
+		h := holding{plan: planOf(c, s.Price), quantity: s.Quantity, from: s.from, until: s.until}
+		if s.until.IsZero() {
+			h.until, h.paidAt = forever, paidAt
 		}
+		if h.plan != "" && (o.kind == byCheckout || c.Policy.OtherPayments == entitlement.Apply) {
+			holdings = append(holdings, h)
+		}
+	}
+	if len(holdings) == 0 && o.plan != "" {
+		return []holding{{plan: o.plan, quantity: 1, until: forever, paidAt: paidAt}}
 	}
 	return holdings
 }
 
-// limitsAt gives each feature's limit, which is zero for one that is simply on.
-// No feature in the simulator's catalogues is both fixed and counted.
-func limitsAt(holdings []holding, t time.Time) map[string]int64 {
-	limits := map[string]int64{}
-	for _, h := range holdings {
-		if t.Before(h.from) || !t.Before(h.until) {
-			continue
-		}
-		for name, allowance := range h.plan.Features {
-			if allowance == entitlement.PerUnit {
-				limits[name] += h.quantity
-			} else {
-				limits[name] = max(limits[name], int64(allowance.Base))
+// stackPasses gives each of an account's passes its span, after the one before it
+// of the same plan. Quantity multiplies a pass's time unless it multiplies a limit.
+func stackPasses(purchases [][]verdict, c entitlement.Catalog) {
+	var passes []*holding
+	for _, verdicts := range purchases {
+		for i, h := range verdicts[0].holdings {
+			if !h.paidAt.IsZero() && c.Plans[h.plan].Duration > 0 {
+				passes = append(passes, &verdicts[0].holdings[i])
 			}
 		}
 	}
-	return limits
+	slices.SortStableFunc(passes, func(a, b *holding) int { return a.paidAt.Compare(b.paidAt) })
+	ends := map[string]time.Time{}
+	for _, h := range passes {
+		length := c.Plans[h.plan].Duration
+		if h.plan != "class" {
+			length *= time.Duration(h.quantity)
+		}
+		h.from = latest(h.paidAt, ends[h.plan])
+		h.until = h.from.Add(length)
+		ends[h.plan] = h.until
+	}
 }
 
-// rightfulOwners lists whose a purchase may be. There is one answer, unless it
-// rests on a deleted customer's metadata: then it is whichever was last seen.
-func (w *world) rightfulOwners(id string) []string {
-	named := func(session string) string {
-		if session == "" {
-			return ""
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
+
+func earliest(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }
+
+// amount is how much there is of one feature, by the form in which it was given.
+type amount struct{ fixed, units, added int64 }
+
+// unlimited stands for the limit of a feature that is simply on. It is above any that a story reaches.
+const unlimited = 1 << 30
+
+func (a amount) plus(b amount) amount {
+	return amount{max(a.fixed, b.fixed), a.units + b.units, a.added + b.added}
+}
+
+func (a amount) limit() int64 { return min(max(a.fixed, a.units)+a.added, unlimited) }
+
+func amountOf(allowance entitlement.Allowance, quantity int64) amount {
+	switch allowance {
+	case entitlement.Unlimited:
+		return amount{fixed: unlimited}
+	case entitlement.PerUnit:
+		return amount{units: quantity}
+	}
+	return amount{fixed: int64(allowance.Base), added: allowance.Add * quantity}
+}
+
+// boundsAt gives the least and the most of a feature that an account's purchases may give at t, where zero is none.
+func boundsAt(purchases [][]verdict, c entitlement.Catalog, feature string, t time.Time) (least, most int64) {
+	low := amountOf(c.Free[feature], 1)
+	high := low
+	for _, verdicts := range purchases {
+		var lowest, highest amount
+		for i, v := range verdicts {
+			var a amount
+			for _, h := range v.holdings {
+				if !t.Before(h.from) && t.Before(h.until) {
+					a = a.plus(amountOf(c.Plans[h.plan].Features[feature], h.quantity))
+				}
+			}
+			if i == 0 {
+				lowest = a
+			}
+			lowest = amount{min(lowest.fixed, a.fixed), min(lowest.units, a.units), min(lowest.added, a.added)}
+			highest = amount{max(highest.fixed, a.fixed), max(highest.units, a.units), max(highest.added, a.added)}
 		}
-		if s := w.shop.OrderState(session); s.Status == "complete" {
-			return cmp.Or(s.Metadata[accountKey], s.ClientReferenceID)
-		}
-		return ""
+		low, high = low.plus(lowest), high.plus(highest)
 	}
-	var own, customerID string
-	if isSubscription(id) {
-		sub := w.shop.SubscriptionState(id)
-		own, customerID = cmp.Or(sub.Metadata[accountKey], named(sub.Session)), sub.Customer
-	} else {
-		own, customerID = named(id), w.shop.OrderState(id).Customer
-	}
-	if owner := cmp.Or(w.linkOf(id), own, w.linkOf(customerID)); owner != "" || customerID == "" {
-		return []string{cmp.Or(owner, id)}
-	}
-	customer, first := w.shop.CustomerState(customerID), ""
-	for _, session := range customer.Sessions {
-		first = cmp.Or(first, named(session))
-	}
-	owners := []string{cmp.Or(customer.Metadata[accountKey], first, customerID)}
-	if customer.Deleted {
-		for _, was := range w.timeline.values[aspect{customerID, "name"}] {
-			owners = append(owners, was.value)
-		}
-	}
-	return owners
+	return low.limit(), high.limit()
 }

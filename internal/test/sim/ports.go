@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -105,7 +106,12 @@ func (p stripePort) RoundTrip(r *http.Request) (res *http.Response, err error) {
 			return nil
 		}
 		// The caller's timeouts run on the real clock, which must decide nothing.
-		res, err = w.shop.RoundTrip(r.WithContext(context.Background())) //nolint:bodyclose // The caller closes it.
+		sent := r.Clone(context.Background())
+		if query := sent.URL.Query(); query.Has("limit") && w.weather.PageSize > 0 && r.URL.Path != "/v1/events" {
+			query.Set("limit", strconv.Itoa(w.weather.PageSize))
+			sent.URL.RawQuery = query.Encode()
+		}
+		res, err = w.shop.RoundTrip(sent) //nolint:bodyclose // The caller closes it.
 		return err
 	})
 	if err == nil {

@@ -13,6 +13,10 @@ const (
 	choreGap = 31 * time.Minute
 	// maxSettling bounds the passes of chores that may follow a storm.
 	maxSettling = 6
+	// rounds is enough for a subscription to be bought, renewed twice and then disputed.
+	rounds = 4
+	// calmSteps makes a calm seed cost about as much as a stormy one.
+	calmSteps = 30
 )
 
 // install sets a new stack up. Under the daily comparison Stripe may have
@@ -29,6 +33,43 @@ func (w *world) install() {
 	w.drain()
 	w.chores(false)
 	w.drain()
+}
+
+func (w *world) weatherStorms() {
+	for round := 0; round < rounds && w.failure == nil; round++ {
+		if round > 0 {
+			w.skipAhead()
+		}
+		w.storm()
+		w.settle()
+		w.check()
+	}
+}
+
+// liveCalmly follows one purchase at a time, for as long as it has some life in it.
+func (w *world) liveCalmly() {
+	for step := 0; step < calmSteps && w.failure == nil; step++ {
+		gap, live := w.upTo(pick(w, time.Hour, 5*day)), false
+		if w.books[w.focus] != nil {
+			sub := w.shop.SubscriptionState(w.focus)
+			left := sub.PeriodEnd.Sub(w.now)
+			if live = !ended(sub) && sub.Status != "unpaid"; live && left > 0 && w.chance(.3) {
+				gap = left + w.upTo(time.Hour)
+			}
+		}
+		w.wait(gap, func() {
+			switch {
+			case w.focus == "" || !live && w.chance(.4):
+				w.actOn("")
+			case w.chance(.05):
+				w.pushCatalog()
+			default:
+				w.actOn(w.focus)
+			}
+		})
+		w.settle()
+		w.check()
+	}
 }
 
 // storm packs customers' doings, operators' commands and the reconciler into a
@@ -70,7 +111,7 @@ func (w *world) settle() {
 		// So is a walk through the events.
 		w.wait(choreGap, w.tick)
 		w.wait(choreGap, w.tick)
-	case Webhooks:
+	case Webhooks, Calm:
 	}
 	for pass := 0; pass == 0 || pass < maxSettling && w.unsettled(); pass++ {
 		// Only Stripe's denying an object may make a dead letter, and that needs a person.
@@ -101,7 +142,7 @@ func (w *world) redrive() {
 func (w *world) skipAhead() {
 	gap := w.upTo(pick(w, time.Hour, 10*day, 35*day))
 	if subs := w.subscriptions(); len(subs) > 0 && w.chance(.7) {
-		if left := w.shop.PeriodEnd(pick(w, subs...)).Sub(w.now); left > 0 && left < 35*day {
+		if left := w.shop.PeriodEnd(pick(w, subs...)).Sub(w.now); left > 0 && (left < 35*day || w.chance(.3)) {
 			gap = left + w.upTo(time.Hour)
 		}
 	}

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/app"
-	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 )
 
@@ -32,10 +31,12 @@ const (
 	CatchUp Mode = "catch-up only"
 	// Webhooks loses no delivery, and never lists anything at Stripe.
 	Webhooks Mode = "webhooks only"
+	// Calm has no faults, and long stories that are checked after every step. It tries the rules.
+	Calm Mode = "calm"
 )
 
-// ModeOf gives each mode every third seed.
-func ModeOf(seed uint64) Mode { return [...]Mode{Daily, CatchUp, Webhooks}[seed%3] }
+// ModeOf gives each mode every fourth seed.
+func ModeOf(seed uint64) Mode { return [...]Mode{Daily, CatchUp, Webhooks, Calm}[seed%4] }
 
 // Check names one of the checker's demands.
 type Check string
@@ -49,6 +50,7 @@ const (
 	Finished     Check = "finished"
 	Owner        Check = "owner"
 	Access       Check = "access"
+	Explained    Check = "explained"
 	History      Check = "history"
 	Notified     Check = "notified"
 	Catalog      Check = "catalogue"
@@ -87,13 +89,10 @@ func (t Tally) String() string {
 func Run(seed uint64, trace io.Writer) (Tally, *Failure) {
 	w := newWorld(seed, trace)
 	w.install()
-	for round := 0; round < rounds && w.failure == nil; round++ {
-		if round > 0 {
-			w.skipAhead()
-		}
-		w.storm()
-		w.settle()
-		w.check()
+	if w.mode == Calm {
+		w.liveCalmly()
+	} else {
+		w.weatherStorms()
 	}
 	w.tally.Purchases = len(w.purchases)
 	return w.tally, w.failure
@@ -129,9 +128,6 @@ func RunMany(from, count uint64) (total Tally, first *Failure) {
 	return total, first
 }
 
-// rounds is enough for a subscription to be bought, renewed twice and then disputed.
-const rounds = 4
-
 // world is one seed's run.
 type world struct {
 	seed    uint64
@@ -161,7 +157,8 @@ func newWorld(seed uint64, trace io.Writer) *world {
 	w := &world{seed: seed, mode: ModeOf(seed), rand: rand.New(rand.NewPCG(seed, 0)), trace: trace, timeline: newTimeline(), audit: newAudit()}
 	w.now, w.parked = time.Date(2027, time.January, 1, 9, 0, 0, 0, time.UTC), make(chan struct{})
 	w.asked.links = map[string][]*linkRequest{}
-	w.shop = sample.Shop(w.clock)
+	w.shop, w.story = newShop(w.clock), newStory()
+	w.ignoresOtherPayments = w.chance(.1)
 	w.table = newTable(w.clock, w.indexLag)
 	w.dead = &fifo{now: w.clock}
 	w.queue = &fifo{now: w.clock, deadLetters: w.dead}

@@ -12,8 +12,8 @@ import (
 
 func TestSeeds(t *testing.T) {
 	seeds, err := strconv.ParseUint(cmp.Or(os.Getenv("SIM_SEEDS"), "30"), 10, 64)
-	if err != nil || seeds < 3 {
-		t.Fatalf("SIM_SEEDS is %q; it must be a number, and at least 3 to cover each mode", os.Getenv("SIM_SEEDS"))
+	if err != nil || seeds < 4 {
+		t.Fatalf("SIM_SEEDS is %q; it must be a number, and at least 4 to cover each mode", os.Getenv("SIM_SEEDS"))
 	}
 	tally, failure := RunMany(1, seeds)
 	if failure != nil {

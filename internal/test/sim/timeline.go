@@ -49,7 +49,7 @@ func (w *world) observe() {
 		}
 		t.moment, t.changes[id] = t.moment+1, changes
 		var customer string
-		if isSubscription(id) {
+		if w.books[id] != nil {
 			sub := w.shop.SubscriptionState(id)
 			customer = sub.Customer
 			t.note(id, "terms", terms(sub.Status, sub.PeriodEnd.Unix(), max(sub.CancelAt.Unix(), 0), sub.Items, sub.Metadata[accountKey]))
@@ -57,9 +57,9 @@ func (w *world) observe() {
 				t.notePayment(invoice.ID, invoice.Status == "paid", invoice.PaymentState)
 			}
 		} else {
-			order := w.shop.OrderState(id)
-			customer = order.Customer
-			t.notePayment(id, order.PaymentStatus != "unpaid", order.PaymentState)
+			payment := w.orderPayment(id)
+			customer = w.orders[id].customer
+			t.notePayment(id, payment.Status == "paid", payment.PaymentState)
 		}
 		if customer != "" {
 			if c := w.shop.CustomerState(customer); !c.Deleted {
@@ -125,7 +125,7 @@ func (w *world) advancePayment(place string, payment entitlement.Payment, readSi
 }
 
 func (w *world) advancePurchase(p *record.Purchase, readSince int) {
-	const place = "purchase"
+	place := "purchase " + p.ID
 	if sub := p.Subscription; sub != nil {
 		var items []stripefake.Item
 		for _, item := range sub.Items {
@@ -134,7 +134,7 @@ func (w *world) advancePurchase(p *record.Purchase, readSince int) {
 		w.advance(place, p.ID, "terms", terms(string(sub.Status), int64(sub.PeriodEnd), int64(sub.CancelAt), items, string(p.Names.Subscription)), readSince)
 	}
 	if p.Customer != "" && !p.Names.CustomerDeleted {
-		w.advance(place+" "+p.ID, p.Customer, "name", string(p.Names.Customer), readSince)
+		w.advance(place, p.Customer, "name", string(p.Names.Customer), readSince)
 	}
 	for _, payment := range p.Payments() {
 		w.advancePayment(place, payment, readSince)

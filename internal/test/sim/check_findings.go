@@ -1,0 +1,137 @@
+package sim
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/paidup-dev/paidup/internal/app"
+	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
+)
+
+// listFindings asks, as support would, for the kinds of finding that name each purchase.
+func (w *world) listFindings() map[string][]entitlement.ProblemKind {
+	kinds := map[string][]entitlement.ProblemKind{}
+	w.wait(w.weather.IndexLag, func() {
+		w.spawn("findings", func(ctx context.Context, a *app.App) error {
+			findings, err := a.Desk.Findings(ctx, 0)
+			for _, finding := range findings {
+				for _, id := range finding.Purchases {
+					kinds[id] = append(kinds[id], finding.Kind)
+				}
+			}
+			return err
+		}, nil)
+	})
+	return kinds
+}
+
+// checkExplained demands that money is never silent, and that no alarm is false.
+// It goes by what the account is given, which the check on access has held to its bounds.
+func (w *world) checkExplained(id string, findings []entitlement.ProblemKind) {
+	var until time.Time
+	for _, span := range read(w, record.NewAccount(read(w, record.NewPurchase(id)).Owner.Account)).Spans() {
+		if span.Source == id {
+			until = latest(until, span.Until.UTC())
+		}
+	}
+	has := func(kind entitlement.ProblemKind) bool { return slices.Contains(findings, kind) }
+	var paid, active, falseAlarm bool
+	if b := w.books[id]; b != nil {
+		sub := w.shop.SubscriptionState(id)
+		// Finding that access has run out takes a read. A new owner or catalogue can put that read in the past, and then it is not made.
+		missedRead := w.audit.restated[id] && !until.IsZero()
+		paid, active = w.paidAhead(b, sub) && !missedRead, w.activeWithNoExcuse(b, sub) && !missedRead
+		live := sub.Status == "active" || sub.Status == "trialing"
+		falseAlarm = has("active_without_access") && (!live || until.After(w.now.Add(2*time.Hour))) ||
+			has("paid_without_access") && !slices.ContainsFunc(sub.Invoices, w.stands)
+	} else {
+		paid = w.orderPaidAhead(id)
+		falseAlarm = has("active_without_access") || has("paid_without_access") && (until.After(w.now) || !w.stands(w.orderPayment(id)))
+	}
+	// What the clock has done since the last chores is not yet due to be found.
+	silent := until.Before(w.now.Add(-choreGap)) && !has("paid_without_access") && !has("active_without_access") && !has("unmapped_price")
+	switch {
+	case silent && paid:
+		w.fail(Explained, "a payment for %s stands, gives nothing and has no finding%s", id, w.retell(id))
+	case silent && active:
+		w.fail(Explained, "Stripe calls %s active, and it gives nothing and has no finding%s", id, w.retell(id))
+	case falseAlarm:
+		w.fail(Explained, "%s gives access until %s, and should not have the findings %v%s", id, until, findings, w.retell(id))
+	}
+}
+
+// stands reports whether something was paid, and no refund or dispute has revoked it.
+func (w *world) stands(payment stripefake.InvoiceState) bool {
+	return payment.Status == "paid" && !takenBack(payment.PaymentState, w.audit.catalog.Policy)
+}
+
+// kept reports whether a payment stands, and Stripe holds money for it.
+func (w *world) kept(payment stripefake.InvoiceState) bool {
+	charge := paidCharge(payment.PaymentState)
+	lost := slices.ContainsFunc(charge.Disputes, func(d stripefake.DisputeState) bool { return d.Status == "lost" })
+	return w.stands(payment) && charge.Refundable > 0 && !lost
+}
+
+// paidAhead reports whether money is kept for time on a subscription that has not yet run out.
+// A payment made before a cancellation does not count.
+func (w *world) paidAhead(b *book, sub stripefake.SubscriptionState) bool {
+	var terms []*term
+	for _, bill := range b.bills {
+		if bill.invoice == "" {
+			continue
+		}
+		invoice := w.shop.InvoiceState(bill.invoice)
+		if invoice.Status != "paid" {
+			continue
+		}
+		// What was traded in, or replaced, is no longer what the money is for.
+		terms = slices.DeleteFunc(terms, func(t *term) bool {
+			return slices.ContainsFunc(bill.terms, func(later *term) bool { return later.slot == t.slot })
+		})
+		if w.kept(invoice) && (!ended(sub) || paidCharge(invoice.PaymentState).Created.After(sub.EndedAt)) {
+			terms = append(terms, bill.terms...)
+		}
+	}
+	return slices.ContainsFunc(terms, func(t *term) bool {
+		return t.until.After(w.now) && t.Price != usage && t.Quantity > 0 && planOf(w.audit.catalog.Catalog, t.Price) != ""
+	})
+}
+
+// activeWithNoExcuse reports whether Stripe calls a subscription active or trialing,
+// and no refund, dispute, failed first payment or setting could explain its giving nothing.
+func (w *world) activeWithNoExcuse(b *book, sub stripefake.SubscriptionState) bool {
+	c := w.audit.catalog.Catalog
+	if !slices.ContainsFunc(b.items, func(it heldItem) bool { return planOf(c, it.Price) != "" }) {
+		return false
+	}
+	if sub.Status == "trialing" {
+		return !b.unfinishedSetup || c.Policy.UnfinishedTrial != entitlement.Revoke
+	}
+	waives := c.Policy.WaivedPeriod == entitlement.Revoke
+	return sub.Status == "active" && (!waives || sub.PauseBehavior == "") && !slices.ContainsFunc(sub.Invoices, func(invoice stripefake.InvoiceState) bool {
+		return takenBack(invoice.PaymentState, c.Policy) || givenUp(invoice) && (waives || invoice.ID == b.bills[0].invoice)
+	})
+}
+
+// orderPaidAhead reports whether money is kept for an order that paidup must have seen, and whose time has not run out.
+func (w *world) orderPaidAhead(id string) bool {
+	o, payment, c := w.orders[id], w.orderPayment(id), w.audit.catalog.Catalog
+	if !w.kept(payment) || o.kind != byCheckout && c.Policy.OtherPayments == entitlement.Ignore {
+		return false
+	}
+	if o.kind == byIntent && o.plan == "" {
+		return w.mode == Daily // Only the comparison finds it.
+	}
+	c.Policy.OtherPayments = entitlement.Apply
+	holdings := o.holdings(paidCharge(payment.PaymentState).Created, c)
+	if len(holdings) == 0 {
+		return o.kind != byExtras
+	}
+	return slices.ContainsFunc(holdings, func(h holding) bool {
+		length := c.Plans[h.plan].Duration
+		return h.until.After(w.now) && (length == 0 || h.paidAt.Add(length).After(w.now))
+	})
+}

@@ -105,6 +105,8 @@ func (b books) judge(i int) billed {
 		entry.standing = forgone
 	case invoice.State == Draft, invoice.State == Open, invoice.State == Processing && invoice.Attempts <= 1:
 		entry.standing = onItsWay
+	case invoice.State == Processing && invoice.Reason == FirstInvoice:
+		entry.standing = onItsWay // The attempts before were by card, since a failed debit voids a first invoice.
 	case b.SendInvoice && invoice.Outstanding():
 		entry.standing = onItsWay // Stripe says when it is overdue, by the subscription's status.
 	}
@@ -183,7 +185,7 @@ func (b books) firstDue() Time {
 }
 
 // paidTime is how far an item is paid for. One with no standing line of its own goes
-// with the first of the others to end. Usage is paid for up to its oldest unpaid bill.
+// with the first to end of those that it may have replaced. Usage is paid for up to its oldest unpaid bill.
 func (b books) paidTime(item Item) Time {
 	owed := earliest(b.usage, func(u billed) Time {
 		if item.Metered && (u.invoice.Outstanding() || u.standing == forgone) {
@@ -200,7 +202,15 @@ func (b books) paidTime(item Item) Time {
 	case b.inArrears():
 		return b.PeriodStart
 	}
+	if item.Price != "" && !item.Metered {
+		standing = slices.DeleteFunc(standing, b.stillHeld)
+	}
 	return earliest(standing, func(l billed) Time { return l.Until })
+}
+
+// stillHeld reports whether the subscription has the line's price now.
+func (b books) stillHeld(l billed) bool {
+	return slices.ContainsFunc(b.Items, func(item Item) bool { return item.Price == l.Price })
 }
 
 // earliest is the least of the lines' times that is set, or zero.

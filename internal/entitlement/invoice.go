@@ -87,7 +87,24 @@ func (s Subscription) NeedsOlderInvoices() bool {
 	case !s.Status.Known(), s.Status == Incomplete, s.Status == IncompleteExpired:
 		return false
 	}
-	return !s.startsAfresh(s.Invoices[0]) || slices.ContainsFunc(s.Items, s.mayBePaidEarlier)
+	return !s.startsAfresh(s.Invoices[0]) || slices.ContainsFunc(s.Items, s.mayBePaidEarlier) || s.creditsOlderLine()
+}
+
+// creditsOlderLine reports whether an invoice would fall with a line that it credits, and that line's own invoice is not held.
+func (s Subscription) creditsOlderLine() bool {
+	var held []Line
+	for _, invoice := range s.Invoices {
+		sold, credits := invoice.net()
+		for _, credit := range credits {
+			beyond := slices.ContainsFunc(sold, func(l Line) bool { return l.Until > credit.Until })
+			found := slices.ContainsFunc(held, func(l Line) bool { return credit.replaces(l) && l.Until > credit.From })
+			if !beyond && !found && s.Invoices[0].Created.Add(credit.Interval.longest()) > credit.Until {
+				return true
+			}
+		}
+		held = append(held, sold...)
+	}
+	return false
 }
 
 // startsAfresh reports whether no older invoice for the same items can bear on access.
@@ -111,7 +128,7 @@ func (s Subscription) mayBePaidEarlier(item Item) bool {
 	for _, invoice := range s.Invoices {
 		for _, line := range invoice.Lines {
 			// A renewal bills every item on its interval, so an item that it lacks was added since.
-			renewedTogether := invoice.Reason == Renewal && line.Interval == item.Interval && s.startsAfresh(invoice)
+			renewedTogether := invoice.Reason == Renewal && line.From >= invoice.PeriodStart && line.Interval == item.Interval && s.startsAfresh(invoice)
 			if renewedTogether || line.Price == item.Price && invoice.clean() {
 				return false
 			}

@@ -131,8 +131,12 @@ func (b books) canceled() verdict {
 
 // lastPaid is the items whose lines stand. Usage costs nothing in advance, so it goes with them.
 func (b books) lastPaid() (items []Item) {
-	for _, l := range b.where(billed.stands) {
-		items = append(items, l.Item)
+	standing := b.where(billed.stands)
+	for _, l := range standing {
+		// An item that was dropped, and whose time ran out while another's went on, has no part in a later grace.
+		if b.stillHeld(l) || l.Until >= max(b.PeriodStart, b.unsettledSince()) || !slices.ContainsFunc(standing, func(other billed) bool { return other.Until > l.Until }) {
+			items = append(items, l.Item)
+		}
 	}
 	for _, item := range b.Items {
 		if item.Metered && b.paidTime(item) != 0 {

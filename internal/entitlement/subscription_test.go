@@ -290,28 +290,42 @@ func TestLinesPayForTheirOwnItemsAndTime(t *testing.T) {
 	trial := bill(FirstInvoice, Paid, "01-01", "01-15")
 	trial.Lines[0].Amount = 0
 
+	toMonthly := bill(PlanChange, Paid, "02-15", "03-15")
+	toMonthly.Credits = []Line{line(proYear, on("02-15"), on("2027-01-01"))}
+	basicYear := Item{Price: "price_basic_year", Product: "prod_basic", Quantity: 1, Interval: annual}
+	carriesChange := addOn(Paid).refunded(10000, "succeeded")
+	carriesChange.Lines = append(carriesChange.Lines, line(basicYear, on("02-15"), on("2027-01-01")))
+	carriesChange.Credits = toMonthly.Credits
+	secondTry := january(Processing)
+	secondTry.Attempts = 2
+
 	type until = map[Item]Time
 	for name, c := range map[string]struct {
 		sub  Subscription
 		want until
 	}{
-		"to yearly by prorations":     {switched(Active, paid, toYearly), until{proYear: on("2027-01-04")}},
-		"its renewal is a draft":      {subscribed(Active, paid, toYearly, nextYear(Draft)).of(proYear), until{proYear: on("2027-01-04")}},
-		"its renewal is declined":     {subscribed(PastDue, paid, toYearly, nextYear(Failed)).of(proYear), until{proYear: on("2027-01-08")}},
-		"the year is charged back":    {switched(Active, paid, toYearly.disputed("lost")), until{basic: on("02-04")}},
-		"and earns no grace later":    {subscribed(PastDue, paid, toYearly.disputed("lost"), nextYear(Failed)).of(proYear), until{basic: on("02-08")}},
-		"the month is charged back":   {switched(Active, lost, toYearly), until{proYear: on("2027-01-04")}},
-		"an add-on is declined":       {mixed(PastDue, year, addOn(Failed)), until{proYear: on("2027-01-08"), seats(2): on("03-08")}},
-		"an add-on is refunded":       {mixed(Active, year, addOn(Paid).refunded(10000, "succeeded")), until{proYear: on("2027-01-04")}},
-		"the add-on alone stands":     {mixed(Active, year.disputed("lost"), addOn(Paid)), until{seats(2): on("04-04")}},
-		"and is on its way":           {mixed(Active, year.disputed("lost"), addOn(Draft)), until{seats(2): on("03-04")}},
-		"an upgrade with no invoice":  {subscribed(PastDue, paid, february(Failed).of(pro)).of(pro), until{basic: on("02-08")}},
-		"two changes on one invoice":  {subscribed(PastDue, paid, twoChanges, march(Failed).of(seats(10))).of(seats(10)), until{seats(10): on("03-08")}},
-		"an update never applied":     {subscribed(Active, paid.of(seats(5)), change(Void, seats(5), seats(8))).of(seats(10)), until{seats(10): on("02-04")}},
-		"a trial earns no grace":      {subscribed(PastDue, trial, bill(Renewal, Failed, "01-15", "02-15")).trialEnd("01-15"), until{basic: on("01-18")}},
-		"a trial that is cut short":   {subscribed(PastDue, trial, bill(PlanChange, Failed, "01-05", "02-05")).trialEnd("01-05"), until{basic: on("01-08")}},
-		"resumed, and then declined":  {subscribed(PastDue, paid, bill(Renewal, Failed, "06-01", "07-01")), until{basic: on("06-08")}},
-		"an add-on on a revoked plan": {subscribed(Active, lost, change(Paid, Item{}, seats(2))).of(basic, seats(2)), until{seats(2): on("02-04")}},
+		"a month bought with a lost year": {subscribed(Active, year.disputed("lost"), toMonthly), until{}},
+		"a new add-on's first draft":      {subscribed(Active, year, addOn(Draft)).of(proYear, seats(2)), until{proYear: on("2027-01-04"), seats(2): on("03-04")}},
+		"a refunded add-on with a change": {subscribed(Active, year, carriesChange).of(basicYear, seats(2)), until{proYear: on("2027-01-04")}},
+		"a dropped add-on earns no grace": {subscribed(PastDue, year, addOn(Paid), nextYear(Failed)).of(proYear), until{proYear: on("2027-01-08")}},
+		"a debit after a declined card":   {subscribed(Active, secondTry), until{basic: on("01-15")}},
+		"to yearly by prorations":         {switched(Active, paid, toYearly), until{proYear: on("2027-01-04")}},
+		"its renewal is a draft":          {subscribed(Active, paid, toYearly, nextYear(Draft)).of(proYear), until{proYear: on("2027-01-04")}},
+		"its renewal is declined":         {subscribed(PastDue, paid, toYearly, nextYear(Failed)).of(proYear), until{proYear: on("2027-01-08")}},
+		"the year is charged back":        {switched(Active, paid, toYearly.disputed("lost")), until{basic: on("02-04")}},
+		"and earns no grace later":        {subscribed(PastDue, paid, toYearly.disputed("lost"), nextYear(Failed)).of(proYear), until{basic: on("02-08")}},
+		"the month is charged back":       {switched(Active, lost, toYearly), until{proYear: on("2027-01-04")}},
+		"an add-on is declined":           {mixed(PastDue, year, addOn(Failed)), until{proYear: on("2027-01-08"), seats(2): on("03-08")}},
+		"an add-on is refunded":           {mixed(Active, year, addOn(Paid).refunded(10000, "succeeded")), until{proYear: on("2027-01-04")}},
+		"the add-on alone stands":         {mixed(Active, year.disputed("lost"), addOn(Paid)), until{seats(2): on("04-04")}},
+		"and is on its way":               {mixed(Active, year.disputed("lost"), addOn(Draft)), until{seats(2): on("03-04")}},
+		"an upgrade with no invoice":      {subscribed(PastDue, paid, february(Failed).of(pro)).of(pro), until{basic: on("02-08")}},
+		"two changes on one invoice":      {subscribed(PastDue, paid, twoChanges, march(Failed).of(seats(10))).of(seats(10)), until{seats(10): on("03-08")}},
+		"an update never applied":         {subscribed(Active, paid.of(seats(5)), change(Void, seats(5), seats(8))).of(seats(10)), until{seats(10): on("02-04")}},
+		"a trial earns no grace":          {subscribed(PastDue, trial, bill(Renewal, Failed, "01-15", "02-15")).trialEnd("01-15"), until{basic: on("01-18")}},
+		"a trial that is cut short":       {subscribed(PastDue, trial, bill(PlanChange, Failed, "01-05", "02-05")).trialEnd("01-05"), until{basic: on("01-08")}},
+		"resumed, and then declined":      {subscribed(PastDue, paid, bill(Renewal, Failed, "06-01", "07-01")), until{basic: on("06-08")}},
+		"an add-on on a revoked plan":     {subscribed(Active, lost, change(Paid, Item{}, seats(2))).of(basic, seats(2)), until{seats(2): on("02-04")}},
 	} {
 		t.Run(name, func(t *testing.T) { same(t, ends(c.sub), c.want) })
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
+	"github.com/paidup-dev/paidup/internal/support/findings"
 )
 
 // listFindings asks, as support would, for the kinds of finding that name each purchase.
@@ -16,8 +17,8 @@ func (w *world) listFindings() map[string][]entitlement.ProblemKind {
 	kinds := map[string][]entitlement.ProblemKind{}
 	w.wait(w.weather.IndexLag, func() {
 		w.spawn("findings", func(ctx context.Context, a *app.App) error {
-			findings, err := a.Desk.Findings(ctx, 0)
-			for _, finding := range findings {
+			open, err := a.Findings.List(ctx, findings.Query{})
+			for _, finding := range open {
 				for _, id := range finding.Purchases {
 					kinds[id] = append(kinds[id], finding.Kind)
 				}
@@ -30,14 +31,14 @@ func (w *world) listFindings() map[string][]entitlement.ProblemKind {
 
 // checkExplained demands that money is never silent, and that no alarm is false.
 // It goes by what the account is given, which the check on access has held to its bounds.
-func (w *world) checkExplained(id string, findings []entitlement.ProblemKind) {
+func (w *world) checkExplained(id string, found []entitlement.ProblemKind) {
 	var until time.Time
 	for _, span := range read(w, record.NewAccount(read(w, record.NewPurchase(id)).Owner.Account)).Spans() {
 		if span.Source == id {
 			until = latest(until, span.Until.UTC())
 		}
 	}
-	has := func(kind entitlement.ProblemKind) bool { return slices.Contains(findings, kind) }
+	has := func(kind entitlement.ProblemKind) bool { return slices.Contains(found, kind) }
 	var paid, active, falseAlarm bool
 	if b := w.books[id]; b != nil {
 		sub := w.shop.SubscriptionState(id)
@@ -59,7 +60,7 @@ func (w *world) checkExplained(id string, findings []entitlement.ProblemKind) {
 	case silent && active:
 		w.fail(Explained, "Stripe calls %s active, and it gives nothing and has no finding%s", id, w.retell(id))
 	case falseAlarm:
-		w.fail(Explained, "%s gives access until %s, and should not have the findings %v%s", id, until, findings, w.retell(id))
+		w.fail(Explained, "%s gives access until %s, and should not have the findings %v%s", id, until, found, w.retell(id))
 	}
 }
 

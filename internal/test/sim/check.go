@@ -58,11 +58,11 @@ func (w *world) check() {
 	for _, id := range w.purchases {
 		owner := string(read(w, record.NewPurchase(id)).Owner.Account)
 		rightful := w.rightfulOwners(id)
-		if owner == "" && w.mayBeUnknown(id) {
+		if owner == "" && (w.notApplied(id) || w.outOfSight(id)) {
 			continue
 		}
 		if !slices.Contains(rightful, owner) {
-			w.fail(Owner, "%s belongs to %q; want %q", id, owner, rightful)
+			w.fail(Owner, "%s belongs to %q; want %q%s", id, owner, rightful, w.retell(id))
 		}
 		owned[owner] = append(owned[owner], id)
 	}
@@ -77,9 +77,15 @@ func (w *world) check() {
 	}
 }
 
-// mayBeUnknown reports whether paidup need have no record of a purchase: it is
-// neither a subscription nor a Checkout, and gives nothing.
-func (w *world) mayBeUnknown(id string) bool {
+// outOfSight reports whether an order that is no Checkout could have sent no event, and
+// have no charge for a comparison to list: the first looks back only 30 days.
+func (w *world) outOfSight(id string) bool {
+	o := w.orders[id]
+	return o != nil && o.kind != byCheckout && w.mode == Daily && paidCharge(w.orderPayment(id).PaymentState).Created.Before(w.installed.Add(-28*day))
+}
+
+// notApplied reports whether a purchase is an order that is no Checkout, and gives nothing.
+func (w *world) notApplied(id string) bool {
 	o := w.orders[id]
 	return o != nil && o.kind != byCheckout && len(judgeOrder(o, w.orderPayment(id), w.audit.catalog.Catalog)[0].holdings) == 0
 }
@@ -162,7 +168,7 @@ func limitWords(limit int64) string {
 func (w *world) retell(purchases ...string) string {
 	text := fmt.Sprintf("\n\tpolicy: %+v", w.audit.catalog.Policy)
 	for _, id := range purchases {
-		text += "\n\t" + id + ":\n\t\t" + strings.Join(w.diary[id], "\n\t\t")
+		text += "\n\t" + id + ":\n\t\t" + strings.Join(w.diary[w.billedTo(id)], "\n\t\t")
 	}
 	return text
 }
@@ -197,7 +203,7 @@ func (w *world) checkPurchase(id string, notices []entitlement.Notice) []verdict
 	}
 	// A dispute may give a notice or not, if it is of an earlier period's payment or of an order that is not applied.
 	// That of a subscription's invoice is the subscription's.
-	latestDisputed = latestDisputed && !w.mayBeUnknown(id) && w.billedTo(id) == id
+	latestDisputed = latestDisputed && !w.notApplied(id) && w.billedTo(id) == id
 	if !slices.ContainsFunc(verdicts, func(v verdict) bool { return v.notice == notice }) || disputed && !anyDisputed || !disputed && latestDisputed {
 		w.fail(Access, "%s has the notice %q, and dispute_open is %t; want %q and %t%s", id, notice, disputed, verdicts[0].notice, latestDisputed, w.retell(id))
 	}

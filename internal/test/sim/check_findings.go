@@ -120,7 +120,7 @@ func (w *world) activeWithNoExcuse(b *book, sub stripefake.SubscriptionState) bo
 // orderPaidAhead reports whether money is kept for an order that paidup must have seen, and whose time has not run out.
 func (w *world) orderPaidAhead(id string) bool {
 	o, payment, c := w.orders[id], w.orderPayment(id), w.audit.catalog.Catalog
-	if !w.kept(payment) || o.kind != byCheckout && c.Policy.OtherPayments == entitlement.Ignore {
+	if !w.kept(payment) || w.outOfSight(id) || o.kind != byCheckout && c.Policy.OtherPayments == entitlement.Ignore {
 		return false
 	}
 	if o.kind == byIntent && o.plan == "" {

@@ -351,6 +351,8 @@ func (j judge) paidAnd(more time.Duration, start func(slot int) time.Time) []hol
 			return t.until.Add(j.RenewalLeeway)
 		case lapsed, !j.holdsSlot(t.slot):
 			return t.until.Add(more)
+		case usageOnly(t.bill) && !start(t.slot).IsZero():
+			return start(t.slot).Add(more)
 		}
 		return latest(t.until, start(t.slot)).Add(more)
 	})
@@ -379,7 +381,7 @@ func (j judge) graceStart(b *bill, slot int) time.Time {
 
 // orOlder gives the oldest unsettled bill, if b is the oldest that is still being collected.
 func (j judge) orOlder(b *bill) *bill {
-	older := j.find(func(b *bill) bool { return !j.overtaken(b) }, forgone, failed)
+	older := j.find(func(b *bill) bool { return !j.overtaken(b) || usageOnly(b) }, forgone, failed)
 	if older != nil && (b == nil || older.start.Before(b.start)) && j.either(olderCounts) {
 		return older
 	}

@@ -50,7 +50,7 @@ func (j judge) widen(v verdict) verdict {
 	if active && unsettled == nil && j.sub.PauseBehavior == "" || !active && !keepsPaidTime && j.sub.Status != "past_due" {
 		return v
 	}
-	if active && j.clearing() != nil {
+	if v.notice != "payment_failed" && j.clearing() != nil && active {
 		if v.notice = ""; j.either(changeNoticed) {
 			v.notice = "payment_pending"
 		}

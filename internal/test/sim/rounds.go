@@ -29,6 +29,7 @@ func (w *world) install() {
 	}
 	w.observe()
 	w.shop.Mute(false)
+	w.installed = w.now
 	w.pushCatalog()
 	w.drain()
 	w.chores(false)

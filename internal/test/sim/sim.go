@@ -136,6 +136,8 @@ type world struct {
 	trace   io.Writer
 	tally   Tally
 	failure *Failure
+	// installed is when the stack was set up.
+	installed time.Time
 
 	scheduler
 	weather weather

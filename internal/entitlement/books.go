@@ -75,7 +75,9 @@ func openBooks(s Subscription, policy Policy) books {
 		}
 		for _, entry.Line = range sold {
 			if b.isTrial(entry) {
+				// A change during a trial credits nothing, since nothing was paid.
 				entry.Until = min(entry.Until, s.TrialEnd)
+				b.lines = b.where(func(l billed) bool { return !b.isTrial(l) || b.stillHeld(l) || l.invoice.ID == invoice.ID })
 			}
 			if b.lines = append(b.lines, entry); !entry.unsettled() {
 				begun = max(begun, entry.From)

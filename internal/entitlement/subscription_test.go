@@ -299,6 +299,9 @@ func TestLinesPayForTheirOwnItemsAndTime(t *testing.T) {
 	secondTry := january(Processing)
 	secondTry.Attempts = 2
 
+	swapped := bill(PlanChange, Paid, "01-05", "01-15").of(pro)
+	swapped.Lines[0].Amount, swapped.PeriodEnd = 0, 0
+
 	type until = map[Item]Time
 	for name, c := range map[string]struct {
 		sub  Subscription
@@ -323,6 +326,7 @@ func TestLinesPayForTheirOwnItemsAndTime(t *testing.T) {
 		"two changes on one invoice":      {subscribed(PastDue, paid, twoChanges, march(Failed).of(seats(10))).of(seats(10)), until{seats(10): on("03-08")}},
 		"an update never applied":         {subscribed(Active, paid.of(seats(5)), change(Void, seats(5), seats(8))).of(seats(10)), until{seats(10): on("02-04")}},
 		"a trial earns no grace":          {subscribed(PastDue, trial, bill(Renewal, Failed, "01-15", "02-15")).trialEnd("01-15"), until{basic: on("01-18")}},
+		"a plan swapped in a trial":       {subscribed(PastDue, trial, swapped, bill(Renewal, Failed, "01-15", "02-15").of(pro)).of(pro).trialEnd("01-15"), until{pro: on("01-18")}},
 		"a trial that is cut short":       {subscribed(PastDue, trial, bill(PlanChange, Failed, "01-05", "02-05")).trialEnd("01-05"), until{basic: on("01-08")}},
 		"resumed, and then declined":      {subscribed(PastDue, paid, bill(Renewal, Failed, "06-01", "07-01")), until{basic: on("06-08")}},
 		"an add-on on a revoked plan":     {subscribed(Active, lost, change(Paid, Item{}, seats(2))).of(basic, seats(2)), until{seats(2): on("02-04")}},

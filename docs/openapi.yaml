@@ -230,12 +230,15 @@ paths:
           application/json:
             schema:
               type: object
-              description: Give exactly one of `for`, `until` and `forever`.
+              description: Give `plan`, `features` or both, and exactly one of `for`, `until` and `forever`.
               additionalProperties: false
-              required: [account, plan, reason]
+              required: [account, reason]
               properties:
                 account: {$ref: "#/components/schemas/Account"}
                 plan: {type: string}
+                features: {$ref: "#/components/schemas/GrantFeatures"}
+                quantity: {type: integer, minimum: 1, maximum: 1000000, description: "It counts as a quantity bought would, for the plan and for `features`. The default is one."}
+                from: {type: string, description: "A time, or a date's start. `for` counts from it. The default is now."}
                 for: {type: string, example: 30d}
                 after_current: {type: boolean, description: Count `for` from the end of what is paid for.}
                 until: {type: string, description: "A time, or a date, which counts in full."}
@@ -420,6 +423,22 @@ components:
         quantity: {type: integer}
         interval: {type: string, nullable: true, description: "`day`, `week`, `month` or `year`. Null for a one-time price, and for a subscription stored by the first release until it is next read."}
         interval_count: {type: integer, description: Absent if it is one.}
+    GrantFeatures:
+      type: object
+      maxProperties: 50
+      description: A grant's own features by name, in the catalogue's forms.
+      additionalProperties:
+        oneOf:
+          - {type: boolean, description: "`true` is no limit. `false` is refused."}
+          - {type: integer, minimum: 1}
+          - {type: string, enum: [quantity]}
+          - {type: object, required: [add], properties: {add: {type: integer, minimum: 1}}}
+          - type: object
+            required: [credits]
+            properties:
+              credits: {type: integer, minimum: 1}
+              every: {type: string, enum: [day, week, month, year]}
+              expires: {type: string, example: 60d}
     AccountGrant:
       type: object
       description: A grant without support's notes. A revoked one ends when it was revoked.
@@ -427,6 +446,7 @@ components:
       properties:
         id: {type: string}
         plan: {type: string, nullable: true, description: Null for a grant of features alone.}
+        features: {$ref: "#/components/schemas/GrantFeatures"}
         quantity: {type: integer}
         state: {$ref: "#/components/schemas/State"}
         from: {type: string, format: date-time}
@@ -473,11 +493,15 @@ components:
         unlinked: {type: boolean, description: "Set if the purchase is nobody's. `account` is then the Stripe id that it is held under."}
     Grant:
       type: object
-      required: [id, account, plan, until, reason, operator, created]
+      required: [id, account, plan, quantity, from, until, reason, operator, created]
       properties:
         id: {type: string}
         account: {$ref: "#/components/schemas/Account"}
-        plan: {type: string}
+        plan: {type: string, description: Empty for a grant of features alone.}
+        features: {$ref: "#/components/schemas/GrantFeatures"}
+        quantity: {type: integer}
+        from: {type: string, format: date-time}
+        warnings: {type: array, items: {type: string}, description: "For a person to read: the payment is cited by another grant, or is another account's. The grant is made all the same."}
         until: {$ref: "#/components/schemas/End"}
         reason: {type: string}
         payment: {type: string}

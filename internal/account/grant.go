@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/paidup-dev/paidup/internal/catalog"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 )
@@ -12,17 +13,18 @@ import (
 type Grant struct {
 	ID string `json:"id"`
 	// Plan is nil for a grant of features alone.
-	Plan     *string   `json:"plan"`
-	Quantity int64     `json:"quantity"`
-	State    State     `json:"state"`
-	From     time.Time `json:"from"`
+	Plan     *string       `json:"plan"`
+	Quantity int64         `json:"quantity"`
+	Features catalog.Forms `json:"features,omitempty"`
+	State    State         `json:"state"`
+	From     time.Time     `json:"from"`
 	// Until is nil for good. For a revoked grant it is when that was done.
 	Until *time.Time `json:"until"`
 }
 
 func grantOf(g *record.Grant, now record.Time) Grant {
-	from, until := g.Created, min(g.Until, cmp.Or(g.Revoked, entitlement.Forever))
-	view := Grant{ID: g.ID, Plan: orNil(g.Plan), Quantity: 1, State: Active, From: from.UTC(), Until: until.OrNil()}
+	from, until := g.Start(), min(g.Until, cmp.Or(g.Revoked, entitlement.Forever))
+	view := Grant{ID: g.ID, Plan: orNil(g.Plan), Quantity: g.Units(), Features: catalog.FormsOf(g.Features), State: Active, From: from.UTC(), Until: until.OrNil()}
 	switch {
 	case g.Revoked != 0, until <= now:
 		view.State = Ended

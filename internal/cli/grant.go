@@ -6,10 +6,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/paidup-dev/paidup/internal/app"
+	"github.com/paidup-dev/paidup/internal/catalog"
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
@@ -19,12 +21,21 @@ import (
 func (s *session) grantCommand() *cobra.Command {
 	var r support.GrantRequest
 	var key string
+	var features []string
+	var quantity int64
 	cmd := withReason(&cobra.Command{
-		Use:   "grant ACCOUNT PLAN (--for 30d [--after-current] | --until DATE | --forever) --reason TEXT",
-		Short: "Give access by hand, on the record", Args: takes(2, 2),
+		Use:   "grant ACCOUNT [PLAN] [--feature NAME=VALUE]... (--for 30d [--after-current] | --until DATE | --forever) --reason TEXT",
+		Short: "Give access by hand, on the record", Args: takes(1, 2),
 	})
 	cmd.RunE = s.acting(func(ctx context.Context, a *app.App, by record.Actor, args []string) error {
-		r.Account, r.Plan, r.Reason = entitlement.AccountID(args[0]), args[1], by.Reason
+		r.Account, r.Plan, r.Reason = entitlement.AccountID(args[0]), strings.Join(args[1:], ""), by.Reason
+		if cmd.Flags().Changed("quantity") {
+			r.Quantity = &quantity
+		}
+		var err error
+		if r.Features, err = catalog.ParseAssignments(features); err != nil {
+			return usageError(cmd, err)
+		}
 		if _, _, err := s.warnOfUnknownAccount(ctx, a, r.Account); err != nil {
 			return err
 		}
@@ -35,9 +46,17 @@ func (s *session) grantCommand() *cobra.Command {
 		} else if err != nil {
 			return grantFailure(err, key)
 		}
-		return show(s, grant, func() { s.printGrant(grant) })
+		view := support.ViewOf(grant)
+		view.Warnings = a.Desk.GrantWarnings(ctx, grant)
+		for _, warning := range view.Warnings {
+			s.note("Warning: %s", warning)
+		}
+		return show(s, view, func() { s.printGrant(grant) })
 	})
 	flags := cmd.Flags()
+	flags.StringArrayVar(&features, "feature", nil, "a feature of its own, as `NAME=VALUE` in the catalogue's forms: sso=true, projects=500 or 'seats={add: 3}'")
+	flags.Int64Var(&quantity, "quantity", 1, "how many, as if that many were bought")
+	flags.StringVar(&r.From, "from", "", "its first `DATE`, or its start as a time, in UTC; --for counts from it")
 	flags.StringVar(&r.For, "for", "", "how long it lasts, such as 30d")
 	flags.BoolVar(&r.AfterCurrent, "after-current", false, "add the time to the end of what is paid for")
 	flags.StringVar(&r.Until, "until", "", "its last `DATE`, or its end as a time, in UTC")
@@ -68,16 +87,20 @@ func (s *session) revokeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return show(s, grant, func() { s.printGrant(grant) })
+			return show(s, support.ViewOf(grant), func() { s.printGrant(grant) })
 		}),
 	})
 }
 
 func (s *session) printGrant(g *record.Grant) {
-	rows := [][]string{
-		{"  Gives", g.Plan + " to " + string(g.Account)}, {"  Ends", stamp(g.Until)},
-		{"  Reason", g.Reason}, {"  Made", stamp(g.Created) + " by " + g.Operator},
+	rows := [][]string{{"  Gives", g.Gives() + " to " + string(g.Account)}}
+	if len(g.Features) > 0 {
+		rows = append(rows, []string{"  Features", catalog.FormsOf(g.Features).String()})
 	}
+	if g.From != 0 {
+		rows = append(rows, []string{"  Starts", stamp(g.From)})
+	}
+	rows = append(rows, []string{"  Ends", stamp(g.Until)}, []string{"  Reason", g.Reason}, []string{"  Made", stamp(g.Created) + " by " + g.Operator})
 	if g.Payment != "" {
 		rows = append(rows, []string{"  Payment", g.Payment + ", then " + g.PaymentStatus})
 	}

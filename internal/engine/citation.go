@@ -59,10 +59,7 @@ func (s *Syncer) CheckGrant(ctx context.Context, id string, cause record.Cause) 
 
 // citationWrites lists a grant under each charge of the payment that it cites.
 func (w *Writer) citationWrites(ctx context.Context, grant *record.Grant) ([]record.Write, error) {
-	var citations []*record.Citation
-	for _, charge := range grant.Cited.Charges() {
-		citations = append(citations, record.NewCitation(charge))
-	}
+	citations := grant.Citations()
 	if err := record.GetAll(ctx, w.store, citations); err != nil {
 		return nil, wrap("load the grants that cite "+grant.Payment, err)
 	}
@@ -78,8 +75,11 @@ func (w *Writer) citationWrites(ctx context.Context, grant *record.Grant) ([]rec
 
 // sourceOfGrant is a grant's part in its account's access.
 func sourceOfGrant(g *record.Grant) entitlement.Source {
-	source := entitlement.GrantSource(g.ID, g.Plan, g.Created, g.Until, g.Revoked != 0)
-	if g.Revoked == 0 && g.Reversed() {
+	source := entitlement.GrantSource(g.ID, g.Plan, g.Start(), g.Until, g.Revoked != 0)
+	if g.Revoked != 0 {
+		return source
+	}
+	if source.Holdings = g.Holdings(); g.Reversed() {
 		source.Problems = append(source.Problems, entitlement.Problem{Kind: entitlement.GrantPaymentReversed, Subject: g.ID, Until: g.Until})
 	}
 	return source

@@ -118,7 +118,7 @@ func (w *Writer) CommitGrant(ctx context.Context, grant *record.Grant, audit *re
 		return wrap("load the account", err)
 	}
 	r := revision{
-		account: grant.Account, sourceID: grant.ID, what: "granted " + grant.Plan, cause: audit.Cause(),
+		account: grant.Account, sourceID: grant.ID, what: "granted " + grant.Gives(), cause: audit.Cause(),
 		source: new(sourceOfGrant(grant)),
 	}
 	if grant.Revoked != 0 {

@@ -24,11 +24,19 @@ var (
 	ErrKeyReused    = errors.New("that idempotency key was used for a different grant")
 )
 
-// GrantRequest asks for manual access. Exactly one of For, Until and Forever is set.
+// MaxGrantQuantity is far more seats than any deal has, and catches an amount typed in the wrong place.
+const MaxGrantQuantity = 1_000_000
+
+// GrantRequest asks for manual access. It has a Plan, Features or both, and exactly one of For, Until and Forever.
 type GrantRequest struct {
-	Account entitlement.AccountID `json:"account"`
-	Plan    string                `json:"plan"`
-	// For is a length of time such as "30d". With AfterCurrent it runs from the end of what is paid for.
+	Account  entitlement.AccountID `json:"account"`
+	Plan     string                `json:"plan"`
+	Features catalog.Forms         `json:"features"`
+	// Quantity is nil for one. It counts for the plan and the features as a quantity bought would.
+	Quantity *int64 `json:"quantity"`
+	// From is a date or a time, and is empty for now.
+	From string `json:"from"`
+	// For is a length of time such as "30d". It runs from From, or with AfterCurrent from the end of what is paid for.
 	For          string `json:"for"`
 	AfterCurrent bool   `json:"after_current"`
 	// Until is a date, which counts in full, or a time.
@@ -52,6 +60,12 @@ func (r GrantRequest) check() error {
 		return invalid("say when the grant ends with exactly one of: for, until, forever")
 	case r.AfterCurrent && r.For == "":
 		return invalid("after-current needs a length of time to add: give it with for")
+	case r.AfterCurrent && r.From != "":
+		return invalid("from and after-current both say what for counts from: give one")
+	case r.Quantity != nil && (*r.Quantity < 1 || *r.Quantity > MaxGrantQuantity):
+		return invalid("quantity must be a whole number from 1 to %d, not %d", MaxGrantQuantity, *r.Quantity)
+	case r.Plan == "" && len(r.Features) == 0:
+		return invalid("a plan is required, or features of the grant's own")
 	}
 	return cmp.Or(CheckAccount(r.Account), checkText("reason", r.Reason, true), checkText("evidence", r.Evidence, false))
 }
@@ -63,6 +77,15 @@ func (r GrantRequest) digest() string {
 	text := fmt.Sprintf(
 		"support.GrantRequest{Account:%q, Plan:%q, For:%q, AfterCurrent:%t, Until:%q, Forever:%t, Reason:%q, Payment:%q, Evidence:%q, Notified:%t}",
 		r.Account, r.Plan, r.For, r.AfterCurrent, r.Until, r.Forever, r.Reason, r.Payment, r.Evidence, r.Notified)
+	if len(r.Features) > 0 {
+		text += fmt.Sprintf(" Features:%q", map[string]catalog.Form(r.Features))
+	}
+	if r.Quantity != nil {
+		text += fmt.Sprintf(" Quantity:%d", *r.Quantity)
+	}
+	if r.From != "" {
+		text += fmt.Sprintf(" From:%q", r.From)
+	}
 	return record.Digest(text)
 }
 
@@ -95,10 +118,13 @@ func (d *Desk) Grant(ctx context.Context, r GrantRequest, operator, idempotencyK
 			Meta: grant.Meta, ID: id, Account: r.Account, Plan: r.Plan, Reason: r.Reason, Payment: r.Payment, Evidence: r.Evidence,
 			Notified: r.Notified, Operator: operator, Created: d.now(), Request: request,
 		}
-		if err := d.checkPlan(ctx, r.Plan); err != nil {
+		if r.Quantity != nil && *r.Quantity > 1 {
+			grant.Quantity = *r.Quantity
+		}
+		if grant.Features, err = d.checkGift(ctx, r); err != nil {
 			return err
 		}
-		if grant.Until, err = d.endOf(ctx, r); err != nil {
+		if grant.From, grant.Until, err = d.termOf(ctx, r); err != nil {
 			return err
 		}
 		if grant.Cited, err = d.checkPayment(ctx, r.Payment); err != nil {
@@ -110,22 +136,48 @@ func (d *Desk) Grant(ctx context.Context, r GrantRequest, operator, idempotencyK
 	return grant, err
 }
 
-func (d *Desk) checkPlan(ctx context.Context, plan string) error {
+// checkGift holds the plan and the features against the catalogue, and returns the features.
+func (d *Desk) checkGift(ctx context.Context, r GrantRequest) (entitlement.Features, error) {
 	current, err := d.Reader.Catalog(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := checkText("plan", plan, true); err != nil {
-		return err
+	if err := checkText("plan", r.Plan, r.Plan != ""); err != nil {
+		return nil, err
 	}
-	if _, known := current.Plan(plan); !known {
-		return invalid("the catalogue has no plan %q; it has: %s", plan, strings.Join(slices.Sorted(maps.Keys(current.Plans)), ", "))
+	if _, known := current.Plan(r.Plan); !known && r.Plan != "" {
+		return nil, invalid("the catalogue has no plan %q; it has: %s", r.Plan, strings.Join(slices.Sorted(maps.Keys(current.Plans)), ", "))
 	}
-	return nil
+	features, err := r.Features.Features()
+	if err = cmp.Or(err, catalog.CheckForms(current.Catalog, features)); err != nil {
+		return nil, invalid("features: %v", err)
+	}
+	return features, nil
 }
 
-func (d *Desk) endOf(ctx context.Context, r GrantRequest) (record.Time, error) {
-	start := d.now()
+// termOf works out when a grant begins, which is zero for now, and when it ends.
+func (d *Desk) termOf(ctx context.Context, r GrantRequest) (from, until record.Time, err error) {
+	if r.From != "" {
+		start, err := when.Start(r.From)
+		if err != nil {
+			return 0, 0, invalid("from: %v", err)
+		}
+		if from = entitlement.At(start); from <= 0 {
+			return 0, 0, invalid("from must be after 1 January 1970; leave it out to start now")
+		}
+	}
+	switch until, err = d.endOf(ctx, r, cmp.Or(from, d.now())); {
+	case err != nil:
+		return 0, 0, err
+	case until <= d.now():
+		return 0, 0, invalid("the grant would end in the past, at %s", until)
+	case until <= from:
+		return 0, 0, invalid("the grant would end, at %s, before it starts: from must be earlier than that", until)
+	}
+	return from, until, nil
+}
+
+func (d *Desk) endOf(ctx context.Context, r GrantRequest, start record.Time) (record.Time, error) {
 	switch {
 	case r.Forever:
 		return entitlement.Forever, nil
@@ -133,9 +185,6 @@ func (d *Desk) endOf(ctx context.Context, r GrantRequest) (record.Time, error) {
 		until, err := when.End(r.Until)
 		if err != nil {
 			return 0, InputError(err.Error())
-		}
-		if entitlement.At(until) <= start {
-			return 0, invalid("the grant would end in the past, at %s", entitlement.At(until))
 		}
 		return min(entitlement.At(until), entitlement.Forever), nil
 	}

@@ -122,7 +122,7 @@ func advise(f Finding, e evidence) Advice {
 		return Advice{"This subscription adds nothing: the account has the same plan from another purchase.",
 			"Cancel it in Stripe, and refund it if you see fit. If it was bought for someone else, link it to their account.", shell.Link(f.Subject, "")}
 	case entitlement.GrantPaymentReversed:
-		return Advice{fmt.Sprintf("This grant of %s cites the payment %s, which has since been %s. The grant still gives access.", e.grant.Plan, e.grant.Payment, e.grant.Cited.Standing()),
+		return Advice{fmt.Sprintf("This grant of %s cites the payment %s, which has since been %s. The grant still gives access.", e.grant.Gives(), e.grant.Payment, e.grant.Cited.Standing()),
 			"Revoke the grant, or dismiss this finding to let it stand.", revoke}
 	case entitlement.UnclearPayment:
 		return Advice{"The invoice " + e.paymentFor(f.Kind).ID + " was paid in several payments, and part of the money has gone back. Access is kept, since nothing says what that part bought.",

@@ -7,6 +7,7 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
+	"github.com/paidup-dev/paidup/internal/test/apptest"
 )
 
 const (
@@ -84,4 +85,59 @@ func claims(c *caller) {
 	}
 	c.Shop.Intercept(func(*http.Request) *stripefake.Fault { return &stripefake.Fault{Status: 500} })
 	c.expect(503, "stripe_unavailable", claim, body("ann", "email", "a@b.c"))
+}
+
+func deals(c *caller) {
+	deal := func(fields string) string { return `{"account":"ann","for":"30d","reason":"deal",` + fields + `}` }
+	const own = `"features":{"projects":500,"rooms":"quantity","seats":{"add":3},"sso":true,"tokens":{"credits":200,"every":"month","expires":"60d"}}`
+	c.expect(201, `"quantity":25`, grant, deal(`"plan":"seats","quantity":25`))
+	first := c.expect(201, own, grant, deal(own+`,"from":"2027-01-11"`), "Idempotency-Key", "k")
+	c.expect(201, first, grant, deal(strings.ReplaceAll(own, ":", ": ")+`,"from":"2027-01-11"`), "Idempotency-Key", "k")
+	c.expect(409, "different grant", grant, deal(own+`,"from":"2027-01-12"`), "Idempotency-Key", "k")
+	c.expect(200, `"plan":null,"quantity":1,`+own+`,"state":"scheduled","from":"2027-01-11T00:00:00Z","until":"2027-02-10T00:00:00Z"`, overview, "")
+	c.expect(200, `"seats":{"limit":25,`, check, "")
+	c.Expect("ann", "sso", "none")
+	c.Advance(10 * apptest.Day)
+	if has := c.Access("ann").Features; has["seats"].Limit != 28 || has["projects"].Limit != 500 || has["rooms"].Limit != 1 || has["tokens"].Balance != 200 {
+		c.t.Errorf("once the deal has begun, ann has %+v", has)
+	}
+	c.Expect("ann", "sso", "2027-02-10 00:00")
+
+	for fields, cause := range map[string]string{
+		`"plan":"pro","quantity":0`:                             "quantity must be a whole number from 1",
+		`"plan":"pro","quantity":1.5`:                           `quantity\" must be a whole number`,
+		`"plan":"pro","from":"1/2/2027"`:                        "from: ",
+		`"plan":"pro","from":"2020-01-01"`:                      "in the past",
+		`"plan":"pro","from":"2027-06-01","after_current":true`: "give one",
+		`"features":{}`:                                         "a plan is required",
+		`"features":["sso"]`:                                    "must be an object",
+		`"features":{"sso":null}`:                               "must be true, false, a whole number",
+		`"features":{"sso":[[1]]}`:                              "must be true, false, a whole number",
+		`"features":{"sso":"yes"}`:                              "is not true, false, a whole number",
+		`"features":{"sso":false}`:                              "cannot take a feature away",
+		`"features":{"projects":-1}`:                            "cannot be negative",
+		`"features":{"seats":{"ad":3}}`:                         "did you mean add?",
+		`"features":{"projects":{"credits":3}}`:                 "is not credits in the catalogue",
+		`"features":{"":true}`:                                  "name is empty",
+	} {
+		c.expect(400, cause, grant, deal(fields))
+	}
+	c.expect(400, "before it starts", grant, `{"account":"ann","plan":"pro","from":"2027-06-01","until":"2027-05-01","reason":"r"}`)
+}
+
+func citedPayments(c *caller) {
+	citing := func(account, payment string) string {
+		return fmt.Sprintf(`{"account":%q,"plan":"pro","for":"30d","reason":"r","payment":%q}`, account, payment)
+	}
+	bought := c.Buy("ann", sample.Basic)
+	if body := c.expect(201, "gr_", grant, citing("ann", bought.Invoice)); strings.Contains(body, "warnings") {
+		c.t.Errorf("the account's own payment, cited once, has a warning: %s", body)
+	}
+	c.expect(201, "is also cited by the grant gr_", grant, citing("ann", bought.Charge))
+	c.expect(201, "belongs to another account, ann.", grant, citing("bob", bought.Session))
+	unseen := c.Shop.Charge(bought.Customer, 500)
+	c.expect(201, `"warnings":["The payment `+unseen+` belongs to another account, ann."]`, grant, citing("bob", unseen))
+	wired := c.Shop.Subscribe(stripefake.Subscription{Customer: bought.Customer, Items: stripefake.One(sample.Pro), Payment: stripefake.OutOfBand}).Invoice
+	c.expect(201, "gr_", grant, citing("ann", wired))
+	c.expect(201, "is also cited", grant, citing("ann", wired))
 }

@@ -10,6 +10,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"reflect"
 	"strings"
 	"time"
 
@@ -113,7 +114,8 @@ func decode[T any](r *http.Request) (body T, err error) {
 		return body, errTooLarge
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return body, support.InputError(fmt.Sprintf("%q must be a %s, not a %s", wrong.Field, wrong.Type.Kind(), wrong.Value))
+		want := map[reflect.Kind]string{reflect.Int64: "a whole number", reflect.Map: "an object"}[wrong.Type.Kind()]
+		return body, support.InputError(fmt.Sprintf("%q must be %s, not a %s", wrong.Field, cmp.Or(want, "a "+wrong.Type.Kind().String()), wrong.Value))
 	}
 	return body, support.InputError("the body must be one JSON object: " + strings.TrimPrefix(err.Error(), "json: "))
 }

@@ -103,7 +103,9 @@ func (s *server) grant(w http.ResponseWriter, r *http.Request, key apikey.Key) e
 	}
 	grant, err := s.Desk.Grant(r.Context(), req, key.Operator(), r.Header.Get("Idempotency-Key"))
 	if err == nil {
-		reply.JSON(w, http.StatusCreated, grant)
+		view := support.ViewOf(grant)
+		view.Warnings = s.Desk.GrantWarnings(r.Context(), grant)
+		reply.JSON(w, http.StatusCreated, view)
 	}
 	return err
 }
@@ -119,7 +121,7 @@ func (s *server) revoke(w http.ResponseWriter, r *http.Request, key apikey.Key) 
 	}
 	grant, err := s.Desk.Revoke(r.Context(), r.PathValue("id"), record.Actor{Operator: key.Operator(), Reason: req.Reason})
 	if err == nil {
-		reply.JSON(w, http.StatusOK, grant)
+		reply.JSON(w, http.StatusOK, support.ViewOf(grant))
 	}
 	return err
 }

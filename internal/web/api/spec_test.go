@@ -101,7 +101,7 @@ func TestTheAPIKeepsToItsDocument(t *testing.T) {
 	s, ran := loadSpec(t), 0
 	stories := map[string]func(*caller){
 		"keys": keys, "entitlements": entitlements, "sync": syncing, "links": links, "grants": grants,
-		"billing pages": billingPages, "claims": claims,
+		"billing pages": billingPages, "claims": claims, "deals": deals, "cited payments": citedPayments,
 		"bad bodies": badBodies, "outage": outage, "webhook": stripeEvents, "notifications": notifications,
 	}
 	for name, story := range stories {

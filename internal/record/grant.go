@@ -1,0 +1,54 @@
+package record
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/paidup-dev/paidup/internal/entitlement"
+)
+
+// Units is how many of its plan, and of its own features, the grant gives.
+func (g *Grant) Units() int64 { return max(g.Quantity, 1) }
+
+// Start is when the grant's access begins.
+func (g *Grant) Start() Time { return cmp.Or(g.From, g.Created) }
+
+// Holdings lists what the grant gives: its plan, and its own features.
+func (g *Grant) Holdings() (holdings []entitlement.Holding) {
+	if g.Plan != "" {
+		holdings = append(holdings, entitlement.Holding{Plan: g.Plan, Quantity: g.Units(), From: g.From})
+	}
+	if len(g.Features) > 0 {
+		holdings = append(holdings, entitlement.Holding{Features: g.Features, Quantity: g.Units(), From: g.From})
+	}
+	return holdings
+}
+
+// Gives names that in a few words: "pro", "5 × team" or "pro with projects, sso".
+func (g *Grant) Gives() string {
+	what := g.Plan
+	if own := strings.Join(slices.Sorted(maps.Keys(g.Features)), ", "); own != "" && what != "" {
+		what += " with " + own
+	} else if own != "" {
+		what = own
+	}
+	if g.Quantity > 1 {
+		return fmt.Sprintf("%d × %s", g.Quantity, what)
+	}
+	return what
+}
+
+// Citations returns the unread records that list the grant under the payment that it cites: one
+// for each charge, or one under the payment's own id if it has none, as when it was paid outside Stripe.
+func (g *Grant) Citations() (citations []*Citation) {
+	for _, charge := range g.Cited.Charges() {
+		citations = append(citations, NewCitation(charge))
+	}
+	if citations == nil && g.Cited.ID != "" {
+		return []*Citation{NewCitation(g.Cited.ID)}
+	}
+	return citations
+}

@@ -1,0 +1,97 @@
+package support
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/paidup-dev/paidup/internal/billing"
+	"github.com/paidup-dev/paidup/internal/catalog"
+	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/record"
+)
+
+// GrantView is a grant as the API and the command answer with it. Its own fields hide the record's of the same name.
+type GrantView struct {
+	*record.Grant
+	Quantity int64         `json:"quantity"`
+	From     record.Time   `json:"from"`
+	Features catalog.Forms `json:"features,omitempty"`
+	// Cited is never set: what is stored of the payment is not for callers.
+	Cited struct{} `json:"cited,omitzero"`
+	// Warnings is set when the grant is made.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// ViewOf fills in what a stored grant leaves to defaults.
+func ViewOf(g *record.Grant) GrantView {
+	return GrantView{Grant: g, Quantity: g.Units(), From: g.Start(), Features: catalog.FormsOf(g.Features)}
+}
+
+// GrantWarnings says what is odd about the payment that a grant cites. The
+// grant has been made by then, so a failure to check is one more warning.
+func (d *Desk) GrantWarnings(ctx context.Context, grant *record.Grant) (warnings []string) {
+	if grant.Payment == "" {
+		return nil
+	}
+	others, err := d.alsoCiting(ctx, grant)
+	if err != nil {
+		warnings = append(warnings, fmt.Sprintf("Whether another grant cites %s could not be checked.", grant.Payment))
+	}
+	for _, other := range others {
+		warnings = append(warnings, fmt.Sprintf("The payment %s is also cited by the grant %s, to %s.", grant.Payment, other.ID, other.Account))
+	}
+	switch owner, err := d.ownerOfPayment(ctx, grant.Payment); {
+	case err != nil:
+		warnings = append(warnings, fmt.Sprintf("Whose payment %s is could not be checked.", grant.Payment))
+	case owner.Account != "" && owner.Account != grant.Account && owner.Basis != entitlement.Unlinked:
+		warnings = append(warnings, fmt.Sprintf("The payment %s belongs to another account, %s.", grant.Payment, owner.Account))
+	}
+	return warnings
+}
+
+// alsoCiting reads the other grants, not revoked, that cite the same payment by any of its ids.
+func (d *Desk) alsoCiting(ctx context.Context, grant *record.Grant) ([]*record.Grant, error) {
+	citations := grant.Citations()
+	if err := record.GetAll(ctx, d.Store, citations); err != nil {
+		return nil, err
+	}
+	var others []*record.Grant
+	for _, citation := range citations {
+		for _, id := range citation.Grants {
+			if id != grant.ID && !slices.ContainsFunc(others, func(g *record.Grant) bool { return g.ID == id }) {
+				others = append(others, record.NewGrant(id))
+			}
+		}
+	}
+	err := record.GetAll(ctx, d.Store, others)
+	return slices.DeleteFunc(others, func(g *record.Grant) bool { return !g.Exists() || g.Revoked != 0 }), err
+}
+
+// ownerOfPayment says whose purchase a payment is part of, or whose it will be once it is stored.
+func (d *Desk) ownerOfPayment(ctx context.Context, id string) (none entitlement.Owner, _ error) {
+	trail, err := d.Finder.PaidBy(ctx, id)
+	if err != nil {
+		return none, err
+	} else if trail.StripeErr != nil || trail.Named == "" {
+		return none, trail.StripeErr
+	}
+	p, err := record.Fetch(ctx, d.Store, record.NewPurchase(trail.Named))
+	if err != nil || p.Exists() {
+		return p.Owner, err
+	}
+	current, err := d.Reader.Catalog(ctx)
+	if err != nil {
+		return none, err
+	}
+	reading, err := d.Finder.Stripe.Read(ctx, billing.Query{Purchase: p.ID, AccountKey: current.AccountKey, FindCheckout: true})
+	if err != nil || reading.NotOrder != nil {
+		return none, err
+	}
+	facts, err := d.Reader.Preview(ctx, p, reading.Facts)
+	if err != nil {
+		return none, err
+	}
+	customer, err := record.Fetch(ctx, d.Store, record.NewCustomer(facts.Customer))
+	return entitlement.OwnerOf(facts, entitlement.Links{Customer: customer.Link, FirstCheckout: customer.First.Account}), err
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/support/explain"
 	"github.com/paidup-dev/paidup/internal/support/shell"
 	"github.com/paidup-dev/paidup/internal/text/when"
 )
@@ -49,7 +50,8 @@ func (s *session) checkCommand() *cobra.Command {
 	return cmd
 }
 
-func (s *session) printAccess(answer entitlement.Answer) {
+// printAccess lists features. An answer does not say when a limit that is also free falls back; terms do.
+func (s *session) printAccess(answer entitlement.Answer, terms ...explain.Feature) {
 	s.table("Feature|Limit|Ends|From", "No features.", rowsOf(answer.Features.Names(), func(name string) []string {
 		f := answer.Features[name]
 		limit, sources := "-", strings.Join(f.Sources, ", ")
@@ -61,7 +63,10 @@ func (s *session) printAccess(answer entitlement.Answer) {
 		}
 		ends := stamp(f.End())
 		if f.Limit != 0 && len(f.Sources) > 1 && slices.Contains(f.Sources, entitlement.FreeSource) {
-			ends = "while access lasts"
+			ends = "when paid access does"
+		}
+		if i := slices.IndexFunc(terms, func(t explain.Feature) bool { return t.Name == name && t.Then != "" }); i >= 0 {
+			ends = stamp(terms[i].Until) + ", then " + terms[i].Then
 		}
 		return []string{name, limit, ends, sources}
 	}))

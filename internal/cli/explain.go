@@ -10,8 +10,8 @@ import (
 	"github.com/paidup-dev/paidup/internal/app"
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
-	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support/explain"
+	"github.com/paidup-dev/paidup/internal/support/shell"
 	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
@@ -39,21 +39,22 @@ func (s *session) printExplanation(x explain.Explanation) {
 		s.say("Stripe could not be read, so this is only what is stored (%s).\n", x.StripeError)
 	}
 	for i, d := range x.Diagnoses {
-		if i > 0 && !d.Cause.OursToMend() {
-			continue
+		if i == 0 || d.OursToMend() {
+			s.printDiagnosis(d, x.Found)
 		}
-		s.say("%s: %s", strings.ToUpper(prose.Words(d.Cause)), d.Summary)
-		switch {
-		case d.Command == "":
-		case d.Cause.OursToMend():
-			s.say("  To mend it: %s", d.Command)
-		default:
-			s.say("  If need be: %s", d.Command)
-		}
+	}
+	for _, note := range x.Notes {
+		s.say("Note: %s", note.Text)
+	}
+	for _, id := range x.Near {
+		s.say("Did you mean: %s", shell.Explain(id))
+	}
+	if !x.Found {
+		return
 	}
 	if x.Entitlements.Account != "" {
 		s.say("\nAccount %s", x.Entitlements.Account)
-		s.printAccess(x.Entitlements)
+		s.printAccess(x.Entitlements, x.Features...)
 	}
 	for _, p := range x.Purchases {
 		s.say("\nPurchase %s", p.ID)
@@ -66,11 +67,36 @@ func (s *session) printExplanation(x explain.Explanation) {
 		s.say("")
 		s.printGrant(grant)
 	}
-	if len(x.Timeline) > 0 {
+	if len(x.Story) > 0 {
 		s.say("\nTimeline")
-		s.table("", "", rowsOf(x.Timeline[:min(len(x.Timeline), changesShown)], func(c *record.Change) []string {
-			return []string{"  " + stamp(c.At), c.Source, c.What, strings.TrimSpace("by " + string(c.Cause.Kind) + " " + c.Cause.Ref)}
+		s.table("", "", rowsOf(x.Story[:min(len(x.Story), changesShown)], func(e explain.Entry) []string {
+			by := strings.TrimSpace(e.By + " " + e.Ref)
+			if by != "" {
+				by = "by " + by
+			}
+			return []string{"  " + stamp(e.At), e.Source, strings.TrimSpace(e.What + " " + e.Access), by}
 		}))
+	}
+}
+
+func (s *session) printDiagnosis(d explain.Diagnosis, found bool) {
+	label := strings.ToUpper(prose.Words(d.Cause))
+	if !found && d.Cause == explain.NeverPaid {
+		label = "NOT FOUND"
+	}
+	s.say("%s: %s", label, d.Summary)
+	if d.Next != "" {
+		s.say("  %s", d.Next)
+	}
+	switch {
+	case d.Command == "":
+	case d.OursToMend():
+		s.say("  To mend it: %s", d.Command)
+	default:
+		s.say("  If need be: %s", d.Command)
+	}
+	if d.Takes != "" {
+		s.say("  If you do: %s", d.Takes)
 	}
 }
 
@@ -89,6 +115,9 @@ func purchaseRows(p explain.Purchase) [][]string {
 	}
 	if p.Owner.Basis != "" {
 		row("Belongs to", string(p.Owner.Account)+", by "+p.Owner.Basis.Words())
+	}
+	if p.Link != nil {
+		row("Linked", strings.TrimSpace(stamp(p.Link.At)+"  "+p.Link.Operator+"  "+p.Link.Reason))
 	}
 	row("Customer", p.Customer)
 	row("Rule", p.Reason)

@@ -39,6 +39,9 @@ func (s *session) grantCommand() *cobra.Command {
 		if _, _, err := s.warnOfUnknownAccount(ctx, a, r.Account); err != nil {
 			return err
 		}
+		if warning := support.MinutesMixup(r.For); warning != "" {
+			s.note("Warning: %s", warning)
+		}
 		key = cmp.Or(key, rand.Text())
 		grant, err := a.Desk.Grant(ctx, r, by.Operator, key)
 		if _, wrong := errors.AsType[support.InputError](err); wrong {

@@ -59,6 +59,13 @@ func (s *session) linkCommand() *cobra.Command {
 			if file != "" {
 				return s.linkFile(ctx, a, by, file)
 			}
+			doubts, err := a.Desk.Doubts(ctx, entitlement.AccountID(args[1]))
+			if err != nil {
+				return err
+			}
+			for _, doubt := range doubts {
+				s.note("Warning: %s", doubt)
+			}
 			made, err := link(ctx, a.Desk, args[0], entitlement.AccountID(args[1]), by)
 			if err != nil {
 				return err

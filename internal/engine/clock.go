@@ -64,7 +64,7 @@ func (pl planner) planTurn(before record.Account, catalog entitlement.Catalog) (
 		account.Announced = turn
 		if !account.At(turn-1, catalog.Free).SameLimits(account.At(turn, catalog.Free)) {
 			change := &record.Change{At: turn, Cause: record.Cause{Kind: record.ByClock}, What: "time ran out", Version: account.Version}
-			change.Key = account.NextChangeKey()
+			change.Key, change.Effect = account.NextChangeKey(), record.EffectOfTime(account.Access, turn)
 			writes = append(append(writes, record.Set(change)), pl.announce(account, record.ByClock, turn.String())...)
 		}
 	}

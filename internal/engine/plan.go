@@ -106,6 +106,9 @@ func (pl planner) planPurchase(s stored, u update) (purchasePlan, error) {
 	for _, r := range revisionsFor(before, after, s.catalog.Catalog, describe(before, after, len(plan.payments) > 0), u.cause) {
 		account := *s.accounts[r.account]
 		r.change = changeOf(before, after, len(plan.payments) > 0)
+		if changes := s.paymentChanges(u); len(changes) > 0 {
+			r.payment = &changes[len(changes)-1].entry.Payment
+		}
 		writes, err := pl.planAccount(account, s.others, s.catalog, r)
 		if err != nil {
 			return purchasePlan{}, err
@@ -155,11 +158,17 @@ func revisionsFor(before, after record.Purchase, catalog entitlement.Catalog, wh
 	var revisions []revision
 	from, to := before.Owner.Account, after.Owner.Account
 	if from != "" && from != to {
-		revisions = append(revisions, revision{account: from, sourceID: after.ID, what: "moved to another account", cause: cause})
+		revisions = append(revisions, revision{account: from, sourceID: after.ID, what: "moved to another account", kind: record.MovedOut, cause: cause})
 	}
 	if to != "" {
 		source := entitlement.SourceOf(after.Facts, after.Owner.Basis, after.Synced, catalog)
-		revisions = append(revisions, revision{account: to, sourceID: after.ID, source: &source, what: what, cause: cause})
+		kind := record.Updated
+		if !before.Exists() {
+			kind = record.Added
+		} else if from != to {
+			kind = record.MovedIn
+		}
+		revisions = append(revisions, revision{account: to, sourceID: after.ID, source: &source, what: what, kind: kind, cause: cause})
 	}
 	return revisions
 }

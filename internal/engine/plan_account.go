@@ -20,7 +20,10 @@ type revision struct {
 	source *entitlement.Source
 	what   string
 	cause  record.Cause
-	change factsChange
+	// kind and payment go into the history: see record.Effect.
+	kind    record.ChangeKind
+	payment *entitlement.Payment
+	change  factsChange
 }
 
 // planAccount works out the writes for a revision. If the account is on an older
@@ -69,6 +72,7 @@ func (pl planner) planAccount(before record.Account, purchases purchasesByID, ca
 	}
 	if differs || r.sourceID != "" {
 		change := &record.Change{At: pl.now, Cause: r.cause, Source: r.sourceID, What: r.what, Version: account.Version}
+		change.Effect = record.EffectOf(before.Access, account.Access, r.sourceID, pl.now).About(r.kind, r.payment)
 		if change.Key = account.NextChangeKey(); r.source != nil {
 			change.Decision = r.source.Decision
 		}

@@ -128,6 +128,7 @@ type Change struct {
 	// What says in a few words what happened.
 	What     string               `json:"what"`
 	Decision entitlement.Decision `json:"decision,omitzero"`
+	Effect   `since:"2"`
 	// Version is the account's after the change.
 	Version int64 `json:"version"`
 }

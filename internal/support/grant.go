@@ -97,10 +97,18 @@ func grantID(operator, idempotencyKey string) string {
 // Grant gives access by hand. Repeating a call with the same operator and a
 // non-empty idempotency key returns the first grant and makes no other.
 func (d *Desk) Grant(ctx context.Context, r GrantRequest, operator, idempotencyKey string) (*record.Grant, error) {
+	return d.grant(ctx, r, operator, grantID(operator, cmp.Or(idempotencyKey, rand.Text())))
+}
+
+// GrantOnce is Grant with a key that all operators share, so that two who act at the same moment make one grant.
+func (d *Desk) GrantOnce(ctx context.Context, r GrantRequest, operator, sharedKey string) (*record.Grant, error) {
+	return d.grant(ctx, r, operator, grantID("", sharedKey))
+}
+
+func (d *Desk) grant(ctx context.Context, r GrantRequest, operator, id string) (*record.Grant, error) {
 	if err := r.check(); err != nil {
 		return nil, err
 	}
-	id := grantID(operator, cmp.Or(idempotencyKey, rand.Text()))
 	request := r.digest()
 	audit := record.NewAudit(d.Now(), record.Actor{Operator: operator, Reason: r.Reason}, record.ActionGrant, id, r.Account)
 	var grant *record.Grant

@@ -3,12 +3,16 @@ package support
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support/shell"
+	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
 // UnknownAccount is an id that no account has. Any text can be an account id, so a
@@ -39,6 +43,57 @@ func (d *Desk) UnknownAccount(ctx context.Context, id entitlement.AccountID) (*U
 		}
 	}
 	return missing, err
+}
+
+// Doubts says, a sentence each, why an id may not be the one by which the app knows a customer.
+// It has none about an account that has bought something.
+func (d *Desk) Doubts(ctx context.Context, id entitlement.AccountID) ([]string, error) {
+	if err := CheckAccount(id); err != nil {
+		return nil, err
+	}
+	account, err := record.Fetch(ctx, d.Store, record.NewAccount(id))
+	if err != nil {
+		return nil, err
+	}
+	purchases, err := d.Finder.PurchasesOf(ctx, account)
+	if err != nil || slices.ContainsFunc(purchases, func(p *record.Purchase) bool { return p.Owner.Basis != entitlement.Unlinked }) {
+		return nil, err
+	}
+	var doubts []string
+	switch text := string(id); {
+	case text == shell.AnyAccount:
+		doubts = append(doubts, text+" is the word that a suggested command leaves for you to replace.")
+	case billing.KindOf(text) != "":
+		doubts = append(doubts, text+" is a Stripe id. Unless the app asks about that very id, the customer gets nothing.")
+	case strings.Contains(text, "@"):
+		doubts = append(doubts, text+" is an email address. Unless the app asks about that very address, the customer gets nothing.")
+	}
+	unknown, err := d.UnknownAccount(ctx, id)
+	if err != nil || unknown == nil {
+		return doubts, err
+	}
+	doubts = append(doubts, fmt.Sprintf("paidup has never seen the account %s. That is right only for someone who has yet to pay or be granted anything.", id))
+	for _, owner := range unknown.LeadsTo {
+		doubts = append(doubts, fmt.Sprintf("%s paid for the account %s.", id, owner))
+	}
+	near, err := d.Finder.Near(ctx, string(id))
+	for _, other := range near {
+		doubts = append(doubts, fmt.Sprintf("Did you mean %s?", other))
+	}
+	return doubts, err
+}
+
+// minutes matches a length that could be taken for months.
+var minutes = regexp.MustCompile(`^\s*(\d{1,2})\s*[mM]\s*$`)
+
+// MinutesMixup returns a warning if a grant's length, such as 1m, is in minutes and may have been meant as months.
+func MinutesMixup(length string) string {
+	match := minutes.FindStringSubmatch(length)
+	if match == nil {
+		return ""
+	}
+	n, _ := strconv.Atoi(match[1]) // Two digits always parse.
+	return fmt.Sprintf("%dm is %s, not %s. For months, give days, as in %dd, or a date.", n, prose.Count(n, "minute"), prose.Count(n, "month"), 30*n)
 }
 
 // Unmoved is a purchase that a link to its customer did not move, because the purchase itself names an account.

@@ -90,7 +90,7 @@ func (l *Ledger) Dismiss(ctx context.Context, id string, by record.Actor) error 
 		return fmt.Errorf("%s is %s, and only a failed event can be dismissed", id, event.Status)
 	}
 	// The operator's own words go in the audit list only, where erasure looks for them.
-	event.Finish(record.Ignored, "dismissed after failing: "+event.Reason, entitlement.At(l.Now()))
+	event.Finish(record.Ignored, dismissedPrefix+event.Reason, entitlement.At(l.Now()))
 	return l.Store.Commit(ctx, record.Put(event), record.Set(record.NewAudit(l.Now(), by, record.ActionDismiss, id, "")))
 }
 

@@ -1,14 +1,13 @@
-// Package explain says why an account has the access that it has, and what is in the way. It writes nothing.
+// Package explain says why an account has the access that it has, what is in the way,
+// and what a mend would take from whom. It writes nothing.
 package explain
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
-	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
@@ -17,14 +16,8 @@ import (
 	"github.com/paidup-dev/paidup/internal/support/lookup"
 )
 
-const (
-	// maxShown bounds the purchases that one explanation reads from Stripe, so that it answers in seconds.
-	maxShown = 20
-	// maxPayments is how much of a purchase's payment history is read: ten years of months.
-	maxPayments = 120
-	// maxUnfinished bounds the pending and the failed events searched for the account's own.
-	maxUnfinished = 1000
-)
+// maxShown bounds the purchases that one explanation reads from Stripe, so that it answers in seconds.
+const maxShown = 20
 
 // Explainer holds what an explanation reads.
 type Explainer struct {
@@ -38,242 +31,171 @@ type Explainer struct {
 // Explanation is what an account has, why, and what is in the way.
 type Explanation struct {
 	Query string `json:"query"`
+	// Found is false if the query led to no account, customer or purchase. Near then lists stored ids that are spelt almost the same.
+	Found bool     `json:"found"`
+	Near  []string `json:"near,omitempty"`
 	// Diagnoses is never empty. The first is the answer.
 	Diagnoses []Diagnosis `json:"diagnoses"`
+	// Notes is what else bears on the answer.
+	Notes []Note `json:"notes,omitempty"`
 	// Entitlements is for the account that the query led to. Its account is empty if it led to none.
 	Entitlements entitlement.Answer `json:"entitlements"`
 	Purchases    []Purchase         `json:"purchases"`
 	// MorePurchases counts older ones that are left out.
 	MorePurchases int             `json:"more_purchases,omitempty"`
 	Grants        []*record.Grant `json:"grants"`
-	// Timeline is the account's history, newest first.
+	// Timeline is the account's history, newest first, and Story is the same in words.
 	Timeline []*record.Change `json:"timeline"`
+	Story    []Entry          `json:"story,omitempty"`
 	// StripeError is set if Stripe could not be read. What is stored is still shown.
 	StripeError string      `json:"stripe_error,omitempty"`
 	At          record.Time `json:"at"`
-	// Spans lays the account's access out in time, for drawing.
-	Spans []entitlement.Span `json:"-"`
+	// Features says how long each of the account's features lasts in its present amount.
+	Features []Feature `json:"-"`
+	// Stints lays out in time what the purchases gave the account, and will.
+	Stints []Stint `json:"-"`
 }
 
-// Purchase is one purchase as we have it, beside what Stripe says now.
-type Purchase struct {
-	ID       string            `json:"id"`
-	Customer string            `json:"customer,omitempty"`
-	Owner    entitlement.Owner `json:"owner,omitzero"`
-	Erased   bool              `json:"erased,omitempty"`
-	// Ours is nil if we have never seen the purchase, and Stripe is nil if it could not be read.
-	Ours   *entitlement.Facts `json:"ours"`
-	Stripe *entitlement.Facts `json:"stripe"`
-	// StripeSays is set when Stripe answered, but not with a purchase.
-	StripeSays string      `json:"stripe_says,omitempty"`
-	Differs    bool        `json:"differs"`
-	Synced     record.Time `json:"synced,omitempty"`
-	// Source is the stored decision, and Reason is its rule in words.
-	Source entitlement.Source `json:"decision,omitzero"`
-	Reason string             `json:"reason,omitempty"`
-	// Ends is when the purchase's access ends, passes laid out; zero if it gives none.
-	Ends     record.Time           `json:"ends,omitempty"`
-	Payments []entitlement.Payment `json:"payments"`
-	// Events lists its pending and failed events.
-	Events []*record.Event `json:"events"`
-
-	// checkout is set for a Checkout Session that bought nothing.
-	checkout *billing.Session
+// inquiry is one explanation in the making.
+type inquiry struct {
+	*Explainer
+	Explanation
+	trail   *lookup.Trail
+	catalog entitlement.Catalog
+	// unfinished is the failed events, then the pending ones.
+	unfinished []*record.Event
+	// accounts holds the access of each account that has been read, with its ended sources.
+	accounts map[entitlement.AccountID]entitlement.Access
 }
 
-// facts is the best that is known of the purchase, or nil.
-func (p Purchase) facts() *entitlement.Facts { return cmp.Or(p.Stripe, p.Ours) }
+func (e *Explainer) begin(ctx context.Context) (*inquiry, error) {
+	current, err := e.Reader.Catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &inquiry{
+		Explainer: e, Explanation: Explanation{At: entitlement.At(e.Now()), Purchases: []Purchase{}},
+		catalog: current.Catalog, accounts: map[entitlement.AccountID]entitlement.Access{},
+	}, nil
+}
 
 // Explain answers "I paid but have no access" from an account id, an email
-// address or any Stripe id. It writes nothing, and the address is never stored.
+// address or any Stripe id. The address is never stored.
 func (e *Explainer) Explain(ctx context.Context, id string) (Explanation, error) {
 	if err := support.CheckQuery(id); err != nil {
 		return Explanation{}, err
 	}
-	t, err := e.Finder.Follow(ctx, id)
+	q, err := e.begin(ctx)
 	if err != nil {
 		return Explanation{}, err
 	}
-	x := Explanation{Query: id, At: entitlement.At(e.Now()), Purchases: []Purchase{}}
-	current, err := e.Reader.Catalog(ctx)
-	if err != nil {
-		return x, err
+	q.Query = id
+	if q.trail, err = e.Finder.Follow(ctx, id); err != nil {
+		return Explanation{}, err
 	}
-	stored := record.NewPurchases(t.Purchases)
-	if err := record.GetAll(ctx, e.Store, stored); err != nil {
-		return x, err
+	for _, step := range []func(context.Context) error{q.readEvents, q.readPurchases, q.readAccount, q.readNear} {
+		if err := step(ctx); err != nil {
+			return Explanation{}, err
+		}
+	}
+	if q.trail.StripeErr != nil {
+		q.StripeError = q.trail.StripeErr.Error()
+	}
+	changes := q.completed()
+	q.Story, q.Stints = q.story(changes), q.stints(changes)
+	q.Diagnoses = q.diagnose()
+	q.Notes = q.notes()
+	return q.Explanation, nil
+}
+
+// account is the one that the explanation is about.
+func (q *inquiry) account() entitlement.AccountID { return q.Entitlements.Account }
+
+func (q *inquiry) accessOf(ctx context.Context, id entitlement.AccountID) (entitlement.Access, error) {
+	if access, read := q.accounts[id]; read {
+		return access, nil
+	}
+	account, err := record.Fetch(ctx, q.Store, record.NewAccount(id))
+	if err == nil {
+		q.accounts[id], err = q.Reader.AllSources(ctx, account)
+	}
+	return q.accounts[id], err
+}
+
+func (q *inquiry) readPurchases(ctx context.Context) error {
+	stored := record.NewPurchases(q.trail.Purchases)
+	if err := record.GetAll(ctx, q.Store, stored); err != nil {
+		return err
 	}
 	// One that we have never seen is the likeliest cause, so it is never among those left out.
 	slices.SortStableFunc(stored, func(a, b *record.Purchase) int {
 		return cmp.Compare(cmp.Or(b.Created, entitlement.Forever), cmp.Or(a.Created, entitlement.Forever))
 	})
-	unfinished, err := e.unfinishedEvents(ctx)
-	if err != nil {
-		return x, err
-	}
-	show := func(purchases []*record.Purchase) error {
-		for _, p := range purchases {
-			switch {
-			case slices.ContainsFunc(x.Purchases, func(shown Purchase) bool { return shown.ID == p.ID }):
-			case len(x.Purchases) == maxShown:
-				x.MorePurchases++
-			default:
-				view, err := e.examine(ctx, t, p, current.Catalog, unfinished)
-				if err != nil {
-					return err
-				}
-				x.Purchases = append(x.Purchases, view)
-			}
-		}
-		return nil
-	}
-	if err := show(stored); err != nil {
-		return x, err
-	}
-
-	x.Entitlements.Account = cmp.Or(t.Account, likeliestAccount(x.Purchases, x.At))
-	account, err := record.Fetch(ctx, e.Store, record.NewAccount(x.Entitlements.Account))
-	if err != nil {
-		return x, err
-	}
-	if t.Account == "" {
-		others, err := e.Finder.PurchasesOf(ctx, account)
-		if err == nil {
-			err = show(slices.DeleteFunc(others, func(p *record.Purchase) bool { return slices.Contains(t.Purchases, p.ID) }))
-		}
-		if err != nil {
-			return x, err
-		}
-	}
-	if err := e.describeAccount(ctx, &x, account, current.Catalog); err != nil {
-		return x, err
-	}
-	if t.StripeErr != nil {
-		x.StripeError = t.StripeErr.Error()
-	}
-	x.Diagnoses = diagnose(x, t)
-	return x, nil
+	return q.add(ctx, stored)
 }
 
-// likeliestAccount picks the account that a Stripe id or an email is about: the
-// owner of the newest purchase that is live or unseen, or else of the newest.
-func likeliestAccount(purchases []Purchase, now record.Time) entitlement.AccountID {
-	var newest entitlement.AccountID
+func (q *inquiry) add(ctx context.Context, purchases []*record.Purchase) error {
 	for _, p := range purchases {
-		if p.Owner.Account != "" && (p.Ends > now || p.Ours == nil) {
-			return p.Owner.Account
+		if len(q.Purchases) == maxShown {
+			q.MorePurchases++
+			continue
+		}
+		view, err := q.examine(ctx, p)
+		if err != nil {
+			return err
+		}
+		q.Purchases = append(q.Purchases, view)
+	}
+	return nil
+}
+
+func (q *inquiry) readAccount(ctx context.Context) error {
+	id := cmp.Or(q.trail.Account, q.likeliestAccount())
+	account, err := record.Fetch(ctx, q.Store, record.NewAccount(id))
+	if err != nil {
+		return err
+	}
+	if q.trail.Account == "" {
+		others, err := q.Finder.PurchasesOf(ctx, account)
+		if err == nil {
+			err = q.add(ctx, slices.DeleteFunc(others, func(p *record.Purchase) bool { return slices.Contains(q.trail.Purchases, p.ID) }))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if _, err := q.accessOf(ctx, id); err != nil {
+		return err
+	}
+	q.Found = account.ID != "" || len(q.Purchases)+len(q.trail.Customers) > 0
+	q.Entitlements = entitlement.Answer{Account: id, Version: account.Version, Features: account.At(q.At, q.catalog.Free), Notices: account.Notices()}
+	q.Features = FeaturesOf(account.Access, q.At, q.catalog.Free)
+	if q.Grants, err = q.Finder.GrantsOf(ctx, account); err != nil {
+		return err
+	}
+	q.Timeline, err = q.Finder.History(ctx, id, lookup.MaxHistory)
+	return err
+}
+
+// likeliestAccount picks the account that a Stripe id or an email is about: the owner of the
+// purchase that it names, or of the newest that is live or unseen, or else of the newest.
+func (q *inquiry) likeliestAccount() entitlement.AccountID {
+	var named, live, newest entitlement.AccountID
+	for _, p := range q.Purchases {
+		if p.ID == q.trail.Named {
+			named = p.Owner.Account
+		}
+		if p.Ends > q.At || p.Ours == nil {
+			live = cmp.Or(live, p.Owner.Account)
 		}
 		newest = cmp.Or(newest, p.Owner.Account)
 	}
-	return newest
+	return cmp.Or(named, live, newest)
 }
 
-func (e *Explainer) describeAccount(ctx context.Context, x *Explanation, account *record.Account, current entitlement.Catalog) (err error) {
-	all, err := e.Reader.AllSources(ctx, account)
-	if err != nil {
-		return err
+func (q *inquiry) readNear(ctx context.Context) (err error) {
+	if !q.Found {
+		q.Near, err = q.Finder.Near(ctx, q.Query)
 	}
-	x.Spans = all.Spans()
-	x.Entitlements.Version, x.Entitlements.Features, x.Entitlements.Notices = account.Version, account.At(x.At, current.Free), account.Notices()
-	if x.Grants, err = e.Finder.GrantsOf(ctx, account); err != nil {
-		return err
-	}
-	x.Timeline, err = e.Finder.History(ctx, x.Entitlements.Account, lookup.MaxHistory)
-	return err
-}
-
-func (e *Explainer) unfinishedEvents(ctx context.Context) ([]*record.Event, error) {
-	var events []*record.Event
-	for _, status := range []record.EventStatus{record.Failed, record.Pending} {
-		found, err := e.Ledger.List(ctx, ledger.Filter{Status: status, Limit: maxUnfinished})
-		if err != nil {
-			return nil, err
-		}
-		events = append(events, found...)
-	}
-	return events, nil
-}
-
-// examine puts what is stored of a purchase beside what Stripe says.
-func (e *Explainer) examine(ctx context.Context, t *lookup.Trail, p *record.Purchase, current entitlement.Catalog, unfinished []*record.Event) (Purchase, error) {
-	view := Purchase{ID: p.ID, Owner: p.Owner, Erased: p.Erased, Synced: p.Synced, Events: []*record.Event{}}
-	if p.Exists() {
-		view.Ours = &p.Facts
-		if err := e.addDecision(ctx, &view); err != nil {
-			return view, err
-		}
-	}
-	if t.StripeErr == nil {
-		if err := e.addStripe(ctx, t, &view, p, current.AccountKey); err != nil {
-			return view, err
-		}
-	}
-	var err error
-	if view.Payments, err = e.Finder.PaymentsOf(ctx, p.ID, maxPayments); err != nil {
-		return view, err
-	}
-	objects := []string{p.ID}
-	if f := view.facts(); f != nil {
-		view.Customer = f.Customer
-		for _, payment := range slices.Concat(f.Payments(), view.Payments) {
-			objects = append(objects, payment.ID, payment.Charge)
-			for _, refund := range payment.Refunds {
-				objects = append(objects, refund.ID)
-			}
-			for _, dispute := range payment.Disputes {
-				objects = append(objects, dispute.ID)
-			}
-		}
-		objects = append(objects, f.Customer, cmp.Or(f.Names.Checkout, &entitlement.Checkout{}).ID)
-	}
-	for _, event := range unfinished {
-		if event.Purchase == p.ID || event.Object != "" && slices.Contains(objects, event.Object) {
-			view.Events = append(view.Events, event)
-		}
-	}
-	return view, nil
-}
-
-// addDecision copies the decision stored with the purchase's account. It is never worked out again here.
-func (e *Explainer) addDecision(ctx context.Context, view *Purchase) error {
-	owner, err := record.Fetch(ctx, e.Store, record.NewAccount(view.Owner.Account))
-	if err != nil {
-		return err
-	}
-	all, err := e.Reader.AllSources(ctx, owner)
-	view.Source, _ = all.Source(view.ID)
-	view.Reason = view.Source.Reason()
-	for _, span := range all.Spans() {
-		if span.Source == view.ID {
-			view.Ends = max(view.Ends, span.Until)
-		}
-	}
-	view.Ends = cmp.Or(view.Ends, view.Source.Until)
-	return err
-}
-
-func (e *Explainer) addStripe(ctx context.Context, t *lookup.Trail, view *Purchase, p *record.Purchase, accountKey string) error {
-	reading, err := e.Finder.Stripe.Read(ctx, billing.Query{Purchase: p.ID, AccountKey: accountKey, FindCheckout: true})
-	switch session := reading.NotOrder; {
-	case session != nil:
-		view.StripeSays, view.checkout = session.Outcome(), session
-		view.Owner.Account = cmp.Or(session.Account, session.CustomerAccount)
-		return nil
-	case errors.Is(err, billing.ErrNotFound):
-		view.StripeSays = "Stripe does not know this purchase"
-		return nil
-	case !t.Asked(err):
-		return nil
-	}
-	facts, err := e.Reader.Preview(ctx, p, reading.Facts)
-	if err != nil {
-		return err
-	}
-	view.Stripe, view.Differs = &facts, !p.Agrees(facts)
-	if p.Exists() {
-		return nil
-	}
-	customer, err := record.Fetch(ctx, e.Store, record.NewCustomer(facts.Customer))
-	view.Owner = entitlement.OwnerOf(facts, entitlement.Links{Customer: customer.Link, FirstCheckout: customer.First.Account})
 	return err
 }

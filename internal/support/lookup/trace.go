@@ -92,6 +92,9 @@ func (f *Finder) Follow(ctx context.Context, id string) (*Trail, error) {
 	if err != nil {
 		return nil, err
 	}
+	if address := addressIn(id); account.ID == "" && address != id && strings.Contains(address, "@") {
+		return f.Follow(ctx, address) // The app may know its users by their addresses.
+	}
 	if err := f.followStripeID(ctx, t, strings.TrimSpace(id), account.ID != ""); err != nil {
 		return nil, err
 	}
@@ -118,7 +121,7 @@ func (f *Finder) followStripeID(ctx context.Context, t *Trail, id string, isAcco
 	trigger := record.Trigger{Kind: billing.KindOf(id), Object: id}
 	switch {
 	case strings.Contains(id, "@"):
-		return f.followEmail(ctx, t, id)
+		return f.followEmail(ctx, t, addressIn(id))
 	case strings.HasPrefix(id, "evt_") && !isAccount:
 		event, err := record.Fetch(ctx, f.Store, record.NewEvent(id))
 		if err != nil {

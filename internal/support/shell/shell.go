@@ -48,12 +48,15 @@ func operands(words ...string) []string {
 	return words
 }
 
+// AnyAccount stands in a command for an account id that is left to fill in.
+const AnyAccount = "ACCOUNT"
+
 // Push replaces the catalogue.
 const Push = "paidup catalog push FILE"
 
 // Link gives a customer or a purchase to an account, which is left to fill in if it is empty.
 func Link(stripeID string, account entitlement.AccountID) string {
-	return Command(append([]string{"link"}, operands(stripeID, cmp.Or(string(account), "ACCOUNT"))...)...)
+	return Command(append([]string{"link"}, operands(stripeID, cmp.Or(string(account), AnyAccount))...)...)
 }
 
 // Explain explains an id.
@@ -63,5 +66,5 @@ func Explain(id string) string {
 
 // Grant gives an account a week's access.
 func Grant(account entitlement.AccountID) string {
-	return Command(append([]string{"grant", "--for", "7d", "--reason", "REASON"}, operands(cmp.Or(string(account), "ACCOUNT"), "PLAN")...)...)
+	return Command(append([]string{"grant", "--for", "7d", "--reason", "REASON"}, operands(cmp.Or(string(account), AnyAccount), "PLAN")...)...)
 }

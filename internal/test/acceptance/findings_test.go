@@ -192,13 +192,13 @@ func TestAGrantWhosePaymentIsReversed(t *testing.T) {
 	refund := func(w *apptest.World, charge string) { w.Shop.Refund(charge, 0) }
 	lose := func(w *apptest.World, charge string) { w.Shop.SetDisputeStatus(w.Shop.Dispute(charge), "lost") }
 	for name, c := range map[string]struct {
-		reverse           func(w *apptest.World, charge string)
+		reverse            func(w *apptest.World, charge string)
 		eventLost, format1 bool
 	}{
-		"a refund's event":               {reverse: refund},
-		"a dispute's event":              {reverse: lose},
-		"a refund, by comparison":        {reverse: refund, eventLost: true},
-		"a dispute, by comparison":       {reverse: lose, eventLost: true},
+		"a refund's event":              {reverse: refund},
+		"a dispute's event":             {reverse: lose},
+		"a refund, by comparison":       {reverse: refund, eventLost: true},
+		"a dispute, by comparison":      {reverse: lose, eventLost: true},
 		"a grant stored by the release": {reverse: refund, eventLost: true, format1: true},
 	} {
 		t.Run(name, func(t *testing.T) {

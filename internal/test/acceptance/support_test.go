@@ -42,7 +42,8 @@ func TestEachDiagnosis(t *testing.T) {
 		arrange func(*apptest.World) bought
 		// SUB, CUS and EVT in command stand for the ids.
 		command, says string
-		onlyByEmail   bool
+		// By other ids, there is no such account, or nothing is wrong.
+		onlyByEmail, onlyByAccount bool
 	}{
 		"has access": {cause: explain.HasAccess, says: "until 4 Feb 2027", arrange: func(w *apptest.World) bought { return paid(w, "ann", sample.Pro) }},
 		"no purchase": {cause: explain.NeverPaid, command: "paidup explain EMAIL", says: "No purchase was found", arrange: func(w *apptest.World) bought {
@@ -70,13 +71,13 @@ func TestEachDiagnosis(t *testing.T) {
 			defer func() { w.Deliver(w.Shop.TakeEvents()...) }()
 			return buy(w, "ann", sample.Pro, stripefake.Succeeds)
 		}},
-		"event never came": {cause: explain.EventNeverCame, command: "paidup sync SUB", says: "active, period ends 2027-02-01", arrange: func(w *apptest.World) bought {
+		"event never came": {cause: explain.EventNeverCame, command: "paidup sync SUB", says: "Subscribed to pro", arrange: func(w *apptest.World) bought {
 			return buy(w, "ann", sample.Pro, stripefake.Succeeds)
 		}},
 		"unlinked": {cause: explain.Unlinked, command: "paidup link CUS ACCOUNT", says: "held under cus_", onlyByEmail: true, arrange: func(w *apptest.World) bought {
 			return paid(w, "", sample.Pro)
 		}},
-		"linked elsewhere": {cause: explain.LinkedElsewhere, command: "paidup link SUB ann", says: "in the account bob", arrange: func(w *apptest.World) bought {
+		"linked elsewhere": {cause: explain.LinkedElsewhere, command: "paidup link SUB ann", says: "in the account bob", onlyByAccount: true, arrange: func(w *apptest.World) bought {
 			b := paid(w, "ann", sample.Pro)
 			link(t, w, b.Subscription, "bob")
 			return b
@@ -115,6 +116,9 @@ func TestEachDiagnosis(t *testing.T) {
 			ids := []string{email, b.Customer, b.Subscription, b.Session, b.Invoice, b.Charge, b.PaymentIntent}
 			if events, err := w.Ledger.List(t.Context(), ledger.Filter{Limit: 1}); err == nil && len(events) > 0 && b.Session != "" {
 				ids = append(ids, events[0].ID)
+			}
+			if tc.onlyByAccount {
+				ids = nil
 			}
 			if !tc.onlyByEmail {
 				ids = append(ids, "ann")

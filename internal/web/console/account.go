@@ -1,9 +1,7 @@
 package console
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"maps"
 	"slices"
 
@@ -16,45 +14,45 @@ import (
 // accountView is the account page.
 type accountView struct {
 	explain.Explanation
+	// Account is empty if the search led to none, or only to a payer whom nothing links to one.
 	Account entitlement.AccountID
-	// Answer is the first diagnosis, and Others the rest.
-	Answer verdict
-	Others []verdict
-	Chart  chart
+	// Answer is the first diagnosis. Urgent is the others that are ours to mend, and Others the rest.
+	Answer         verdict
+	Urgent, Others []verdict
+	Chart          chart
 	// Plans is empty if any product's id is a plan. Plan is the likeliest to be granted.
 	Plans []string
 	Plan  string
-	// Once is the grant form's idempotency key.
-	Once string
 }
 
-// verdict is a diagnosis, and the control that mends it.
+// verdict is a diagnosis as it is put to the reader.
 type verdict struct {
 	explain.Diagnosis
 	look
-	// LinkID is what to link, and LinkTo to whom, if that is known.
-	LinkID string
-	LinkTo entitlement.AccountID
 }
 
-// look is how a cause is put to the reader. Tone and Mend name a style and a control in the templates.
-type look struct{ Title, Tone, Mend string }
+// look is a cause's heading, and the name of its style.
+type look struct{ Title, Tone string }
 
 var looks = map[explain.Cause]look{
-	explain.EventFailed:       {"An event from Stripe failed", "bad", "replay"},
-	explain.EventPending:      {"An event is still in the queue", "warn", "sync"},
-	explain.EventNeverCame:    {"An event from Stripe never came", "bad", "sync"},
-	explain.Unlinked:          {"The payment is linked to no account", "bad", "link"},
-	explain.LinkedElsewhere:   {"The payment is linked to another account", "bad", "link"},
-	explain.PriceNotInCatalog: {"The catalogue gives nothing for it", "bad", ""},
-	explain.HasAccess:         {"Has access", "good", ""},
-	explain.PaymentPending:    {"The payment is pending", "warn", "grant"},
-	explain.Disputed:          {"The payment was disputed", "warn", "grant"},
-	explain.Refunded:          {"The payment was refunded", "warn", "grant"},
-	explain.Expired:           {"Access has ended", "warn", "grant"},
-	explain.NeverPaid:         {"No payment was made", "warn", "grant"},
-	explain.Erased:            {"The account was erased", "warn", "link"},
-	explain.Unknown:           {"The cause cannot be told yet", "warn", "sync"},
+	explain.EventFailed:         {"An event from Stripe failed", "bad"},
+	explain.EventPending:        {"An event is still in the queue", "warn"},
+	explain.EventDismissed:      {"An event from Stripe was dismissed", "bad"},
+	explain.EventNeverCame:      {"Stripe has a change that paidup has not seen", "bad"},
+	explain.Unlinked:            {"The payment is linked to no account", "bad"},
+	explain.LinkedElsewhere:     {"The payment is linked to another account", "bad"},
+	explain.PriceNotInCatalog:   {"The catalogue gives nothing for it", "bad"},
+	explain.PaidWithoutAccess:   {"Paid, and it gives no access", "bad"},
+	explain.ActiveWithoutAccess: {"Active in Stripe, and it gives no access", "bad"},
+	explain.HasAccess:           {"Has access", "good"},
+	explain.NotBegun:            {"Access has not begun yet", "warn"},
+	explain.PaymentPending:      {"The payment is pending", "warn"},
+	explain.Disputed:            {"The payment was disputed", "warn"},
+	explain.Refunded:            {"The payment was refunded", "warn"},
+	explain.Expired:             {"Access has ended", "warn"},
+	explain.NeverPaid:           {"No payment was made", "warn"},
+	explain.Erased:              {"The account was erased", "warn"},
+	explain.Unknown:             {"The cause cannot be told yet", "warn"},
 }
 
 func (v *visit) account(ctx context.Context) error { return v.accountPage(ctx, attempt{}) }
@@ -68,38 +66,35 @@ func (v *visit) accountPage(ctx context.Context, failed attempt) error {
 	if err != nil {
 		return err
 	}
-	view := accountView{
-		Explanation: x, Account: x.Entitlements.Account, Chart: chartOf(x),
-		Plans: slices.Sorted(maps.Keys(catalog.Plans)), Once: rand.Text(),
+	view := accountView{Explanation: x, Answer: verdictOf(x.Diagnoses[0], x), Chart: chartOf(x), Plans: slices.Sorted(maps.Keys(catalog.Plans))}
+	if x.Found && !x.HeldForPayer() {
+		view.Account = x.Entitlements.Account
 	}
-	for _, d := range x.Diagnoses {
-		view.Others = append(view.Others, verdictOf(d, x))
+	for _, d := range x.Diagnoses[1:] {
+		if d.OursToMend() {
+			view.Urgent = append(view.Urgent, verdictOf(d, x))
+		} else {
+			view.Others = append(view.Others, verdictOf(d, x))
+		}
 	}
-	view.Answer, view.Others = view.Others[0], view.Others[1:]
 	for _, p := range x.Purchases {
-		for _, holding := range p.Source.Holdings {
-			view.Plan = cmp.Or(view.Plan, holding.Plan)
+		if len(p.Plans) > 0 && (view.Plan == "" || p.ID == view.Answer.Purchase) {
+			view.Plan = p.Plans[0]
 		}
 	}
 	return show(v, "account", "Customer", failed, view)
 }
 
 func verdictOf(d explain.Diagnosis, x explain.Explanation) verdict {
-	v := verdict{Diagnosis: d, look: looks[d.Cause], LinkID: d.Purchase}
-	i := slices.IndexFunc(x.Purchases, func(p explain.Purchase) bool { return p.ID == d.Purchase })
-	if v.Mend != "link" || i < 0 {
-		return v
+	v := verdict{d, looks[d.Cause]}
+	switch {
+	case !x.Found && d.Cause == explain.NeverPaid:
+		v.Title, v.Command = "Not found", ""
+	case d.AtRisk:
+		v.look = look{"Has access, for now", "warn"}
+	case v.Tone == "bad" && !d.OursToMend():
+		v.Tone = "warn"
 	}
-	p := x.Purchases[i]
-	if d.Cause == explain.Unlinked {
-		v.LinkID = string(p.Owner.Account) // The customer, so that what they buy next follows.
-	}
-	// It was meant for the account that was asked about, or else for another that Stripe names.
-	candidates := p.Ours.Names.Accounts()
-	if asked := entitlement.AccountID(x.Query); asked == x.Entitlements.Account {
-		candidates = slices.Insert(candidates, 0, asked)
-	}
-	v.LinkTo = cmp.Or(slices.DeleteFunc(candidates, func(id entitlement.AccountID) bool { return id == p.Owner.Account })...)
 	return v
 }
 

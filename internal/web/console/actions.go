@@ -3,12 +3,11 @@ package console
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/support/explain"
 	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
@@ -28,7 +27,21 @@ func (v *visit) search(ctx context.Context) error {
 }
 
 func (v *visit) sync(ctx context.Context) (string, error) {
-	results, err := v.Desk.Sync(ctx, cmp.Or(v.field("purchase"), v.place.Query), v.actor())
+	purchase := v.field("purchase")
+	x, err := v.Explainer.Explain(ctx, v.place.Query)
+	if err != nil {
+		return "", err
+	}
+	q := question{Title: "Stripe's state gives less. Apply it?", Button: "Yes, apply it"}
+	for _, d := range x.Diagnoses {
+		if d.Takes != "" && d.Mend.Action != explain.Link && cmp.Or(purchase, d.Purchase) == d.Purchase {
+			q.Points = append(q.Points, d.Summary, d.Takes)
+		}
+	}
+	if err := v.confirm(q); err != nil {
+		return "", err
+	}
+	results, err := v.Desk.Sync(ctx, cmp.Or(purchase, v.place.Query), v.actor())
 	changed := 0
 	for _, result := range results {
 		if result.Changed {
@@ -38,13 +51,22 @@ func (v *visit) sync(ctx context.Context) (string, error) {
 	return fmt.Sprintf("Read %s from Stripe; %d changed.", prose.Count(len(results), "purchase"), changed), err
 }
 
+// accountField is the account that was typed, or else the one that the form is for.
+func (v *visit) accountField(ctx context.Context) (entitlement.AccountID, error) {
+	typed, err := v.idField(ctx, "account")
+	return cmp.Or(entitlement.AccountID(typed), v.place.Account), err
+}
+
 // link leads on to the account that was linked to.
 func (v *visit) link(ctx context.Context) (string, error) {
-	typed, err := v.idField(ctx, "account")
+	stripeID := v.field("stripe_id")
+	account, err := v.accountField(ctx)
 	if err != nil {
 		return "", err
 	}
-	stripeID, account := v.field("stripe_id"), cmp.Or(entitlement.AccountID(typed), v.place.Account)
+	if err := v.confirmLink(ctx, stripeID, account); err != nil {
+		return "", err
+	}
 	if err := v.Desk.Link(ctx, stripeID, account, v.actor()); err != nil {
 		return "", err
 	}
@@ -60,39 +82,19 @@ func (v *visit) link(ctx context.Context) (string, error) {
 	return notice, nil
 }
 
-func (v *visit) grant(ctx context.Context) (string, error) {
-	request := support.GrantRequest{
-		Account: v.place.Account, Plan: v.field("plan"), Reason: v.field("reason"),
-		Payment: v.field("payment"), Evidence: v.field("evidence"), Notified: v.field("notified") != "",
+func (v *visit) confirmLink(ctx context.Context, stripeID string, account entitlement.AccountID) error {
+	if err := v.Desk.CheckLink(ctx, stripeID); err != nil {
+		return err
 	}
-	switch lasts, when := v.field("lasts"), v.field("when"); {
-	case lasts == "forever":
-		request.Forever = true
-	case when == "":
-		return "", support.InputError("give a length of time, such as 7d, or a date")
-	case lasts == "until":
-		request.Until = when
-	default:
-		request.For, request.AfterCurrent = when, lasts == "after"
-	}
-	// Each showing of the form has its own "once", so sending it twice makes one grant.
-	grant, err := v.Desk.Grant(ctx, request, v.session.operator, v.field("once"))
-	if errors.Is(err, support.ErrKeyReused) {
-		v.r.PostForm.Del("once")
-		return "", refusal{http.StatusConflict, "This form has already made a grant, which is listed on this page. Send it again to make another."}
-	}
+	doubts, err := v.Desk.Doubts(ctx, account)
 	if err != nil {
-		return "", err
+		return err
 	}
-	return fmt.Sprintf("Granted %s %s.", grant.Plan, prose.Until(grant.Until)), nil
-}
-
-func (v *visit) revoke(ctx context.Context) (string, error) {
-	grant, err := v.Desk.Revoke(ctx, v.field("grant"), v.actor())
+	losses, err := v.Explainer.LinkTakes(ctx, stripeID, account)
 	if err != nil {
-		return "", err
+		return err
 	}
-	return "Revoked the grant of " + grant.Plan + ".", nil
+	return v.confirm(question{Title: fmt.Sprintf("Link %s to %s?", stripeID, account), Points: append(losses, doubts...), Button: "Yes, link it"})
 }
 
 func (v *visit) replay(ctx context.Context) (string, error) {

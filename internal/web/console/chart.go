@@ -20,25 +20,23 @@ const (
 	leastReach = 7 * entitlement.Day
 	// leastWidth, in percent, keeps the shortest stretch visible.
 	leastWidth = 0.7
-	// maxTicks is how many dates fit under the chart. A phone shows every other one.
+	// maxTicks is how many dates fit under the chart. A narrow one shows fewer.
 	maxTicks = 8
-	// chartTop is the room for the now mark, laneHeight for a label and its bars, and axisHeight for the dates, in pixels.
-	chartTop, laneHeight, axisHeight = 22, 50, 26
 )
 
 // stretchKind is what a stretch of time is. Class names its style.
 type stretchKind struct{ Class, Name string }
 
 var (
-	paidTime  = stretchKind{"paid", "Paid"}
-	trialTime = stretchKind{"trial", "Trial"}
-	graceTime = stretchKind{"grace", "Leeway or grace"}
-	passTime  = stretchKind{"pass", "Pass"}
-	grantTime = stretchKind{"grant", "Grant"}
-	idleTime  = stretchKind{"idle", "Gives no access"}
+	stintKinds = map[explain.StintKind]stretchKind{
+		explain.Paid: {"paid", "Paid"}, explain.Trial: {"trial", "Trial"}, explain.Grace: {"grace", "Leeway or grace"}, explain.Pass: {"pass", "Pass"},
+	}
+	grantTime   = stretchKind{"grant", "Grant"}
+	earlierTime = stretchKind{"earlier", "Paid, before this history"}
+	idleTime    = stretchKind{"idle", "Gives no access"}
 )
 
-// stretch is one bar. X and Width are percentages, so that the chart fits any width and its text is not scaled.
+// stretch is one bar. X and Width are percentages, so that the chart fits any width.
 type stretch struct {
 	stretchKind
 	from, to record.Time
@@ -56,11 +54,10 @@ func (s stretch) Title() string {
 	return text
 }
 
-// lane is one purchase or grant.
+// lane is one plan of one purchase, or one grant. Later stretches are drawn over earlier ones.
 type lane struct {
 	Label, Detail string
 	Stretches     []stretch
-	Y             int
 }
 
 type tick struct{ X, Label string }
@@ -71,20 +68,18 @@ type chart struct {
 	Ticks  []tick
 	Legend []stretchKind
 	Now    string
-	// Axis is where the lanes end.
-	Top, Axis, Height int
 }
 
 func chartOf(x explain.Explanation) chart {
 	var lanes []lane
 	for _, p := range x.Purchases {
-		lanes = append(lanes, purchaseLane(p, x))
+		lanes = append(lanes, purchaseLanes(p, x)...)
 	}
 	for _, g := range x.Grants {
-		lanes = append(lanes, grantLane(g))
+		lanes = append(lanes, grantLane(g, x.At))
 	}
 	w := windowOf(lanes, x.At)
-	c := chart{Now: percent(w.at(x.At)), Ticks: w.ticks(), Top: chartTop, Axis: chartTop}
+	c := chart{Now: percent(w.at(x.At)), Ticks: w.ticks()}
 	for _, l := range lanes {
 		l.Stretches = slices.DeleteFunc(l.Stretches, func(s stretch) bool { return s.to < w.from || s.from > w.to })
 		for i, s := range l.Stretches {
@@ -94,103 +89,82 @@ func chartOf(x explain.Explanation) chart {
 			}
 		}
 		if len(l.Stretches) > 0 {
-			l.Y, c.Axis = c.Axis, c.Axis+laneHeight
 			c.Lanes = append(c.Lanes, l)
 		}
 	}
-	c.Height = c.Axis + axisHeight
 	return c
 }
 
-func grantLane(g *record.Grant) lane {
-	if g.Revoked != 0 {
-		return lane{Label: g.Plan, Detail: "grant, revoked", Stretches: []stretch{{stretchKind: grantTime, from: g.Created, to: min(g.Revoked, g.Until)}}}
+// ending writes "until 4 Feb 2027" or "ended 4 Feb 2027".
+func ending(end, now record.Time) string {
+	if end <= now {
+		return "ended " + prose.Day(end)
 	}
-	return lane{Label: g.Plan, Detail: "grant, " + prose.Until(g.Until), Stretches: []stretch{{stretchKind: grantTime, from: g.Created, to: g.Until}}}
+	return prose.Until(end)
 }
 
-func purchaseLane(p explain.Purchase, x explain.Explanation) lane {
-	facts := cmp.Or(p.Ours, p.Stripe)
-	if facts == nil {
-		return lane{}
+func grantLane(g *record.Grant, now record.Time) lane {
+	end, detail := g.Until, "grant, "+ending(g.Until, now)
+	if g.Revoked != 0 && g.Revoked < g.Until {
+		end, detail = g.Revoked, "grant, revoked "+prose.Day(g.Revoked)
 	}
-	spans := slices.DeleteFunc(slices.Clone(x.Spans), func(s entitlement.Span) bool { return s.Source != p.ID })
-	var plans []string
-	for _, span := range spans {
-		plans = append(plans, span.Plan)
-	}
-	l := lane{Label: cmp.Or(strings.Join(plans, ", "), itemsOf(*facts)), Detail: prose.Words(facts.State())}
-	switch facts.Kind {
-	case entitlement.KindSubscription:
-		l.Stretches = subscriptionStretches(p, *facts.Subscription, x.At)
-	case entitlement.KindOrder:
-		l.Stretches = orderStretches(p, facts.Order.Payment, spans, x.At)
-	case entitlement.KindGrant:
-	}
-	// Whatever was paid, these give this account nothing.
-	switch {
-	case p.Ours == nil:
-		l.Detail = "only in Stripe"
-	case p.Owner.Account != x.Entitlements.Account:
-		l.Detail = "not in this account"
-	case p.Ends != 0 && len(spans) == 0:
-		l.Detail = "gives no features"
-	case p.Ends != 0:
-		l.Detail += ", " + prose.Until(p.Ends)
-		return l
-	default:
-		l.Detail += ", no access"
-		return l
-	}
-	for i, s := range l.Stretches {
-		l.Stretches[i].stretchKind, l.Stretches[i].what = idleTime, cmp.Or(s.what, s.Name)
-	}
-	return l
+	return lane{Label: g.Plan, Detail: detail, Stretches: []stretch{{stretchKind: grantTime, from: g.Created, to: end}}}
 }
 
-func orderStretches(p explain.Purchase, payment entitlement.Payment, spans []entitlement.Span, now record.Time) []stretch {
-	if len(spans) == 0 {
-		return []stretch{{stretchKind: idleTime, from: payment.Created, to: now, what: "Order " + payment.Standing()}}
-	}
-	stretches := make([]stretch, len(spans))
-	for i, span := range spans {
-		stretches[i] = stretch{stretchKind: passTime, from: cmp.Or(span.From, p.Source.Start), to: span.Until}
-		if span.Until == entitlement.Forever {
-			stretches[i].stretchKind = paidTime
+// purchaseLanes draws each plan that a purchase has given the account, oldest first. What it billed and did not give lies under the last.
+func purchaseLanes(p explain.Purchase, x explain.Explanation) (lanes []lane) {
+	stints := slices.DeleteFunc(slices.Clone(x.Stints), func(s explain.Stint) bool { return s.Source != p.ID })
+	owned := p.Owner.Account == x.Entitlements.Account
+	for _, s := range stints {
+		label := cmp.Or(s.Plan, "plan not recorded")
+		i := slices.IndexFunc(lanes, func(l lane) bool { return l.Label == label })
+		if i < 0 {
+			i, lanes = len(lanes), append(lanes, lane{Label: label})
 		}
+		lanes[i].Detail = p.Noun() + ", " + ending(s.Until, x.At)
+		lanes[i].Stretches = append(lanes[i].Stretches, stretch{stretchKind: stintKinds[s.Kind], from: s.From, to: s.Until})
 	}
-	return stretches
-}
-
-// subscriptionStretches draws each billed period, and over them the leeway or grace in the stored decision.
-func subscriptionStretches(p explain.Purchase, sub entitlement.Subscription, now record.Time) (stretches []stretch) {
-	for _, payment := range slices.Backward(paymentsOf(p)) {
-		if payment.PeriodEnd == 0 {
-			continue
-		}
-		s := stretch{stretchKind: paidTime, from: payment.PeriodStart, to: payment.PeriodEnd}
+	if len(lanes) == 0 {
+		l := lane{Label: cmp.Or(strings.Join(p.Plans, ", "), itemsOf(p.Facts()), p.ID), Detail: p.Noun() + ", no access"}
 		switch {
-		case payment.Amount == 0 && payment.PeriodEnd <= sub.TrialEnd:
-			s.stretchKind = trialTime
-		case payment.State != entitlement.Paid, payment.FullyRefunded(), payment.HasDispute(entitlement.DisputeLost):
-			s.stretchKind, s.what = idleTime, "Invoice "+payment.Standing()
+		case !owned:
+			return nil
+		case p.Ours == nil:
+			l.Detail = p.Noun() + ", only in Stripe"
 		}
-		// Access can stop short of the end of paid time, as it does on a cancellation.
-		if end := max(p.Ends, now, s.from); s.stretchKind != idleTime && end < s.to {
-			stretches = append(stretches, stretch{stretchKind: idleTime, from: end, to: s.to, what: s.Name + ", but access has ended"})
-			s.to = end
-		}
-		stretches = append(stretches, s)
+		lanes = append(lanes, l)
 	}
-	// Under a policy that keeps access, an unpaid or refunded period counts as paid.
-	paidUntil := cmp.Or(p.Source.PaidUntil, sub.PeriodStart)
-	for i, s := range stretches {
-		if s.stretchKind == idleTime && s.from == sub.PeriodStart && s.to <= p.Source.PaidUntil {
-			stretches[i].stretchKind = paidTime
+	if last := &lanes[len(lanes)-1]; owned {
+		last.Stretches = append(billedStretches(p, stints, x), last.Stretches...)
+	}
+	return lanes
+}
+
+// billedStretches draws the time that a purchase billed before its first stint or after its last.
+func billedStretches(p explain.Purchase, stints []explain.Stint, x explain.Explanation) (stretches []stretch) {
+	// The history of a purchase begins when it was imported or moved here, or where the newest entries do.
+	known, givenUntil := x.At, record.Time(0)
+	for _, change := range x.Timeline {
+		if change.Source == p.ID {
+			known = change.At
 		}
 	}
-	if p.Source.Until > paidUntil {
-		stretches = append(stretches, stretch{stretchKind: graceTime, from: paidUntil, to: p.Source.Until})
+	for _, s := range stints {
+		givenUntil = max(givenUntil, s.Until)
+	}
+	for _, payment := range slices.Backward(paymentsOf(p)) {
+		from, to := payment.PeriodStart, payment.PeriodEnd
+		if p.Facts().Kind == entitlement.KindOrder && len(stints) == 0 {
+			from, to = payment.Created, x.At
+		}
+		stands := payment.State == entitlement.Paid && !payment.FullyRefunded() && !payment.HasDispute(entitlement.DisputeLost)
+		if stands && p.Ours != nil && payment.PeriodEnd != 0 && from.Add(entitlement.Day) < known {
+			stretches = append(stretches, stretch{stretchKind: earlierTime, from: from, to: min(to, known)})
+			from = known
+		}
+		if from = max(from, givenUntil); to != 0 && (from < to || len(stints) == 0 && from == to) {
+			stretches = append(stretches, stretch{stretchKind: idleTime, from: from, to: to, what: "No access (" + payment.Standing() + ")"})
+		}
 	}
 	return stretches
 }

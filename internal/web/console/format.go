@@ -2,11 +2,11 @@ package console
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/support/explain"
 	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
@@ -42,16 +42,19 @@ func lastPayment(f entitlement.Facts) string {
 	return last.Standing() + ", " + prose.Day(last.Created)
 }
 
-// featureEnd says how long a feature lasts. One that is also free never ends, but its present amount may.
-func featureEnd(f entitlement.Feature) string {
+// featureEnd says how long a feature lasts in its present amount.
+func featureEnd(f explain.Feature) string {
 	switch {
-	case !slices.Contains(f.Sources, entitlement.FreeSource):
-		return prose.Until(f.End())
-	case len(f.Sources) == 1:
+	case f.Then != "":
+		return prose.Until(f.Until) + ", then " + f.Then
+	case f.Free:
 		return "free"
 	}
-	return "while access lasts"
+	return prose.Until(f.Until)
 }
+
+// capital starts a heading.
+func capital(text string) string { return strings.TrimSuffix(prose.Sentence(text), ".") }
 
 // paymentTone names the style of a payment's standing.
 func paymentTone(p entitlement.Payment) string {

@@ -24,20 +24,20 @@ func TestSampleCustomersAreDiagnosedAndMended(t *testing.T) {
 		t.Fatalf("the clock was left at %s", s.Shop.Now())
 	}
 	for query, want := range map[string][]string{
-		"paying":               {cause("has_access"), "4 payments", "while access lasts", "Paid: 20 Dec 2026 until 20 Jan 2027", "Leeway or grace: 20 Jan 2027 until 23 Jan 2027"},
-		"trial":                {cause("has_access"), "Trial: 27 Dec 2026 until 10 Jan 2027"},
-		"past-due":             {cause("has_access"), "Invoice failed: 28 Dec 2026", "Leeway or grace: 28 Dec 2026 until 4 Jan 2027"},
-		"passes":               {cause("has_access"), "Pass: 11 Jan 2027 until 10 Feb 2027"},
+		"paying":               {cause("has_access"), "4 payments", "until 23 Jan 2027, then 1", "It renews on 20 Jan 2027", "Paid: 20 Sep 2026 until 20 Jan 2027", "Leeway or grace: 20 Jan 2027 until 23 Jan 2027"},
+		"trial":                {cause("has_access"), "Trial: 27 Dec 2026 until 10 Jan 2027", "The trial ends on 10 Jan 2027, and Stripe then charges them"},
+		"past-due":             {cause("has_access"), "The renewal of 28 Dec 2026 failed", "Stripe will retry", "Leeway or grace: 28 Dec 2026 until 4 Jan 2027"},
+		"passes":               {cause("has_access"), "Pass: 11 Jan 2027 until 10 Feb 2027", "Bought pass. Gives pass until 11 Jan 2027."},
 		"granted":              {cause("has_access"), "Grant: 29 Dec 2026 until 28 Jan 2027"},
-		"canceled":             {cause("expired"), "Paid, but access has ended"},
-		"refunded":             {cause("refunded")},
-		"disputed":             {cause("disputed")},
-		"pending-debit":        {cause("payment_pending")},
-		"unmapped-price":       {cause("price_not_in_catalog")},
+		"canceled":             {cause("expired"), "Paid: 20 Nov 2026 until 27 Dec 2026", "No access (paid): 27 Dec 2026", "Access to basic ended on 27 Dec 2026"},
+		"refunded":             {cause("refunded"), "Paid: 20 Dec 2026 until 27 Dec 2026", "Access to pro ended on 27 Dec 2026", "is not canceled"},
+		"disputed":             {cause("disputed"), "Paid: 12 Dec 2026 until 31 Dec 2026", "Access to lifetime ended on 31 Dec 2026"},
+		"pending-debit":        {cause("payment_pending"), "clears by itself"},
+		"unmapped-price":       {cause("price_not_in_catalog"), "Subscribed. Gives no access."},
 		"unlinked@example.com": {cause("unlinked")},
-		"lost-event":           {cause("event_never_came"), "differs from Stripe"},
+		"lost-event":           {cause("event_never_came"), "differs from Stripe", "Upgraded from basic to pro on 31 Dec 2026"},
 		"failed-event":         {cause("event_failed")},
-		"nobody":               {cause("never_paid")},
+		"nobody":               {cause("never_paid"), "Not found"},
 	} {
 		s.search(query).expect(ok, want...)
 	}
@@ -45,8 +45,8 @@ func TestSampleCustomersAreDiagnosedAndMended(t *testing.T) {
 	s.get("/console/findings").expect(ok, sample.Unmapped, "unlinked payer")
 
 	s.search("lost-event").submit("sync").expect(ok, "1 changed", cause("has_access"))
-	s.search("unlinked@example.com").submit("link", "account", "found").expect(ok, cause("has_access"))
-	s.search("nobody").submit("link", "stripe_id", "cus_000001").expect(ok, "leaves 1 purchase with other accounts: link sub_000001 itself")
+	s.search("unlinked@example.com").submit("link", "account", "found").confirm("never seen the account found").expect(ok, cause("has_access"))
+	s.search("nobody").submit("link", "stripe_id", "cus_000001", "account", "trial").expect(ok, "leaves 1 purchase with other accounts: link sub_000001 itself")
 	s.get("/console/events").submit("replay").expect(ok, "Queued evt_", "No event has failed")
 	s.Drain()
 	s.Expect("failed-event", "export", "2027-01-31 08:00")
@@ -68,16 +68,17 @@ func TestTheLastReconcileIsShown(t *testing.T) {
 	s.get("/console").expect(ok, "1 difference")
 }
 
-func TestAPurchaseLinkedElsewhereComesBackInOneClick(t *testing.T) {
+func TestAPurchaseLinkedElsewhereComesBackOnceItIsConfirmed(t *testing.T) {
 	const account = "a/../b?\n#c"
 	s := signedIn(t)
 	s.Must(s.Desk.Link(t.Context(), s.Buy(account, sample.Pro).Subscription, "other", apptest.Tester))
-	s.search(account).expect(ok, cause("linked_to_another_account")).submit("link").expect(ok, cause("has_access"))
+	s.search(account).expect(ok, cause("linked_to_another_account")).submit("link").confirm("The account other loses pro").expect(ok, cause("has_access"))
 	s.Expect(account, "export", "2027-02-04 09:00")
 }
 
 func TestGrantForm(t *testing.T) {
 	s := signedIn(t)
+	s.Buy("ann", sample.Basic)
 	typed := []string{"plan", "pro", "lasts", "for", "when", "7d", "reason", "Outage <b>", "evidence", "ticket 7", "notified", "yes"}
 	kept := []string{`value="pro" selected`, "Outage &lt;b&gt;</textarea>", `value="ticket 7"`, `value="yes" checked`}
 	form := s.search("ann").submit("grant", append(typed, "when", "1 month")...).expect(http.StatusBadRequest, append(kept, "is ambiguous", `value="1 month"`)...)
@@ -87,16 +88,16 @@ func TestGrantForm(t *testing.T) {
 	s.AWS.Break(nil)
 	outage.submit("grant").expect(ok, "Granted pro until 8 Jan 2027.", "ticket 7")
 
-	granted := form.submit("grant", typed...).expect(ok)
-	if n := strings.Count(granted.body, "in force"); n != 1 {
-		t.Errorf("sending the form twice made %d grants", n)
-	}
+	granted := s.search("ann")
 	granted.submit("revoke", "reason", " ").expect(http.StatusBadRequest, "A reason is required.").
-		submit("revoke", "reason", "Mistake").expect(ok, "Revoked by key:desk")
+		submit("revoke", "reason", "Mistake").confirm("The account ann loses pro until 8 Jan 2027. At once, export goes and projects falls to 10.").expect(ok, "Revoked by key:desk")
 	s.Expect("ann", "export", "none")
+	granted.submit("revoke", "reason", "Second thoughts").expect(http.StatusConflict, "already revoked, by key:desk", "Second thoughts").lacks("Revoked the grant")
 
-	typed = append(typed, "lasts", "until", "when", "2027-03-01")
-	form.submit("grant", typed...).expect(http.StatusConflict, kept...).submit("grant", typed...).expect(ok, "until 1 Mar 2027")
+	form.submit("grant", append(typed, "when", "1m")...).expect(http.StatusBadRequest, "1m is 1 minute, not 1 month")
+	s.Expect("ann", "export", "none")
+	form.submit("grant", append(typed, "lasts", "until", "when", "2027-03-01")...).expect(ok, "until 1 Mar 2027")
+	form.submit("grant", typed...).expect(ok, "already has a grant").submit("grant", "edit", "yes").expect(ok, kept...)
 }
 
 func TestWithStripeDownWhatIsStoredIsShownAndNoAddressLeaks(t *testing.T) {

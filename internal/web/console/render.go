@@ -86,7 +86,7 @@ func (v *visit) funcs(page, title string, failed attempt) template.FuncMap {
 			return v.url(route, place{Query: f.Query, Account: account})
 		},
 		"day": prose.Day, "moment": moment, "until": prose.Until, "count": prose.Count, "words": prose.Words[string], "sentence": prose.Sentence, "featureEnd": featureEnd,
-		"money": billing.Money, "isSubscription": func(id string) bool { return billing.KindOf(id) == billing.KindSubscription },
+		"money": billing.Money, "capital": capital,
 		"compare": compare, "payments": paymentsOf, "paymentTone": paymentTone,
 	}
 }

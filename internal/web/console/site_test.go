@@ -136,3 +136,9 @@ func (p page) lacks(texts ...string) page {
 	}
 	return p
 }
+
+// confirm expects a question with those texts, and says yes.
+func (p page) confirm(texts ...string) page {
+	p.t.Helper()
+	return p.expect(http.StatusOK, append(texts, `id="confirm"`)...).submit("(?:link|grant|revoke|sync)")
+}

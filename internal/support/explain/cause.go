@@ -1,0 +1,131 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/record"
+)
+
+// Cause is the answer to "why does this account have the access that it has?".
+type Cause string
+
+// The causes.
+const (
+	EventFailed         Cause = "event_failed"
+	EventPending        Cause = "event_pending"
+	EventDismissed      Cause = "event_dismissed"
+	EventNeverCame      Cause = "event_never_came"
+	Unlinked            Cause = "unlinked"
+	LinkedElsewhere     Cause = "linked_to_another_account"
+	PriceNotInCatalog   Cause = "price_not_in_catalog"
+	PaidWithoutAccess   Cause = "paid_without_access"
+	ActiveWithoutAccess Cause = "active_without_access"
+	HasAccess           Cause = "has_access"
+	NotBegun            Cause = "not_begun"
+	PaymentPending      Cause = "payment_pending"
+	Disputed            Cause = "disputed"
+	Refunded            Cause = "refunded"
+	Expired             Cause = "expired"
+	NeverPaid           Cause = "never_paid"
+	Erased              Cause = "erased"
+	Unknown             Cause = "unknown"
+)
+
+// oursToMend lists, most urgent first, the causes by which someone may have paid and be without access through no fault of their own.
+var oursToMend = []Cause{
+	EventFailed, EventPending, EventDismissed, EventNeverCame, Unlinked, LinkedElsewhere, PriceNotInCatalog, PaidWithoutAccess, ActiveWithoutAccess,
+}
+
+// recently is how long a loss stays the likeliest reason for a question: two missed monthly renewals, and time to notice.
+const recently = 90 * entitlement.Day
+
+// Diagnosis names one cause, and the command that mends it or makes an exception.
+type Diagnosis struct {
+	Cause Cause `json:"cause"`
+	// Summary says what they have, until when and why, and Next what happens next or should be done.
+	Summary string `json:"summary"`
+	Next    string `json:"next,omitempty"`
+	// Takes says who loses what by the command, if anyone does.
+	Takes    string `json:"takes,omitempty"`
+	Purchase string `json:"purchase,omitempty"`
+	Event    string `json:"event,omitempty"`
+	// Command is safe to paste into bash or zsh once any word in capitals is filled in.
+	Command string `json:"command,omitempty"`
+	// Mend is the same as Command, for a page to offer.
+	Mend Mend `json:"-"`
+	// AtRisk is set for access that will end unless a payment comes through.
+	AtRisk bool `json:"-"`
+
+	// source is the purchase or grant.
+	source string
+	// at is when access ends, for HasAccess. Otherwise it is when plans were lost, or asked for in vain.
+	at    record.Time
+	plans []string
+	// intended is set when the catalogue means it to give nothing.
+	intended bool
+}
+
+// Mend is an action that support can take.
+type Mend struct {
+	Action Action
+	// StripeID is what to link, and Account to whom, if that is known.
+	StripeID string
+	Account  entitlement.AccountID
+}
+
+// Action names a kind of mend. The zero Action is none, or one that is made elsewhere.
+type Action string
+
+// The actions.
+const (
+	Sync   Action = "sync"
+	Replay Action = "replay"
+	Link   Action = "link"
+	Grant  Action = "grant"
+)
+
+// OursToMend reports whether someone may have paid and be without access through no fault of their own.
+func (d Diagnosis) OursToMend() bool { return !d.intended && slices.Contains(oursToMend, d.Cause) }
+
+// sort puts the answer first: the purchase that was asked about, then what is ours to mend, then the
+// latest loss that nothing has made good, then the access that lasts longest, then the rest, newest first.
+func (q *inquiry) sort(found []Diagnosis) {
+	rank := func(d Diagnosis) int {
+		switch last := len(oursToMend); {
+		case d.OursToMend():
+			return slices.Index(oursToMend, d.Cause)
+		case d.intended:
+			return last + 4
+		case d.Cause == HasAccess:
+			return last + 1
+		case d.Cause == NotBegun:
+			return last + 2
+		case q.stillMissed(d):
+			return last
+		default:
+			return last + 3
+		}
+	}
+	aside := func(d Diagnosis) int {
+		if q.trail.Named != "" && d.Purchase == q.trail.Named {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(found, func(a, b Diagnosis) int {
+		return cmp.Or(cmp.Compare(aside(a), aside(b)), cmp.Compare(rank(a), rank(b)), cmp.Compare(b.at, a.at))
+	})
+}
+
+// stillMissed reports whether the account recently lost a plan, and has less than that plan would give.
+// A subscription taken out since then is what they chose in its place.
+func (q *inquiry) stillMissed(d Diagnosis) bool {
+	replaced := slices.ContainsFunc(q.Purchases, func(p Purchase) bool {
+		return p.ID != d.Purchase && q.owns(p) && p.Ends > q.At && p.Source.Kind == entitlement.KindSubscription && p.Facts().Created > d.at
+	})
+	return !replaced && d.at > q.At.Add(-recently) && slices.ContainsFunc(d.plans, func(plan string) bool {
+		return len(shortfall(q.featuresOf(record.Held{Plan: plan, Quantity: 1}), q.Entitlements.Features)) > 0
+	})
+}

@@ -1,0 +1,47 @@
+package explain
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/record"
+)
+
+// maxTurns bounds the moments at which an account's features are worked out again.
+const maxTurns = 50
+
+// Feature is how much of a feature an account has now, and for how long.
+type Feature struct {
+	Name string
+	// Limit is zero for a feature that is simply on.
+	Limit int64
+	// Until is when the amount next changes, and Then is what it becomes: empty if the feature ends.
+	Until record.Time
+	Then  string
+	// Free is set if every account has it.
+	Free bool
+}
+
+// FeaturesOf lists, by name, the features that an access gives at a time.
+func FeaturesOf(access entitlement.Access, now record.Time, free entitlement.Features) []Feature {
+	var features []Feature
+	set := access.At(now, free)
+	for _, name := range set.Names() {
+		f := set[name]
+		features = append(features, Feature{Name: name, Limit: f.Limit, Until: f.End(), Free: slices.Equal(f.Sources, []string{entitlement.FreeSource})})
+	}
+	turns := access.Turns(now)
+	for _, turn := range turns[:min(len(turns), maxTurns)] {
+		later := access.At(turn, free)
+		for i, f := range features {
+			if then, lasts := later[f.Name]; lasts && turn < f.Until && then.Limit != f.Limit {
+				features[i].Until, features[i].Then = turn, strconv.FormatInt(then.Limit, 10)
+				if then.Limit == 0 {
+					features[i].Then = "no limit"
+				}
+			}
+		}
+	}
+	return features
+}

@@ -1,0 +1,99 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/paidup-dev/paidup/internal/billing"
+	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/text/prose"
+)
+
+// Note is something that support should know beside the answer.
+type Note struct {
+	Text string `json:"text"`
+	// Account is set if the note is about another account.
+	Account entitlement.AccountID `json:"account,omitempty"`
+}
+
+func (q *inquiry) notes() (notes []Note) {
+	add := func(text string, about entitlement.AccountID) {
+		if note := (Note{text, about}); text != "" && !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+	}
+	add(q.otherAccess(), "")
+	for _, p := range q.Purchases {
+		other := p.Owner.Account
+		switch {
+		case q.owns(p):
+			for _, text := range q.notesOn(p) {
+				add(text, "")
+			}
+		case other != "" && p.Owner.Basis != entitlement.Unlinked && !slices.ContainsFunc(q.Diagnoses, func(d Diagnosis) bool { return d.Purchase == p.ID }):
+			has := "no paid access now"
+			if live := q.liveIn(other); len(live) > 0 {
+				has = withTerms(live, q.At)
+			}
+			add(fmt.Sprintf("The same payer has also paid for the account %s, which has %s.", other, has), other)
+		}
+	}
+	return notes
+}
+
+func (q *inquiry) liveIn(account entitlement.AccountID) []record.Held {
+	live, _ := split(record.HeldIn(q.accounts[account]), q.At)
+	return live
+}
+
+// otherAccess says what the account has that the answer does not mention.
+func (q *inquiry) otherAccess() string {
+	answer, live := q.Diagnoses[0], q.liveIn(q.account())
+	if answer.Cause != HasAccess && answer.Cause != NotBegun {
+		if len(live) == 0 || q.HeldForPayer() {
+			return ""
+		}
+		return "As things stand, they have " + withTerms(live, q.At) + "."
+	}
+	if live = slices.DeleteFunc(live, func(h record.Held) bool { return h.Source == answer.source }); len(live) == 0 {
+		return ""
+	}
+	return "They also have " + withTerms(live, q.At) + "."
+}
+
+func (q *inquiry) notesOn(p Purchase) (notes []string) {
+	for _, payment := range p.Payments {
+		what := fmt.Sprintf("the payment of %s on %s", billing.Money(payment.Amount, payment.Currency), prose.Day(payment.Created))
+		if payment.HasDispute(entitlement.DisputeOpen) && p.Ends > q.At {
+			notes = append(notes, fmt.Sprintf("A dispute of %s is open. Answer it in Stripe.%s", what, q.ifLost()))
+		} else if payment.HasDispute(entitlement.DisputeOpen) {
+			notes = append(notes, fmt.Sprintf("A dispute of %s is open. Answer it in Stripe.", what))
+		}
+		if unrefunded := payment.CreditNotes - payment.Refunded(); unrefunded > 0 && p.Ends > q.At && (payment.PeriodEnd == 0 || payment.PeriodEnd > q.At) {
+			notes = append(notes, fmt.Sprintf("A credit note gave back %s of %s. Stripe made no refund for it, so access stays: to end it, cancel or refund in Stripe.",
+				billing.Money(unrefunded, payment.Currency), what))
+		}
+	}
+	if _, raised := q.problemOf(p, entitlement.PayingTwice); raised {
+		notes = append(notes, fmt.Sprintf("They are paying twice: the subscription %s adds nothing to their other purchases.", p.ID))
+	}
+	if _, raised := q.problemOf(p, entitlement.UnclearPayment); raised {
+		notes = append(notes, "One of an invoice's several payments has gone back. Access stays, since nothing says what that part bought.")
+	}
+	if p.Link != nil && p.Ends > q.At {
+		text := fmt.Sprintf("The %s is theirs by %s.%s", p.Noun(), p.Owner.Basis.Words(), linkStory(p.Link))
+		if named := entitlement.OwnerOf(p.Facts(), entitlement.Links{}); named.Basis != entitlement.Unlinked && named.Account != p.Owner.Account {
+			text += fmt.Sprintf(" Stripe names the account %s for it.", named.Account)
+		}
+		notes = append(notes, text)
+	}
+	return notes
+}
+
+func (q *inquiry) ifLost() string {
+	if q.catalog.Policy.LostDispute == entitlement.Revoke {
+		return " If it is lost, the access that it paid for ends."
+	}
+	return ""
+}

@@ -1,6 +1,6 @@
 DIST      ?= dist
 VERSION   ?= $(shell git describe --tags --always --dirty)
-FUNCTIONS := receiver processor reconciler api
+FUNCTIONS := receiver processor notifier reconciler api
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64.exe windows-arm64.exe
 
 BUILD     := CGO_ENABLED=0 go build -trimpath

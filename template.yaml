@@ -52,13 +52,30 @@ Parameters:
     Description: Deliveries a second. More get 429, and Stripe sends them again.
     MinValue: 1
     Default: 200
-  # The default suits an account whose quota is ten: see "Capacity" in docs/operations.md.
+  StripeReadsPerSecond:
+    Type: Number
+    Description: Calls to Stripe a second for a backlog of renewals. 0 means 40 in live mode and 10 in test mode.
+    MinValue: 0
+    Default: 0
+  # These three defaults suit an account whose quota is ten: see "Capacity" in docs/operations.md.
   ProcessorConcurrency:
     Type: Number
-    Description: How many batches of events are applied at once.
+    Description: How many batches of the events that someone may be waiting for are applied at once.
     MinValue: 2
     MaxValue: 1000
-    Default: 4
+    Default: 2
+  RoutineConcurrency:
+    Type: Number
+    Description: How many batches of renewals and retries are applied at once.
+    MinValue: 2
+    MaxValue: 1000
+    Default: 2
+  NotifierConcurrency:
+    Type: Number
+    Description: How many batches of notifications are sent to NotifyUrl at once.
+    MinValue: 2
+    MaxValue: 1000
+    Default: 2
   # Off by default, since any reservation fails the deploy in an account whose quota is ten.
   ApiReservedConcurrency:
     Type: Number
@@ -88,7 +105,11 @@ Globals:
         PAIDUP_MODE: !Ref StripeMode
         PAIDUP_TABLE: !If [HasExistingTable, !Ref ExistingTable, !Ref Table]
         PAIDUP_QUEUE_URL: !Ref Queue
+        PAIDUP_ROUTINE_QUEUE_URL: !Ref RoutineQueue
         PAIDUP_DLQ_URL: !Ref DeadLetterQueue
+        PAIDUP_NOTIFICATION_QUEUE_URL: !If [HasNotifyUrl, !Ref NotificationQueue, ""]
+        PAIDUP_READS_PER_SECOND: !Ref StripeReadsPerSecond
+        PAIDUP_ROUTINE_CONCURRENCY: !Ref RoutineConcurrency
         # CloudFormation cannot make a SecureString. paidup setup stores the secrets under this path.
         PAIDUP_SECRETS_PATH: !Sub /paidup/${AWS::StackName}
         PAIDUP_NOTIFY_URL: !Ref NotifyUrl
@@ -162,6 +183,33 @@ Resources:
         # The processor gives up first, and records why. This catches what it cannot read or record.
         maxReceiveCount: 100
 
+  # Renewals and retries have a lane of their own, so that a buyer never waits behind them.
+  RoutineQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-routine.fifo
+      FifoQueue: true
+      DeduplicationScope: messageGroup
+      FifoThroughputLimit: perMessageGroupId
+      SqsManagedSseEnabled: true
+      # By then the other lane has usually read the purchase, and this one need not.
+      DelaySeconds: 5
+      VisibilityTimeout: 360
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt DeadLetterQueue.Arn
+        maxReceiveCount: 100
+
+  # It only hurries notifications along. The table holds each until it is delivered, so this needs no dead-letter queue.
+  NotificationQueue:
+    Type: AWS::SQS::Queue
+    Condition: HasNotifyUrl
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-notifications
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 180
+      # After a minute a notification is the reconciler's.
+      MessageRetentionPeriod: 300
+
   DeadLetterQueue:
     Type: AWS::SQS::Queue
     Properties:
@@ -224,7 +272,7 @@ Resources:
                 Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/paidup/${AWS::StackName}/stripe-webhook-secret
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: !GetAtt Queue.Arn
+                Resource: [!GetAtt Queue.Arn, !GetAtt RoutineQueue.Arn]
 
   # IAM has no action for a DynamoDB transaction: each put, delete and check in it is authorised by itself.
 
@@ -232,7 +280,7 @@ Resources:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: go1.x}
     Properties:
-      Description: Applies the events on the queue.
+      Description: Applies the events on both queues.
       CodeUri: functions/processor
       Role: !GetAtt ProcessorRole.Arn
       LoggingConfig: {LogGroup: !Ref ProcessorLogs}
@@ -246,6 +294,13 @@ Resources:
             BatchSize: 10
             FunctionResponseTypes: [ReportBatchItemFailures]
             ScalingConfig: {MaximumConcurrency: !Ref ProcessorConcurrency}
+        Routine:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt RoutineQueue.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: !Ref RoutineConcurrency}
 
   ProcessorLogs:
     Type: AWS::Logs::LogGroup
@@ -284,16 +339,82 @@ Resources:
                 Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/paidup/${AWS::StackName}/stripe-api-key
               - Effect: Allow
                 Action: ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ChangeMessageVisibility"]
-                Resource: !GetAtt Queue.Arn
+                Resource: [!GetAtt Queue.Arn, !GetAtt RoutineQueue.Arn]
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: !GetAtt DeadLetterQueue.Arn
+                Resource: [!GetAtt DeadLetterQueue.Arn, !GetAtt RoutineQueue.Arn]
+              - !If
+                - HasNotifyUrl
+                - Effect: Allow
+                  Action: sqs:SendMessage
+                  Resource: !GetAtt NotificationQueue.Arn
+                - !Ref AWS::NoValue
+
+  Notifier:
+    Type: AWS::Serverless::Function
+    Condition: HasNotifyUrl
+    Metadata:
+      BuildMethod: go1.x
+      # The variables are shared by all functions, so one of them tests this function's own condition again.
+      cfn-lint: {config: {ignore_checks: [W1028]}}
+    Properties:
+      Description: Sends the app each notification as soon as it is committed.
+      CodeUri: functions/notifier
+      Role: !GetAtt NotifierRole.Arn
+      LoggingConfig: {LogGroup: !Ref NotifierLogs}
+      Timeout: 30
+      Events:
+        Notifications:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt NotificationQueue.Arn
+            # A larger batch would have to be waited for.
+            BatchSize: 10
+            ScalingConfig: {MaximumConcurrency: !Ref NotifierConcurrency}
+
+  NotifierLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: HasNotifyUrl
+    Properties:
+      LogGroupName: !Sub /paidup/${AWS::StackName}/notifier
+      RetentionInDays: !Ref LogRetentionDays
+
+  NotifierRole:
+    Type: AWS::IAM::Role
+    Condition: HasNotifyUrl
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}
+      Policies:
+        - PolicyName: notifier
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+                Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:${NotifierLogs}:*
+              - Effect: Allow
+                Action: ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:DeleteItem"]
+                Resource: !If
+                  - HasExistingTable
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}
+                  - !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {"dynamodb:LeadingKeys": ["account#*"]}
+              - Effect: Allow
+                Action: ssm:GetParameter
+                Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/paidup/${AWS::StackName}/notification-secret
+              - Effect: Allow
+                Action: ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"]
+                Resource: !GetAtt NotificationQueue.Arn
 
   Reconciler:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: go1.x}
     Properties:
-      Description: Catches what was missed, compares with Stripe and delivers notifications.
+      Description: Catches what was missed, compares with Stripe, sends emails and retries notifications.
       CodeUri: functions/reconciler
       Role: !GetAtt ReconcilerRole.Arn
       LoggingConfig: {LogGroup: !Ref ReconcilerLogs}
@@ -352,12 +473,18 @@ Resources:
                   - !Sub ${Table.Arn}/index/*
               - Effect: Allow
                 Action: sqs:SendMessage
-                Resource: !GetAtt Queue.Arn
+                Resource: [!GetAtt Queue.Arn, !GetAtt RoutineQueue.Arn]
               - !If
                 - HasNotifyUrl
                 - Effect: Allow
                   Action: ssm:GetParameter
                   Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/paidup/${AWS::StackName}/notification-secret
+                - !Ref AWS::NoValue
+              - !If
+                - HasNotifyUrl
+                - Effect: Allow
+                  Action: sqs:SendMessage
+                  Resource: !GetAtt NotificationQueue.Arn
                 - !Ref AWS::NoValue
               # The verified identity may be the address or its domain, and may have a default configuration set.
               - !If
@@ -460,6 +587,12 @@ Resources:
                 - Effect: Allow
                   Action: sqs:SendMessage
                   Resource: !GetAtt Queue.Arn
+                - !Ref AWS::NoValue
+              - !If
+                - HasNotifyUrl
+                - Effect: Allow
+                  Action: sqs:SendMessage
+                  Resource: !GetAtt NotificationQueue.Arn
                 - !Ref AWS::NoValue
 
   # An alarm on a standing condition also says when it is over. One on a count does
@@ -756,6 +889,7 @@ Resources:
             {"type": "metric", "width": 8, "height": 6, "properties": {
               "title": "Messages waiting", "region": "${AWS::Region}", "stat": "Maximum", "period": 300, "metrics": [
                 ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Queue.QueueName}"],
+                ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${RoutineQueue.QueueName}"],
                 ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${DeadLetterQueue.QueueName}"]]}},
             {"type": "metric", "width": 8, "height": 6, "properties": {
               "title": "Oldest unfinished work, in seconds", "region": "${AWS::Region}", "stat": "Maximum", "period": 300, "metrics": [
@@ -811,6 +945,13 @@ Outputs:
   QueueUrl:
     Description: The queue of events.
     Value: !Ref Queue
+  RoutineQueueUrl:
+    Description: The queue of renewals and retries.
+    Value: !Ref RoutineQueue
+  NotificationQueueUrl:
+    Condition: HasNotifyUrl
+    Description: The queue of new notifications.
+    Value: !Ref NotificationQueue
   DeadLetterQueueUrl:
     Description: The queue of events that could not be applied.
     Value: !Ref DeadLetterQueue

@@ -1,4 +1,4 @@
-// The processor applies the events on the queue.
+// The processor applies the events on both lanes' queues.
 package main
 
 import (

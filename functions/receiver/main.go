@@ -20,9 +20,14 @@ import (
 func main() {
 	rt := lambdaio.Init()
 	s, cfg := rt.Settings, rt.Settings.LambdaAWS()
+	queues := sqs.NewFromConfig(cfg)
+	lanes := ledger.Lanes{Prompt: queue.New(queues, s.QueueURL)}
+	if s.RoutineQueueURL != "" {
+		lanes.Routine = queue.New(queues, s.RoutineQueueURL)
+	}
 	events := &ledger.Ledger{
 		Store: dynamo.New(dynamodb.NewFromConfig(cfg), s.Table),
-		Queue: queue.New(sqs.NewFromConfig(cfg), s.QueueURL),
+		Queue: lanes,
 		Now:   time.Now, Live: s.Mode == config.Live,
 	}
 	secrets := signedSSM{AWS: cfg, Path: s.SecretsPath}

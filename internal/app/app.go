@@ -43,13 +43,15 @@ import (
 const (
 	// bulkPerSecond is the pace of bulk reads: under half of Stripe's lowest limit, which the user's own app shares.
 	bulkPerSecond = 10
-	// workers is enough to hide DynamoDB's latency in bulk work.
-	workers = 8
+	// workers is a whole batch of messages, and enough to hide DynamoDB's latency in bulk work.
+	workers = 10
+	// notifyWorkers lets a pass deliver 200 notifications a second to an app that takes 200 ms.
+	notifyWorkers = 50
 	// catalogLag is how long the API can go on giving an old catalogue's free features.
 	catalogLag = 30 * time.Second
 )
 
-// Queue is either of the two queues.
+// Queue is a queue of events.
 type Queue interface {
 	ledger.Queue
 	ledger.DeadLetters
@@ -67,8 +69,11 @@ type Ports struct {
 	Store       record.Store
 	Queue       Queue
 	DeadLetters Queue
-	Secrets     Secrets
-	Post        func(ctx context.Context, m notify.Mail) error
+	// Routine and Notifications may be nil. Queue then takes every event, and notifications wait for Outbox.Deliver.
+	Routine       Queue
+	Notifications notify.Queue
+	Secrets       Secrets
+	Post          func(ctx context.Context, m notify.Mail) error
 	// The transports, if set, replace the network.
 	StripeTransport http.RoundTripper
 	NotifyTransport http.RoundTripper
@@ -78,16 +83,21 @@ type Ports struct {
 	Log     *slog.Logger
 	Metrics metric.Sink
 
-	// BulkPerSecond of zero is unpaced.
+	// BulkPerSecond of zero is unpaced, and leaves the processor unpaced too.
 	BulkPerSecond float64
-	Workers       int
-	CatalogLag    time.Duration
+	// Patience bounds an event's first attempt. Zero does not.
+	Patience   time.Duration
+	Workers    int
+	CatalogLag time.Duration
 }
 
 // AWS returns the ports of a deployment. It makes no call.
 func AWS(s config.Settings, cfg aws.Config, log *slog.Logger, metrics metric.Sink) Ports {
 	queues := sqs.NewFromConfig(cfg)
-	return Ports{
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = notifyWorkers
+	p := Ports{
+		StripeTransport: transport, NotifyTransport: transport, Patience: patience,
 		Store: dynamo.New(dynamodb.NewFromConfig(cfg), s.Table),
 		Queue: queue.New(queues, s.QueueURL), DeadLetters: queue.New(queues, s.DeadLetterURL),
 		Secrets: params.Secrets{Client: ssm.NewFromConfig(cfg), Path: s.SecretsPath},
@@ -95,6 +105,13 @@ func AWS(s config.Settings, cfg aws.Config, log *slog.Logger, metrics metric.Sin
 		Now:     time.Now, Wait: Sleep, Log: log, Metrics: metrics,
 		BulkPerSecond: bulkPerSecond, Workers: workers, CatalogLag: catalogLag,
 	}
+	if s.RoutineQueueURL != "" {
+		p.Routine = queue.New(queues, s.RoutineQueueURL)
+	}
+	if s.NotificationQueueURL != "" {
+		p.Notifications = queue.Notifications{Client: queues, URL: s.NotificationQueueURL}
+	}
+	return p
 }
 
 // Sleep waits for d, or until the context ends.
@@ -116,7 +133,7 @@ type App struct {
 	Reader     *engine.Reader
 	Syncer     *engine.Syncer
 	Ledger     *ledger.Ledger
-	Processor  *processor.Processor
+	Processor  processor.Lanes
 	Reconciler *reconcile.Reconciler
 	Rollout    *rollout.Rollout
 	Outbox     *notify.Outbox
@@ -134,10 +151,16 @@ type App struct {
 
 // New wires an installation. It makes no call and starts nothing.
 func New(s config.Settings, p Ports) *App {
+	if p.Notifications != nil {
+		p.Store = notify.Dispatcher{Store: p.Store, Queue: p.Notifications, Log: p.Log}
+	}
 	a := &App{Settings: s, Ports: p}
-	a.Ledger = &ledger.Ledger{Store: p.Store, Queue: p.Queue, Now: p.Now, Live: s.Mode == config.Live}
+	a.Ledger = &ledger.Ledger{Store: p.Store, Queue: ledger.Lanes{Prompt: p.Queue, Routine: p.Routine}, Now: p.Now, Live: s.Mode == config.Live}
 	a.Keys = &apikey.Keys{Store: p.Store, Now: p.Now}
-	a.Outbox = &notify.Outbox{Store: p.Store, Senders: map[record.Channel]notify.Sender{}, Now: p.Now, Log: p.Log, Workers: p.Workers}
+	a.Outbox = &notify.Outbox{Store: p.Store, Senders: map[record.Channel]notify.Sender{}, Now: p.Now, Log: p.Log, Dispatched: p.Notifications != nil}
+	if p.Workers > 1 {
+		a.Outbox.Workers = notifyWorkers
+	}
 
 	var channels []record.Channel
 	if s.NotifyURL != "" {
@@ -148,13 +171,13 @@ func New(s config.Settings, p Ports) *App {
 		channels = append(channels, record.ToCustomer)
 	}
 	key := a.secret(secret.StripeKey)
-	stripe := func(perSecond float64) *stripeapi.Client {
+	stripe := func(perSecond, perEndpoint float64) *stripeapi.Client {
 		return stripeapi.New(stripeapi.Config{
-			Key: key, Live: a.Ledger.Live, URL: s.StripeURL, Transport: p.StripeTransport, PerSecond: perSecond, Metrics: p.Metrics,
+			Key: key, Live: a.Ledger.Live, URL: s.StripeURL, Transport: p.StripeTransport, PerSecond: perSecond, PerEndpoint: perEndpoint, Metrics: p.Metrics,
 		})
 	}
-	a.Stripe = stripe(0)
-	paced := stripe(p.BulkPerSecond)
+	a.Stripe = stripe(0, 0)
+	paced := stripe(p.BulkPerSecond, 0)
 	a.Reader = engine.NewReader(p.Store, p.Now, p.CatalogLag)
 	writer := engine.NewWriter(a.Reader, channels)
 	a.Syncer = engine.NewSyncer(writer, a.Stripe)
@@ -167,9 +190,7 @@ func New(s config.Settings, p Ports) *App {
 		a.Outbox.Senders[record.ToCustomer] = &notify.Email{Store: p.Store, Bill: paced.Bill, Post: p.Post}
 	}
 
-	a.Processor = &processor.Processor{
-		Apply: a.Syncer.ApplyEvents, Store: p.Store, Now: p.Now, Queue: p.Queue, DeadLetters: p.DeadLetters, Metrics: p.Metrics, Log: p.Log,
-	}
+	a.Processor = a.lanes(writer, stripe)
 	a.Findings = &findings.Findings{Store: p.Store, Now: p.Now, Writer: writer}
 	a.Rollout = &rollout.Rollout{Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Workers: p.Workers}
 	a.Reconciler = &reconcile.Reconciler{

@@ -14,6 +14,8 @@ import (
 var (
 	// ErrUnavailable means that Stripe is down, slow or rate-limiting, or gave an answer with parts missing.
 	ErrUnavailable = errors.New("no usable answer from Stripe")
+	// ErrRateLimited is part of an ErrUnavailable when the account has made too many calls.
+	ErrRateLimited = errors.New("over Stripe's rate limit")
 	// ErrNotFound means that Stripe has no such object, as also happens with another account's key.
 	ErrNotFound = errors.New("not found in Stripe")
 	// ErrRefused means that the key is wrong or lacks a permission.
@@ -35,6 +37,10 @@ type Query struct {
 	Checkout     string
 	// Renewing is a hint that the latest invoice alone will not be enough.
 	Renewing bool
+	// JustPaid is a hint that it may be enough after all, and JustBought that the subscription is new.
+	JustPaid, JustBought bool
+	// FollowSession asks, of a Checkout Session that made a subscription, for that subscription's facts.
+	FollowSession bool
 }
 
 // Reading is what Stripe says about a purchase.
@@ -42,6 +48,8 @@ type Reading struct {
 	Facts entitlement.Facts
 	// Older holds the invoices asked for that are not among the facts.
 	Older []entitlement.Payment
+	// Unread says, by id, why each of the other invoices asked for could not be read. The facts do not depend on them.
+	Unread map[string]error
 	// NotOrder is set, and the rest is empty, when the id is of a Checkout Session
 	// that is not an order: it is unfinished, made a subscription, or bought nothing.
 	NotOrder *Session

@@ -21,7 +21,7 @@ const (
 // SyncCheckout serves the buyer who arrives before the webhook. Arriving grants
 // nothing and links nothing: it only makes paidup read Stripe now.
 func (s *Syncer) SyncCheckout(ctx context.Context, session string, account entitlement.AccountID, cause record.Cause) (CheckoutStatus, error) {
-	result, err := s.Sync(ctx, Request{Purchase: session, Cause: cause})
+	result, err := s.Sync(ctx, Request{Purchase: session, Cause: cause, onlyAsking: true})
 	switch {
 	case err != nil:
 		return "", err

@@ -42,6 +42,7 @@ func (w *Writer) passOneTurn(ctx context.Context, id entitlement.AccountID, acce
 		err := accept(record.Trigger{
 			ID: fmt.Sprintf("recheck_%s_%d", recheck.Subscription, recheck.At), Type: RecheckType,
 			Kind: billing.KindSubscription, Object: recheck.Subscription, Purchase: recheck.Subscription,
+			Hints: record.Hints{Routine: true},
 		})
 		if err != nil {
 			return false, wrap("queue a recheck of "+recheck.Subscription, err)

@@ -12,7 +12,7 @@ import (
 )
 
 // ApplyEvents answers events that are all about one purchase, or one other object,
-// and marks them finished. After an error they are as they were.
+// and marks them finished. After an error they are as they were, but see UnreadError.
 func (s *Syncer) ApplyEvents(ctx context.Context, events []*record.Event) error {
 	err := s.applyEvents(ctx, events)
 	// Our key reads only our own account, which is how an organization's events are told apart.
@@ -55,7 +55,7 @@ func (s *Syncer) applyEvents(ctx context.Context, events []*record.Event) error 
 // requestFor gathers what the events say to look at. Stripe is asked, once for
 // each object, about those that do not name their purchase. Grants that cite such an object's charge are checked on the way.
 func (s *Syncer) requestFor(ctx context.Context, events []*record.Event) (Request, error) {
-	var req Request
+	req := Request{invoiceOf: map[string]string{}}
 	var located []string
 	for _, event := range events {
 		target := billing.Target{Purchase: event.Purchase, Customer: event.Customer}
@@ -88,6 +88,7 @@ func (s *Syncer) requestFor(ctx context.Context, events []*record.Event) (Reques
 		}
 		req.Purchase, req.Customer = cmp.Or(req.Purchase, target.Purchase), cmp.Or(req.Customer, target.Customer)
 		if target.Invoice != "" {
+			req.invoiceOf[event.Object] = target.Invoice
 			req.Invoices = append(req.Invoices, target.Invoice)
 		}
 	}

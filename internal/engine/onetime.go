@@ -11,7 +11,7 @@ import (
 
 // syncOneTimeLines brings up to date the orders that ride on a subscription's invoices. No event names
 // them, so they are synced before the subscription's own commit finishes its events.
-func (s *Syncer) syncOneTimeLines(ctx context.Context, current stored, reading billing.Reading, cause record.Cause) error {
+func (s *Syncer) syncOneTimeLines(ctx context.Context, current stored, reading billing.Reading, req *Request) error {
 	if reading.Facts.Kind != entitlement.KindSubscription || current.catalog.Policy.OtherPayments == entitlement.Ignore {
 		return nil
 	}
@@ -43,13 +43,13 @@ func (s *Syncer) syncOneTimeLines(ctx context.Context, current stored, reading b
 			}
 		}
 		// An order that can never be stored must not hold up the subscription. The comparison of charges reports it.
-		if _, err := s.Sync(ctx, Request{Purchase: order.ID, Customer: sub.Customer, Cause: cause}); err != nil && !IsPermanent(err) {
+		if _, err := s.Sync(ctx, Request{Purchase: order.ID, Customer: sub.Customer, Cause: req.Cause, onlyAsking: req.onlyAsking}); err != nil && !IsPermanent(err) {
 			return err
 		}
 	}
 	if !current.purchase.Claimed || len(orders) == 0 {
 		return nil
 	}
-	_, err := s.writer.followClaim(ctx, sub.ID, sub.Customer, cause)
+	_, err := s.writer.followClaim(ctx, sub.ID, sub.Customer, req.Cause)
 	return err
 }

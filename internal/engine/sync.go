@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -51,7 +52,11 @@ type Request struct {
 
 	// events are marked done in the same transaction.
 	events []*record.Event
-	link   *purchaseLink
+	// invoiceOf gives, by an event's object, the invoice that the event is about.
+	invoiceOf map[string]string
+	link      *purchaseLink
+	// onlyAsking is set when the caller needs an answer and not a commit, so another's commit can serve.
+	onlyAsking bool
 }
 
 // Result is what a Sync left behind.
@@ -114,13 +119,24 @@ func (s *Syncer) readAndCommit(ctx context.Context, req *Request) (Result, error
 	if err != nil {
 		return Result{}, err
 	}
+	if answers(current.purchase, req.events) {
+		return Result{Purchase: &current.purchase}, s.finish(ctx, req.events, record.Done, "")
+	}
 	beforeRead := current.fence()
 	reading, err := s.billing.Read(ctx, req.query(current, s.writer.now()))
 	if err != nil || reading.NotOrder != nil {
 		return Result{NotOrder: reading.NotOrder}, err
 	}
 	req.Customer = reading.Facts.Customer
-	if err := s.syncOneTimeLines(ctx, current, reading, req.Cause); err != nil {
+	if req.onlyAsking && reading.Facts.ID != req.Purchase {
+		// A session stood for its subscription. The fence is that of a record never written,
+		// so this read can commit only if the subscription has never been written either.
+		req.Purchase, req.Checkout = reading.Facts.ID, req.Purchase
+		if current, err = s.reader.loadPurchase(ctx, req.Purchase, req.Customer); err != nil {
+			return Result{}, err
+		}
+	}
+	if err := s.syncOneTimeLines(ctx, current, reading, req); err != nil {
 		return Result{}, err
 	}
 	search := sync.OnceValues(func() (entitlement.Checkout, error) {
@@ -141,11 +157,15 @@ func (s *Syncer) readAndCommit(ctx context.Context, req *Request) (Result, error
 		}
 		reload = true
 		if current.fence() != beforeRead || eventsMoved {
+			if p := current.purchase; req.onlyAsking && p.Exists() && p.Equal(reading.Facts.After(p.Facts)) {
+				result = Result{Purchase: &p}
+				return nil
+			}
 			return errStale
 		}
 		u := update{
 			facts: reading.Facts, older: reading.Older, fromStripe: true, link: req.link, cause: req.Cause,
-			extra: s.writer.planner().finishEvents(req.events, record.Done, "", req.Purchase),
+			extra: s.writer.planner().finishEvents(req.answeredBy(reading), record.Done, "", req.Purchase),
 		}
 		if current.needsFirstCheckout(u) && (!current.customer.Searched || req.LookAgain) {
 			first, err := search()
@@ -157,13 +177,16 @@ func (s *Syncer) readAndCommit(ctx context.Context, req *Request) (Result, error
 		result, err = s.writer.commitPurchase(ctx, current, u)
 		return err
 	})
-	return result, err
+	return result, cmp.Or(err, req.unread(reading))
 }
 
 func (r *Request) query(s stored, now record.Time) billing.Query {
 	q := billing.Query{
 		Purchase: r.Purchase, AccountKey: s.catalog.AccountKey, AllInvoices: r.AllInvoices,
 		Checkout: r.Checkout, FindCheckout: r.LookAgain || r.Checkout != "" || s.purchase.Names.Checkout == nil,
+		FollowSession: r.onlyAsking,
+		JustPaid:      slices.ContainsFunc(r.events, func(e *record.Event) bool { return e.Hints.Step == record.InvoicePaid }),
+		JustBought:    !s.purchase.Exists() && areSteps(r.events),
 	}
 	// An invoice that we last saw unpaid may have been paid unseen, and belongs in the history.
 	var unpaid []string

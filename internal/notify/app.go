@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -19,6 +20,9 @@ import (
 	"github.com/paidup-dev/paidup/internal/ops/secret"
 	"github.com/paidup-dev/paidup/internal/record"
 )
+
+// maxDrained is the longest reply that is worth reading to save a connection.
+const maxDrained = 256 << 10
 
 // NewSecret makes a signing secret in the form that Standard Webhooks libraries take.
 func NewSecret() string {
@@ -73,6 +77,7 @@ func (a *App) Send(ctx context.Context, n *record.Notification) error {
 		return err
 	}
 	defer res.Body.Close()
+	_, _ = io.CopyN(io.Discard, res.Body, maxDrained) // A connection is reused only if its reply was read to the end.
 	if res.StatusCode/100 != 2 {
 		return fmt.Errorf("the app answered %d", res.StatusCode)
 	}

@@ -4,7 +4,6 @@
 package notify
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,10 +17,12 @@ import (
 )
 
 const (
-	// sendTimeout bounds one delivery.
+	// sendTimeout bounds one delivery by a pass.
 	sendTimeout = 10 * time.Second
 	// budget is how long one pass starts new deliveries for. It ends before the next pass is due.
 	budget = 40 * time.Second
+	// maxPerPass is more than one channel can deliver within the budget.
+	maxPerPass = 20000
 	// leaseLength outlasts a pass, so that only a killed one ever lets it run out.
 	leaseLength = 90 * time.Second
 	// emailPatience is when an email is too late to be of use. The app's notifications are never given up.
@@ -48,47 +49,60 @@ type Outbox struct {
 	Senders map[record.Channel]Sender
 	Now     func() time.Time
 	Log     *slog.Logger
-	// Workers is how many deliveries are under way at once.
+	// Workers is how many deliveries are under way at once, on each channel.
 	Workers int
+	// Dispatched is set if the app's notifications are also put on a queue, which has the first turn at each.
+	Dispatched bool
 }
 
-// Deliver tries each notification that is due, unless another pass is doing so.
+// Deliver tries each notification that is due, unless another pass is doing so. Neither channel waits for the other.
 func (o *Outbox) Deliver(ctx context.Context) (err error) {
 	began := o.Now()
-	due := o.Store.List(ctx, record.Range{List: record.Outbox, Before: record.Sortable(entitlement.At(began) + 1)})
-	lease := record.NewOutboxLease()
-	defer func() {
-		if lease.Until != 0 {
-			lease.Until = 0
-			err = errors.Join(err, o.Store.Commit(context.WithoutCancel(ctx), record.Put(lease)))
-		}
-	}()
-	spent := func() bool { return o.Now().Sub(began) > budget }
-
-	var failure error
-	for page, err := range record.Pages[record.Notification](ctx, o.Store, due) {
-		if err != nil || spent() {
-			return errors.Join(failure, err)
-		}
-		if lease.Until == 0 && len(page.Records) > 0 {
-			if taken, err := o.take(ctx, lease); !taken {
-				return err
-			}
-		}
-		var group errgroup.Group
-		group.SetLimit(max(o.Workers, 1))
-		for _, listed := range page.Records {
-			group.Go(func() error {
-				// The wait for a free worker counts towards the budget.
-				if spent() {
-					return nil
-				}
-				return o.deliver(ctx, listed.Key)
-			})
-		}
-		failure = cmp.Or(failure, group.Wait())
+	due, err := o.due(ctx, entitlement.At(began))
+	if err != nil || len(due) == 0 {
+		return err
 	}
-	return failure
+	lease := record.NewOutboxLease()
+	if taken, err := o.take(ctx, lease); !taken {
+		return err
+	}
+	defer func() {
+		lease.Until = 0
+		err = errors.Join(err, o.Store.Commit(context.WithoutCancel(ctx), record.Put(lease)))
+	}()
+	channels := []record.Channel{record.ToCustomer, record.ToApp}
+	return inParallel(o.Workers, channels, func(channel record.Channel) error {
+		return inParallel(o.Workers, due[channel], func(key record.Key) error {
+			if o.Now().Sub(began) > budget {
+				return nil
+			}
+			return o.deliver(ctx, key, sendTimeout, o.isPassTurn)
+		})
+	})
+}
+
+// inParallel calls fn for every item, whatever fails, and returns the first failure.
+func inParallel[T any](workers int, items []T, fn func(T) error) error {
+	var group errgroup.Group
+	group.SetLimit(max(workers, 1))
+	for _, item := range items {
+		group.Go(func() error { return fn(item) })
+	}
+	return group.Wait()
+}
+
+// due lists each channel's notifications that are due, the longest due first.
+func (o *Outbox) due(ctx context.Context, now record.Time) (map[record.Channel][]record.Key, error) {
+	due := map[record.Channel][]record.Key{}
+	for entry, err := range o.Store.List(ctx, record.Range{List: record.Outbox, Before: record.Sortable(now + 1)}) {
+		if err != nil {
+			return nil, fmt.Errorf("list the notifications that are due: %w", err)
+		}
+		if channel := record.ChannelOf(entry.Key); len(due[channel]) < maxPerPass {
+			due[channel] = append(due[channel], entry.Key)
+		}
+	}
+	return due, nil
 }
 
 // take gets the lease if it is free. If not, it leaves lease.Until zero.
@@ -109,16 +123,16 @@ func (o *Outbox) take(ctx context.Context, lease *record.Lease) (bool, error) {
 	return taken && err == nil, err
 }
 
-// deliver reads the notification again, now that the lease is held: the pass before may have just sent it.
-func (o *Outbox) deliver(ctx context.Context, key record.Key) error {
+// deliver reads a notification, which may have just been sent, and tries it if it is due and it is the caller's turn.
+func (o *Outbox) deliver(ctx context.Context, key record.Key, timeout time.Duration, isTurn func(*record.Notification, record.Time) bool) error {
 	now := entitlement.At(o.Now())
 	n, err := record.Fetch(ctx, o.Store, &record.Notification{Meta: record.Meta{Key: key}})
-	if err != nil || !n.Exists() || n.Due > now {
+	if err != nil || !n.Exists() || n.Due > now || !isTurn(n, now) {
 		return err
 	}
 	err = errSwitchedOff
 	if sender, on := o.Senders[n.Channel]; on {
-		sendCtx, cancel := context.WithTimeout(ctx, sendTimeout)
+		sendCtx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		err = sender.Send(sendCtx, n)
 	}

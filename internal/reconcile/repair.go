@@ -72,7 +72,7 @@ func (c *comparison) reportFailure(ctx context.Context, id string, err error) er
 		c.Metrics(metric.PurchasesUnknown, 1)
 	// No later run lists the charge again, so one that cannot be stored is left to raise the dead-letter alarm.
 	case !c.run.DryRun && (errors.Is(err, billing.ErrUnavailable) || engine.IsPermanent(err) && billing.KindOf(id) == billing.KindCharge):
-		trigger := record.Trigger{ID: "retry_" + id + "_" + c.run.ID, Type: RetryType, Kind: billing.KindOf(id), Object: id}
+		trigger := record.Trigger{ID: "retry_" + id + "_" + c.run.ID, Type: RetryType, Kind: billing.KindOf(id), Object: id, Hints: record.Hints{Routine: true}}
 		if trigger.Kind != billing.KindCharge {
 			trigger.Purchase = id
 		}

@@ -19,7 +19,30 @@ type Trigger struct {
 	Customer string `json:"customer,omitempty"`
 	// Shared is set for an event sent to an organization, which may be about another of its accounts.
 	Shared bool `json:"shared,omitempty" since:"2"`
+	// Hints travel in the queue's message and are never stored, so a replay has none.
+	Hints Hints `json:"-"`
 }
+
+// Hints is what an event's payload says about the work that it needs. Without them it needs a prompt read.
+type Hints struct {
+	// Routine is set when nobody is waiting for the result, as with a renewal that goes well.
+	Routine bool `json:"routine,omitempty"`
+	Step    Step `json:"step,omitempty"`
+}
+
+// Step is a change that an object makes once and never undoes. A read that shows
+// the step was made after it, so that read has answered the step's event.
+type Step string
+
+// The steps.
+const (
+	SubscriptionCreated Step = "created"
+	// SubscriptionStarted is leaving the status incomplete.
+	SubscriptionStarted Step = "started"
+	CheckoutCompleted   Step = "completed"
+	InvoiceFinalized    Step = "finalized"
+	InvoicePaid         Step = "paid"
+)
 
 // Group names the triggers that one read of Stripe can answer together.
 func (t Trigger) Group() string { return cmp.Or(t.Purchase, t.Object, t.ID) }

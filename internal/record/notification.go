@@ -1,6 +1,10 @@
 package record
 
-import "github.com/paidup-dev/paidup/internal/entitlement"
+import (
+	"strings"
+
+	"github.com/paidup-dev/paidup/internal/entitlement"
+)
 
 // Topic is the type of a notification.
 type Topic = entitlement.Topic
@@ -69,6 +73,9 @@ func NewNotification(channel Channel, topic Topic, change string, data Notificat
 		ID:   id, Channel: channel, Topic: topic, Data: data, Created: now, Due: now,
 	}
 }
+
+// ChannelOf reads a notification's channel from its key.
+func ChannelOf(key Key) Channel { return Channel(key.Sort[strings.LastIndex(key.Sort, "#")+1:]) }
 
 // OutboxOf is the prefix of an account's undelivered notifications.
 func OutboxOf(account entitlement.AccountID) Key { return within(account, "outbox#") }

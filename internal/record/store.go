@@ -93,6 +93,9 @@ type Entry struct {
 // Nothing was written, unless by an earlier try of the same call whose reply was lost.
 var ErrConflict = errors.New("a record changed while it was being updated")
 
+// ErrContended is an ErrConflict in which the write met another under way, and so learnt nothing of what is stored.
+var ErrContended = fmt.Errorf("%w", ErrConflict)
+
 // ErrTooLarge means that a record cannot be stored. Retrying will not help.
 var ErrTooLarge = errors.New("the record is too large to store")
 

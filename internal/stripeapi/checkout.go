@@ -40,14 +40,22 @@ func isOrder(raw *stripe.CheckoutSession) bool {
 }
 
 func (c *Client) readCheckout(ctx context.Context, q billing.Query) (billing.Reading, error) {
-	raw, err := fetch[stripe.CheckoutSession](ctx, c, object(sessions, q.Purchase).expand("", orderFields...))
+	r := object(sessions, q.Purchase).expand("", orderFields...)
+	if q.FollowSession {
+		r.expand("subscription.", subscriptionFields...)
+	}
+	raw, err := fetch[stripe.CheckoutSession](ctx, c, r)
+	session := sessionOf(raw, q.AccountKey)
 	switch {
 	case err != nil:
 		return billing.Reading{}, err
 	case raw.ID == "" || raw.Mode == "" || raw.Status == "":
 		return billing.Reading{}, incomplete(q.Purchase, "its mode or status")
+	case q.FollowSession && session.MadeSubscription() && raw.Subscription.Status != "":
+		made := subscriptionRead{client: c, query: q, invoices: invoiceWalk{client: c, subscription: session.Subscription}, checkout: &session.Checkout}
+		return made.readRest(ctx, raw.Subscription)
 	case !isOrder(raw):
-		return billing.Reading{NotOrder: new(sessionOf(raw, q.AccountKey))}, nil
+		return billing.Reading{NotOrder: &session}, nil
 	}
 	facts, err := c.orderFacts(ctx, raw, q.AccountKey)
 	if err == nil {

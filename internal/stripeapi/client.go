@@ -19,7 +19,6 @@ import (
 
 	"github.com/stripe/stripe-go/v76"
 	"github.com/stripe/stripe-go/v76/form"
-	"golang.org/x/time/rate"
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/ops/metric"
@@ -43,25 +42,22 @@ type Config struct {
 	URL string
 	// Transport replaces the network.
 	Transport http.RoundTripper
-	// PerSecond, if set, paces the calls.
-	PerSecond float64
-	Metrics   metric.Sink
+	// PerSecond, if set, paces the calls, and PerEndpoint those to any one endpoint.
+	PerSecond, PerEndpoint float64
+	Metrics                metric.Sink
 }
 
 // Client reads Stripe. It never retries: its callers know how long they can wait.
 type Client struct {
 	config  Config
 	backend stripe.Backend
-	pace    *rate.Limiter
+	pace    *pace
 	calls   atomic.Int64
 }
 
 // New returns a client. It makes no call.
 func New(config Config) *Client {
-	c := &Client{config: config, pace: rate.NewLimiter(rate.Inf, 0)}
-	if config.PerSecond > 0 {
-		c.pace = rate.NewLimiter(rate.Limit(config.PerSecond), int(config.PerSecond)+1)
-	}
+	c := &Client{config: config, pace: newPace(config.PerSecond, config.PerEndpoint)}
 	c.backend = stripe.GetBackendWithConfig(stripe.APIBackend, &stripe.BackendConfig{
 		URL:               stripe.String(cmp.Or(config.URL, stripe.APIURL)),
 		HTTPClient:        &http.Client{Transport: config.Transport, Timeout: callTimeout},
@@ -81,15 +77,21 @@ func IsLiveKey(key string) bool { return strings.Contains(key, "_live_") }
 // request is a path with its parameters.
 type request struct {
 	method, path string
-	values       form.Values
+	// endpoint is the path without its id.
+	endpoint string
+	values   form.Values
 }
 
-func get(path string) *request { return &request{method: http.MethodGet, path: path} }
+func get(path string) *request { return &request{method: http.MethodGet, path: path, endpoint: path} }
 
 // object addresses one object. The id is escaped, and never empty: that would fetch the list.
 func object(collection, id string) *request {
-	return get(collection + "/" + url.PathEscape(cmp.Or(id, "-")))
+	r := get(collection + "/" + url.PathEscape(cmp.Or(id, "-")))
+	r.endpoint = objectEndpoint(collection)
+	return r
 }
+
+func objectEndpoint(collection string) string { return collection + "/ID" }
 
 func (r *request) with(name, value string) *request {
 	r.values.Add(name, value)
@@ -112,7 +114,7 @@ func (c *Client) do(ctx context.Context, r *request, into stripe.LastResponseSet
 	if IsLiveKey(key) != c.config.Live {
 		return c.refused(ctx, errors.New("it is for the other mode, test or live, than this stack"))
 	}
-	if err := c.pace.Wait(ctx); err != nil {
+	if err := c.pace.wait(ctx, r.endpoint); err != nil {
 		return cmp.Or(ctx.Err(), context.DeadlineExceeded)
 	}
 	c.calls.Add(1)
@@ -145,7 +147,9 @@ func (c *Client) classify(ctx context.Context, r *request, err error) error {
 		return fmt.Errorf("%w: %s: %w", billing.ErrRejected, call, ErrVersion)
 	case status == http.StatusNotFound || refusal.Code == stripe.ErrorCodeResourceMissing:
 		return fmt.Errorf("%w: %s", billing.ErrNotFound, call)
-	case status == http.StatusBadRequest && refusal.Code != stripe.ErrorCodeRateLimit:
+	case refusal.Code == stripe.ErrorCodeRateLimit, status == http.StatusTooManyRequests && refusal.Code != stripe.ErrorCodeLockTimeout:
+		return fmt.Errorf("%w: %s answered %d: %w", billing.ErrUnavailable, call, status, billing.ErrRateLimited)
+	case status == http.StatusBadRequest:
 		return fmt.Errorf("%w: %s", billing.ErrRejected, call)
 	default:
 		return fmt.Errorf("%w: %s answered %d", billing.ErrUnavailable, call, status)

@@ -3,7 +3,9 @@ package stripeapi
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
+	"time"
 
 	"github.com/stripe/stripe-go/v76"
 
@@ -12,6 +14,7 @@ import (
 )
 
 const (
+	subscriptions = "/v1/subscriptions"
 	// firstInvoicePage covers a renewal or a plan change, and keeps the usual reply small.
 	firstInvoicePage = 4
 	// maxInvoices bounds how far back a subscription is read for access. A year of
@@ -44,11 +47,18 @@ type subscriptionRead struct {
 	checkout *entitlement.Checkout
 }
 
+// newSubscriptionFields leaves out refunds, which under a list of sessions lie deeper than Stripe expands.
+var newSubscriptionFields = []string{"customer", "latest_invoice.charge", "latest_invoice.payment_intent"}
+
 func (r *subscriptionRead) read(ctx context.Context) (billing.Reading, error) {
 	sub, err := r.subscription(ctx)
 	if err != nil {
 		return billing.Reading{}, err
 	}
+	return r.readRest(ctx, sub)
+}
+
+func (r *subscriptionRead) readRest(ctx context.Context, sub *stripe.Subscription) (billing.Reading, error) {
 	facts, err := r.client.subscriptionFacts(ctx, sub, r.query.AccountKey)
 	if err != nil {
 		return billing.Reading{}, err
@@ -62,8 +72,7 @@ func (r *subscriptionRead) read(ctx context.Context) (billing.Reading, error) {
 		}
 	}
 	facts.Names.Checkout = r.checkout
-	older, err := r.older(ctx, facts)
-	return billing.Reading{Facts: facts, Older: older}, err
+	return r.withOlder(ctx, facts)
 }
 
 func (r *subscriptionRead) subscription(ctx context.Context) (*stripe.Subscription, error) {
@@ -78,7 +87,12 @@ func (r *subscriptionRead) subscription(ctx context.Context) (*stripe.Subscripti
 			r.checkout = &s.Checkout
 			return session.Subscription, nil
 		}
-	case q.Renewing:
+	case q.JustBought:
+		if sub, err := r.throughCheckouts(ctx); sub != nil || err != nil {
+			return sub, err
+		}
+	// A paid renewal takes one call either way, so the two endpoints share the load.
+	case q.Renewing && (!q.JustPaid || !r.client.pace.isBusier(invoices, objectEndpoint(subscriptions))):
 		r.invoices.withSubscription = true
 		newest, err := r.invoices.at(ctx, 0)
 		if err != nil {
@@ -90,16 +104,36 @@ func (r *subscriptionRead) subscription(ctx context.Context) (*stripe.Subscripti
 		}
 		r.invoices = invoiceWalk{client: r.client, subscription: q.Purchase}
 	}
-	return fetch[stripe.Subscription](ctx, r.client, object("/v1/subscriptions", q.Purchase).expand("", subscriptionFields...))
+	return fetch[stripe.Subscription](ctx, r.client, object(subscriptions, q.Purchase).expand("", subscriptionFields...))
 }
 
-// older reads the invoices that the query names and the facts do not hold.
-func (r *subscriptionRead) older(ctx context.Context, facts entitlement.Facts) ([]entitlement.Payment, error) {
+// throughCheckouts looks for the subscription's Checkout, and returns the subscription too if that brings all of it.
+func (r *subscriptionRead) throughCheckouts(ctx context.Context) (*stripe.Subscription, error) {
+	found, err := all(ctx, r.client, get(sessions).with("subscription", r.query.Purchase).expand("data.subscription.", newSubscriptionFields...), sessionID)
+	r.checkout = &entitlement.Checkout{}
+	for _, raw := range found {
+		s := sessionOf(raw, r.query.AccountKey)
+		if !s.Complete {
+			continue
+		}
+		r.checkout = &s.Checkout
+		sub := cmp.Or(raw.Subscription, &stripe.Subscription{})
+		charge := cmp.Or(cmp.Or(sub.LatestInvoice, &stripe.Invoice{}).Charge, &stripe.Charge{})
+		if sub.Status != "" && charge.AmountRefunded == 0 {
+			return sub, nil
+		}
+		break
+	}
+	return nil, err
+}
+
+// withOlder reads the invoices that the query names and the facts do not hold.
+func (r *subscriptionRead) withOlder(ctx context.Context, facts entitlement.Facts) (billing.Reading, error) {
 	wanted := slices.Clone(r.query.Invoices)
 	for i := 0; r.query.AllInvoices; i++ {
 		invoice, err := r.invoices.at(ctx, i)
 		if err != nil {
-			return nil, err
+			return billing.Reading{}, err
 		} else if invoice == nil {
 			break
 		}
@@ -107,28 +141,45 @@ func (r *subscriptionRead) older(ctx context.Context, facts entitlement.Facts) (
 	}
 	slices.Sort(wanted)
 	held := facts.Payments()
-	var older []entitlement.Payment
+	reading := billing.Reading{Facts: facts, Unread: map[string]error{}}
+	var limited error
 	for _, id := range slices.Compact(wanted) {
 		if slices.ContainsFunc(held, func(p entitlement.Payment) bool { return p.ID == id }) {
 			continue
 		}
-		raw, err := r.invoices.byID(ctx, id)
-		if err != nil {
-			return nil, err
-		}
-		if raw.Subscription == nil || raw.Subscription.ID != facts.ID {
-			continue
-		}
-		invoice, err := r.client.invoiceFacts(ctx, raw)
+		err := limited
 		if err == nil {
-			err = r.client.addDisputes(ctx, &invoice.Payment)
+			err = r.addOlder(ctx, &reading, id)
+		}
+		if errors.Is(err, billing.ErrRateLimited) {
+			limited = err
 		}
 		if err != nil {
-			return nil, err
+			reading.Unread[id] = err
 		}
-		older = append(older, invoice.Payment)
 	}
-	return older, nil
+	return reading, nil
+}
+
+// addOlder reads one old invoice. It takes no more than half of the time left, so that the facts can still be committed.
+func (r *subscriptionRead) addOlder(ctx context.Context, reading *billing.Reading, id string) error {
+	if deadline, ok := ctx.Deadline(); ok {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
+		defer cancel()
+	}
+	raw, err := r.invoices.byID(ctx, id)
+	if err != nil || raw.Subscription == nil || raw.Subscription.ID != reading.Facts.ID {
+		return err
+	}
+	invoice, err := r.client.invoiceFacts(ctx, raw)
+	if err == nil {
+		err = r.client.addDisputes(ctx, &invoice.Payment)
+	}
+	if err == nil {
+		reading.Older = append(reading.Older, invoice.Payment)
+	}
+	return err
 }
 
 // invoiceWalk reads a subscription's invoices, newest first, as far as it is asked to.

@@ -2,6 +2,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,6 +28,11 @@ type Settings struct {
 	Table         string
 	QueueURL      string
 	DeadLetterURL string
+	// RoutineQueueURL and NotificationQueueURL are empty where there is no such queue, as in a stack of the first release.
+	RoutineQueueURL      string
+	NotificationQueueURL string
+	// ReadsPerSecond and RoutineConcurrency are the template's StripeReadsPerSecond and RoutineConcurrency. Zero is the default.
+	ReadsPerSecond, RoutineConcurrency int
 	// SecretsPath is the SSM path that the secrets are under.
 	SecretsPath string
 	// AlarmTopic is the ARN of the SNS topic that alarms go to. The functions do not need it.
@@ -51,19 +57,25 @@ const consoleVariable = "PAIDUP_CONSOLE"
 
 func (s *Settings) variables() map[string]*string {
 	return map[string]*string{
-		"PAIDUP_STACK_NAME":   &s.Stack,
-		"PAIDUP_MODE":         (*string)(&s.Mode),
-		"PAIDUP_URL":          &s.URL,
-		TableVariable:         &s.Table,
-		"PAIDUP_QUEUE_URL":    &s.QueueURL,
-		"PAIDUP_DLQ_URL":      &s.DeadLetterURL,
-		"PAIDUP_SECRETS_PATH": &s.SecretsPath,
-		"PAIDUP_ALARM_TOPIC":  &s.AlarmTopic,
-		"PAIDUP_NOTIFY_URL":   &s.NotifyURL,
-		"PAIDUP_EMAIL_FROM":   &s.EmailFrom,
-		"PAIDUP_AWS_ENDPOINT": &s.AWSEndpoint,
-		"PAIDUP_STRIPE_URL":   &s.StripeURL,
+		"PAIDUP_STACK_NAME":             &s.Stack,
+		"PAIDUP_MODE":                   (*string)(&s.Mode),
+		"PAIDUP_URL":                    &s.URL,
+		TableVariable:                   &s.Table,
+		"PAIDUP_QUEUE_URL":              &s.QueueURL,
+		"PAIDUP_DLQ_URL":                &s.DeadLetterURL,
+		"PAIDUP_ROUTINE_QUEUE_URL":      &s.RoutineQueueURL,
+		"PAIDUP_NOTIFICATION_QUEUE_URL": &s.NotificationQueueURL,
+		"PAIDUP_SECRETS_PATH":           &s.SecretsPath,
+		"PAIDUP_ALARM_TOPIC":            &s.AlarmTopic,
+		"PAIDUP_NOTIFY_URL":             &s.NotifyURL,
+		"PAIDUP_EMAIL_FROM":             &s.EmailFrom,
+		"PAIDUP_AWS_ENDPOINT":           &s.AWSEndpoint,
+		"PAIDUP_STRIPE_URL":             &s.StripeURL,
 	}
+}
+
+func (s *Settings) numbers() map[string]*int {
+	return map[string]*int{"PAIDUP_READS_PER_SECOND": &s.ReadsPerSecond, "PAIDUP_ROUTINE_CONCURRENCY": &s.RoutineConcurrency}
 }
 
 // FromEnv reads settings from variables, and names the first that is missing or wrong.
@@ -71,6 +83,12 @@ func FromEnv(getenv func(string) string) (Settings, error) {
 	var s Settings
 	for name, field := range s.variables() {
 		*field = getenv(name)
+	}
+	for name, field := range s.numbers() {
+		var err error
+		if *field, err = strconv.Atoi(cmp.Or(getenv(name), "0")); err != nil || *field < 0 {
+			return s, fmt.Errorf("%s is %q; it must be a whole number", name, getenv(name))
+		}
 	}
 	s.Console = getenv(consoleVariable) == "true"
 	for _, name := range []string{TableVariable, "PAIDUP_QUEUE_URL", "PAIDUP_DLQ_URL", "PAIDUP_SECRETS_PATH", "PAIDUP_STACK_NAME"} {
@@ -88,6 +106,9 @@ func FromEnv(getenv func(string) string) (Settings, error) {
 // are included, so that they replace whatever another instance left behind.
 func (s Settings) Env() []string {
 	variables := s.variables()
+	for name, n := range s.numbers() {
+		variables[name] = new(strconv.Itoa(*n))
+	}
 	lines := []string{consoleVariable + "=" + strconv.FormatBool(s.Console)}
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		lines = append(lines, name+"="+*variables[name])

@@ -238,8 +238,9 @@ func (t *Table) asConflict(err error) error {
 	}
 	if met {
 		t.pause()
+		return record.ErrContended
 	}
-	if failed || met {
+	if failed {
 		return record.ErrConflict
 	}
 	return err

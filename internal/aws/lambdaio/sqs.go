@@ -7,6 +7,7 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/aws/queue"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
+	"github.com/paidup-dev/paidup/internal/record"
 )
 
 // SQSHandler is a Lambda on a queue, with ReportBatchItemFailures.
@@ -24,5 +25,16 @@ func SQS(process func(context.Context, []ledger.Message) []ledger.Message) SQSHa
 			response.BatchItemFailures = append(response.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: m.ID})
 		}
 		return response, nil
+	}
+}
+
+// Notifications adapts deliver to the queue of notifications. An error returns the whole batch to the queue.
+func Notifications(deliver func(context.Context, []record.Key) error) SQSHandler {
+	return func(ctx context.Context, event events.SQSEvent) (events.SQSEventResponse, error) {
+		var keys []record.Key
+		for _, r := range event.Records {
+			keys = append(keys, queue.NotificationKeys(r.Body)...)
+		}
+		return events.SQSEventResponse{BatchItemFailures: []events.SQSBatchItemFailure{}}, deliver(ctx, keys)
 	}
 }

@@ -1,4 +1,4 @@
-// Package queue carries triggers over SQS FIFO queues.
+// Package queue carries triggers over SQS FIFO queues, and the keys of notifications over a standard one.
 package queue
 
 import (
@@ -41,9 +41,15 @@ func call[In, Out any](ctx context.Context, op func(context.Context, *In, ...fun
 	return op(ctx, in)
 }
 
+// triggerBody is a message's body.
+type triggerBody struct {
+	record.Trigger
+	Hints record.Hints `json:"hints,omitzero"`
+}
+
 // Send queues a trigger behind the others of its group.
 func (q *Queue) Send(ctx context.Context, t record.Trigger) error {
-	body, err := json.Marshal(t)
+	body, err := json.Marshal(triggerBody{t, t.Hints})
 	if err != nil {
 		return err
 	}
@@ -95,8 +101,10 @@ func (q *Queue) Receive(ctx context.Context, wait time.Duration) ([]ledger.Messa
 func Message(id, receipt, body string, attributes map[string]string) ledger.Message {
 	m := ledger.Message{ID: id, Receipt: receipt}
 	m.Receives, _ = strconv.Atoi(attributes[string(receiveCount)])
-	if json.Unmarshal([]byte(body), &m.Trigger) != nil {
-		m.Trigger = record.Trigger{}
+	var decoded triggerBody
+	if json.Unmarshal([]byte(body), &decoded) == nil {
+		m.Trigger = decoded.Trigger
+		m.Trigger.Hints = decoded.Hints
 	}
 	return m
 }

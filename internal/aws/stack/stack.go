@@ -4,6 +4,7 @@ package stack
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -37,8 +38,12 @@ func Settings(ctx context.Context, cfg aws.Config, name string) (config.Settings
 		Stack: name, Mode: config.Mode(values["StripeMode"]), URL: values["Url"], Table: values["TableName"],
 		QueueURL: values["QueueUrl"], DeadLetterURL: values["DeadLetterQueueUrl"], SecretsPath: values["SecretsPath"],
 		AlarmTopic: values["AlarmTopicArn"], NotifyURL: values["NotifyUrl"], EmailFrom: values["EmailFrom"], Console: values["Console"] == "true",
+		RoutineQueueURL: values["RoutineQueueUrl"], NotificationQueueURL: values["NotificationQueueUrl"],
 		ExistingTable: values["ExistingTable"], AlarmEmail: values["AlarmEmail"],
 	}
+	// A stack of the first release has neither, and zero means the default.
+	s.ReadsPerSecond, _ = strconv.Atoi(values["StripeReadsPerSecond"])
+	s.RoutineConcurrency, _ = strconv.Atoi(values["RoutineConcurrency"])
 	if s.Table == "" || s.QueueURL == "" || s.SecretsPath == "" {
 		return s, fmt.Errorf("the stack %s has none of paidup's outputs: it is another stack, or its deployment has not finished", name)
 	}

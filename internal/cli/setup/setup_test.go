@@ -184,7 +184,7 @@ func TestFromNothingToAPayingCustomer(t *testing.T) {
 			t.Errorf("the API key is %+v, %v", key, err)
 		}
 		f.sale()
-		f.must(local.NewPoller(f.Settings, lambdaio.SQS(f.Processor.Process)).Drain(t.Context()))
+		f.must(local.NewPoller(f.Settings.AWSEndpoint, f.Settings.QueueURL, lambdaio.SQS(f.Processor.Process)).Drain(t.Context()))
 		if access, err := f.Reader.Answer(t.Context(), "user_1", f.Now()); err != nil || !slices.Equal(access.Features.Names(), []string{"prod_Pro"}) {
 			t.Errorf("the buyer has %+v, %v", access, err)
 		}

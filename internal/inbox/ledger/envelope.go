@@ -31,6 +31,11 @@ type envelope struct {
 			Subscription  reference          `json:"subscription"`
 			Invoice       reference          `json:"invoice"`
 			CaptureMethod string             `json:"capture_method"`
+			Status        string             `json:"status"`
+			BillingReason string             `json:"billing_reason"`
+			Collection    string             `json:"collection_method"`
+			AutoAdvance   bool               `json:"auto_advance"`
+			Attempts      int                `json:"attempt_count"`
 			Metadata      struct {
 				Plan string `json:"paidup_plan"`
 			} `json:"metadata"`
@@ -40,6 +45,7 @@ type envelope struct {
 				} `json:"subscription_details"`
 			} `json:"parent"`
 		} `json:"object"`
+		Previous map[string]json.RawMessage `json:"previous_attributes"`
 	} `json:"data"`
 	Related struct {
 		ID   string             `json:"id"`
@@ -91,12 +97,13 @@ func Parse(body []byte, live bool) (t record.Trigger, ignore string, err error) 
 		return t, "about a kind of object that does not bear on access", nil
 	case !usable(id) || e.Type == "invoice.upcoming" || strings.HasSuffix(e.Type, "invoice.deleted"):
 		return t, "about an object that Stripe does not keep", nil
-	case strings.HasSuffix(e.Type, "payment_intent.succeeded") && object.Metadata.Plan == "" && object.CaptureMethod != "manual":
+	case e.is("payment_intent.succeeded") && object.Metadata.Plan == "" && object.CaptureMethod != "manual":
 		// Every renewal sends one, and newer payloads do not say whether it has an invoice.
 		return t, "about a payment that names no plan, which its own events or the daily comparison will find", nil
 	}
 
 	t.Kind, t.Object, t.Customer, t.Shared = kind, id, object.Customer.id(), e.Context != ""
+	t.Hints = record.Hints{Routine: e.isRoutine(), Step: e.step()}
 	switch kind {
 	case billing.KindSubscription:
 		t.Purchase = id
@@ -108,7 +115,7 @@ func Parse(body []byte, live bool) (t record.Trigger, ignore string, err error) 
 		t.Customer = id
 	default:
 	}
-	return t, "", nil
+	return t, e.noise(), nil
 }
 
 // kindCreditNote is followed to its invoice by the payload alone, since reading one needs a further permission.

@@ -25,6 +25,21 @@ type Queue interface {
 	Send(ctx context.Context, t record.Trigger) error
 }
 
+// Lanes is two queues as one, so that a buyer never waits behind renewals.
+type Lanes struct {
+	Prompt Queue
+	// Routine may be nil. Prompt then takes everything.
+	Routine Queue
+}
+
+// Send implements Queue.
+func (l Lanes) Send(ctx context.Context, t record.Trigger) error {
+	if t.Hints.Routine && l.Routine != nil {
+		return l.Routine.Send(ctx, t)
+	}
+	return l.Prompt.Send(ctx, t)
+}
+
 // Message is a trigger as it comes off a queue.
 type Message struct {
 	Trigger record.Trigger
@@ -66,7 +81,8 @@ func (l *Ledger) Receive(ctx context.Context, body []byte) (record.Trigger, Outc
 	}
 	event := NewPending(t, l.Now())
 	event.Finish(record.Ignored, ignore, event.Received)
-	if err := l.Store.Commit(ctx, record.Put(event)); err != nil && !errors.Is(err, record.ErrConflict) {
+	err = l.Store.Commit(ctx, record.Put(event))
+	if recorded := errors.Is(err, record.ErrConflict) && !errors.Is(err, record.ErrContended); err != nil && !recorded {
 		return t, "", err
 	}
 	return t, Ignored, nil
@@ -104,6 +120,8 @@ func (l *Ledger) Sweep(ctx context.Context) (int, error) {
 		if event.Status != record.Pending || event.Due > now {
 			continue
 		}
+		// Most overdue events are in a backlog, which must not spill into the prompt lane.
+		event.Hints.Routine = true
 		if err := l.Queue.Send(ctx, event.Trigger); err != nil {
 			return requeued, err
 		}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
@@ -25,6 +27,13 @@ const (
 	notFoundReceives = 3
 	// wrapUp is the time kept back before a deadline to record what has failed.
 	wrapUp = 8 * time.Second
+	// promptReceives is how many tries a failing event gets in the prompt lane, where it holds up its purchase's later events.
+	promptReceives = 3
+	// refusalPause is how long a batch goes on holding its place in Lambda for each read that met Stripe's rate limit.
+	// That slows every processor to one refused call a second, with nothing shared between them.
+	refusalPause = time.Second
+	// handOver is about the time between one batch's end and the next one's first read, which earns allowance too.
+	handOver = 100 * time.Millisecond
 )
 
 // backoff is the wait after a message's n-th failure. The first retries are
@@ -39,7 +48,7 @@ type Delayer interface {
 	Delay(ctx context.Context, m ledger.Message, d time.Duration) error
 }
 
-// Processor applies the events that come off the queue.
+// Processor applies the events that come off one lane's queue.
 type Processor struct {
 	// Apply answers a group of events about one object, and marks them finished.
 	Apply       func(ctx context.Context, events []*record.Event) error
@@ -49,6 +58,15 @@ type Processor struct {
 	DeadLetters ledger.Queue
 	Metrics     metric.Sink
 	Log         *slog.Logger
+	Wait        func(ctx context.Context, d time.Duration) error
+	// Workers is how many of a batch's purchases are read at once.
+	Workers int
+	// Routine, if set, takes at its back the events that would hold up others here.
+	Routine ledger.Queue
+	// Patience, if set, bounds an event's first attempt. A batch takes as long as its slowest purchase.
+	Patience time.Duration
+	// Owed, if set, says how long to wait after a batch to stay within the allowance of reads.
+	Owed func() time.Duration
 }
 
 // job is an unfinished event and the messages in the batch that carry it.
@@ -81,10 +99,36 @@ func (p *Processor) Process(ctx context.Context, batch []ledger.Message) (retry 
 		p.Log.ErrorContext(ctx, "the ledger could not be read", "error", err)
 		return append(retry, p.hold(ctx, readable, backoff(receives(readable)))...)
 	}
-	for _, group := range groups {
-		retry = append(retry, p.run(ctx, work, group)...)
+	outcomes := make([]outcome, len(groups))
+	var workers errgroup.Group
+	workers.SetLimit(max(p.Workers, 1))
+	for i, group := range groups {
+		workers.Go(func() error {
+			outcomes[i] = p.run(ctx, work, group)
+			return nil
+		})
+	}
+	_ = workers.Wait()
+	var pause time.Duration
+	for _, o := range outcomes {
+		if retry = append(retry, o.retry...); o.refused {
+			pause += refusalPause
+		}
+	}
+	if p.Owed != nil {
+		pause = max(pause, p.Owed()-handOver)
+	}
+	if pause > 0 {
+		_ = p.Wait(work, pause) // The deadline only cuts the pause short.
 	}
 	return retry
+}
+
+// outcome is what became of one purchase's events.
+type outcome struct {
+	retry []ledger.Message
+	// refused is set if the read met Stripe's rate limit.
+	refused bool
 }
 
 // unfinished reads the batch's events and groups those that still need work.
@@ -111,6 +155,7 @@ func (p *Processor) unfinished(ctx context.Context, batch []ledger.Message) ([][
 		if j.event.IsFinished() {
 			continue
 		}
+		j.event.Hints = j.messages[0].Trigger.Hints
 		if i := slices.IndexFunc(groups, func(g []job) bool { return g[0].event.Group() == j.event.Group() }); i >= 0 {
 			groups[i] = append(groups[i], j)
 		} else {
@@ -120,29 +165,41 @@ func (p *Processor) unfinished(ctx context.Context, batch []ledger.Message) ([][
 	return groups, nil
 }
 
-func (p *Processor) run(ctx, work context.Context, group []job) (retry []ledger.Message) {
+func (p *Processor) run(ctx, work context.Context, group []job) (o outcome) {
 	events := make([]*record.Event, len(group))
 	for i, j := range group {
 		events[i] = j.event
 	}
-	err := p.Apply(work, events)
-	if err == nil {
-		return nil
-	}
-	if !errors.Is(err, billing.ErrUnavailable) && (engine.IsPermanent(err) || errors.Is(err, billing.ErrNotFound)) && len(group) > 1 {
-		// One event may name something that cannot be read. It must not take the others with it.
-		for _, j := range group {
-			retry = append(retry, p.run(ctx, work, []job{j})...)
-		}
-		return retry
-	}
+	err := p.apply(work, events)
+	o.refused = errors.Is(err, billing.ErrRateLimited)
+	unread, restApplied := errors.AsType[*engine.UnreadError](err)
+	// One event may name something that cannot be read. It must not take the others with it.
+	split := !restApplied && len(group) > 1 && !errors.Is(err, billing.ErrUnavailable) && (engine.IsPermanent(err) || errors.Is(err, billing.ErrNotFound))
 	for _, j := range group {
-		retry = append(retry, p.fail(ctx, j, err)...)
+		cause := err
+		if restApplied {
+			cause = unread.Events[j.event.ID]
+		}
+		switch {
+		case split:
+			o.retry = append(o.retry, p.run(ctx, work, []job{j}).retry...)
+		case cause != nil:
+			o.retry = append(o.retry, p.fail(ctx, j, cause)...)
+		}
 	}
-	return retry
+	return o
 }
 
-// fail records why an event was not applied, then holds it back or sends it to the DLQ.
+func (p *Processor) apply(ctx context.Context, events []*record.Event) error {
+	if p.Patience > 0 && slices.ContainsFunc(events, func(e *record.Event) bool { return e.Attempts == 0 }) {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, p.Patience)
+		defer cancel()
+	}
+	return p.Apply(ctx, events)
+}
+
+// fail records why an event was not applied, then holds it back or sends it to another queue.
 func (p *Processor) fail(ctx context.Context, j job, cause error) (retry []ledger.Message) {
 	n := receives(j.messages)
 	unknown := errors.Is(cause, billing.ErrNotFound) && n >= notFoundReceives
@@ -155,12 +212,17 @@ func (p *Processor) fail(ctx context.Context, j job, cause error) (retry []ledge
 	event := j.event
 	event.Attempts++
 	event.Status, event.Reason, event.Due = record.Pending, cause.Error(), entitlement.At(p.Now()).Add(backoff(n)+ledger.Overdue)
-	if giveUp {
-		event.Status, event.Due = record.Failed, 0
+	var next ledger.Queue
+	switch slow := event.Attempts == 1 && errors.Is(cause, context.DeadlineExceeded); {
+	case giveUp:
+		event.Status, event.Due, next = record.Failed, 0, p.DeadLetters
+	case slow, !event.Hints.Routine && n >= promptReceives:
+		next = p.Routine
 	}
 	err := p.Store.Commit(ctx, record.Put(event))
-	if err == nil && giveUp {
-		if err = p.DeadLetters.Send(ctx, event.Trigger); err == nil {
+	if err == nil && next != nil {
+		event.Hints.Routine = true
+		if err = next.Send(ctx, event.Trigger); err == nil {
 			return nil
 		}
 	}

@@ -4,11 +4,14 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
+	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
@@ -32,15 +35,20 @@ func Provision(ctx context.Context, endpoint string) (config.Settings, error) {
 	if _, err := dynamodb.NewFromConfig(cfg).CreateTable(ctx, dynamo.Schema(name)); err != nil {
 		return s, fmt.Errorf("create the table: %w", err)
 	}
-	queues := sqs.NewFromConfig(cfg)
-	for url, name := range map[*string]string{&s.QueueURL: name + ".fifo", &s.DeadLetterURL: name + "-dead.fifo"} {
-		out, err := queues.CreateQueue(ctx, &sqs.CreateQueueInput{
-			QueueName: &name, Attributes: map[string]string{"FifoQueue": "true", "VisibilityTimeout": "60"},
-		})
-		if err != nil {
-			return s, fmt.Errorf("create the queue %s: %w", name, err)
-		}
-		*url = aws.ToString(out.QueueUrl)
+	var events, dead error
+	s.QueueURL, events = createQueue(ctx, endpoint, name+".fifo", 0)
+	s.DeadLetterURL, dead = createQueue(ctx, endpoint, name+"-dead.fifo", 0)
+	return s, cmp.Or(events, dead)
+}
+
+func createQueue(ctx context.Context, endpoint, name string, delay time.Duration) (url string, err error) {
+	attributes := map[string]string{"VisibilityTimeout": "60", "DelaySeconds": strconv.Itoa(int(delay / time.Second))}
+	if strings.HasSuffix(name, ".fifo") {
+		attributes["FifoQueue"] = "true"
 	}
-	return s, nil
+	out, err := sqs.NewFromConfig(config.EmulatorAWS(endpoint)).CreateQueue(ctx, &sqs.CreateQueueInput{QueueName: &name, Attributes: attributes})
+	if err != nil {
+		return "", fmt.Errorf("create the queue %s: %w", name, err)
+	}
+	return aws.ToString(out.QueueUrl), nil
 }

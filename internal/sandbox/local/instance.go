@@ -25,11 +25,8 @@ import (
 )
 
 const (
-	// pollers matches the processor's concurrency in the template.
+	// pollers is how many batches an instance with one queue works on at once.
 	pollers = 4
-	// idle is how long a poller rests when the queue is empty. The emulator's
-	// long poll does not wake when a delay runs out.
-	idle = 25 * time.Millisecond
 	// choreInterval stands in for the reconciler's schedule.
 	choreInterval = time.Second
 )
@@ -46,6 +43,8 @@ type Options struct {
 	EmailFrom     string
 	Catalog       *entitlement.Catalog
 	Log           *slog.Logger
+	// Limits, if set, gives the instance all of a deployment's queues. Otherwise events share one, and notifications have none.
+	Limits *Limits
 	// AWS and Ports, if set, adjust the wiring before it is used.
 	AWS   func(*aws.Config)
 	Ports func(*app.Ports)
@@ -54,11 +53,15 @@ type Options struct {
 // Instance is a whole installation in this process.
 type Instance struct {
 	*app.App
+	// Poller is for the prompt queue.
 	Poller *Poller
 	// APIKey has the write scope.
 	APIKey string
 	// NotifySecret signs the notifications.
 	NotifySecret string
+
+	ports  app.Ports
+	limits Limits
 }
 
 // Operator is who the audit list says set an instance up.
@@ -77,6 +80,13 @@ func New(ctx context.Context, o Options) (*Instance, error) {
 	if stripeapi.IsLiveKey(o.StripeKey) {
 		s.Mode = config.Live
 	}
+	limits := Limits{Prompt: pollers}
+	if o.Limits != nil {
+		limits = *o.Limits
+		if err := addQueues(ctx, &s, limits); err != nil {
+			return nil, err
+		}
+	}
 	cfg := config.EmulatorAWS(o.Endpoint)
 	if o.AWS != nil {
 		o.AWS(&cfg)
@@ -86,8 +96,8 @@ func New(ctx context.Context, o Options) (*Instance, error) {
 	if o.Ports != nil {
 		o.Ports(&ports)
 	}
-	in := &Instance{App: app.New(s, ports), NotifySecret: notify.NewSecret()}
-	in.Poller = NewPoller(s, lambdaio.SQS(in.Processor.Process))
+	in := &Instance{App: app.New(s, ports), NotifySecret: notify.NewSecret(), ports: ports, limits: limits}
+	in.Poller = NewPoller(s.AWSEndpoint, s.QueueURL, lambdaio.SQS(in.Processor.Process))
 
 	for name, value := range map[secret.Name]string{
 		secret.StripeKey: o.StripeKey, secret.WebhookSecret: o.WebhookSecret, secret.NotifySecret: in.NotifySecret,
@@ -113,7 +123,7 @@ func (in *Instance) Routes() *http.ServeMux {
 	return mux
 }
 
-// Run processes the queue, does the reconciler's chores and delivers
+// Run processes the queues, does the reconciler's chores and delivers
 // notifications until the context ends. It never compares with Stripe unasked.
 func (in *Instance) Run(ctx context.Context) {
 	var workers sync.WaitGroup
@@ -126,10 +136,7 @@ func (in *Instance) Run(ctx context.Context) {
 			}
 		})
 	}
-	for range pollers {
-		repeat(idle*pollers, in.Poller.Drain)
-		_ = app.Sleep(ctx, idle) // Staggered, so that one of them looks every idle.
-	}
+	workers.Go(func() { in.Poll(ctx) })
 	repeat(choreInterval, in.Reconciler.Chores)
 	repeat(choreInterval/4, in.Outbox.Deliver)
 	workers.Wait()

@@ -3,6 +3,7 @@ package local
 import (
 	"context"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/aws/aws-lambda-go/events"
@@ -23,8 +24,8 @@ type Poller struct {
 }
 
 // NewPoller returns a poller for an emulator's queue.
-func NewPoller(s config.Settings, handler lambdaio.SQSHandler) *Poller {
-	return &Poller{client: sqs.NewFromConfig(config.EmulatorAWS(s.AWSEndpoint)), url: s.QueueURL, handler: handler}
+func NewPoller(endpoint, url string, handler lambdaio.SQSHandler) *Poller {
+	return &Poller{client: sqs.NewFromConfig(config.EmulatorAWS(endpoint)), url: url, handler: handler}
 }
 
 // Once handles one batch, waiting whole seconds for it, and says how many messages it had.
@@ -47,15 +48,16 @@ func (p *Poller) Once(ctx context.Context, wait time.Duration) (int, error) {
 	if err != nil {
 		return len(event.Records), err
 	}
-	for _, m := range event.Records {
-		if slices.Contains(response.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: m.MessageId}) {
-			continue
-		}
-		if _, err := p.client.DeleteMessage(ctx, &sqs.DeleteMessageInput{QueueUrl: &p.url, ReceiptHandle: &m.ReceiptHandle}); err != nil {
-			return len(event.Records), err
+	done := &sqs.DeleteMessageBatchInput{QueueUrl: &p.url}
+	for i, m := range event.Records {
+		if !slices.Contains(response.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: m.MessageId}) {
+			done.Entries = append(done.Entries, types.DeleteMessageBatchRequestEntry{Id: aws.String(strconv.Itoa(i)), ReceiptHandle: &m.ReceiptHandle})
 		}
 	}
-	return len(event.Records), nil
+	if len(done.Entries) > 0 {
+		_, err = p.client.DeleteMessageBatch(ctx, done) // One that is not deleted comes back, as it would in Lambda.
+	}
+	return len(event.Records), err
 }
 
 // Drain handles batches until none is ready.

@@ -115,9 +115,9 @@ func TestASyncRacingAPushEndsOnTheNewVersion(t *testing.T) {
 		if known {
 			w.Buy("ann", sample.Basic)
 		}
-		bought := w.Shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Unmapped), ClientReferenceID: "ann"})
+		w.Shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Unmapped), ClientReferenceID: "ann"})
 		w.Deliver(only(w.Shop.TakeEvents(), "customer.subscription.created")...)
-		resume := stall(w, "/v1/subscriptions/"+bought.Subscription, func() { equal(t, "the worker's error", w.Poller.Drain(t.Context()), nil) })
+		resume := stall(w, "/v1/checkout/sessions", func() { equal(t, "the worker's error", w.Poller.Drain(t.Context()), nil) })
 		push(t, w, teamPlan)
 		resume()
 		w.Expect("ann", "sso", t1Leeway)

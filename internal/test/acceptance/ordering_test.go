@@ -102,7 +102,11 @@ func stall(w *apptest.World, path string, start func()) (resume func()) {
 		defer close(done)
 		start()
 	}()
-	<-reached
+	select {
+	case <-reached:
+	case <-done:
+		panic("nothing read " + path)
+	}
 	return func() {
 		close(release)
 		<-done
@@ -122,7 +126,7 @@ func TestCase14StalledWorkerLoses(t *testing.T) {
 	w := apptest.New(t)
 	bought, event := subscribe(w)
 	w.Deliver(event)
-	resume := stall(w, "/v1/subscriptions/", func() { equal(t, "worker A's error", w.Poller.Drain(t.Context()), nil) })
+	resume := stall(w, "/v1/", func() { equal(t, "worker A's error", w.Poller.Drain(t.Context()), nil) })
 
 	w.Shop.Cancel(bought.Subscription)
 	deleted := w.Shop.TakeEvents()[0]
@@ -304,7 +308,7 @@ func TestCallsOnTheHotPaths(t *testing.T) {
 	invoice := w.Shop.Renew(bought.Subscription)
 	equal(t, "Stripe calls for a renewal's draft", stripeCalls(w.Flush), 1)
 	w.Shop.Pay(invoice)
-	events := stripefake.Without(w.Shop.TakeEvents(), "payment_intent.succeeded") // It is not even queued.
+	events := stripefake.Without(w.Shop.TakeEvents(), "payment_intent.succeeded", "invoice.finalized") // They are not even queued.
 	for _, event := range events {
 		w.AWS.Take()
 		equal(t, "Stripe calls at receipt", stripeCalls(func() { w.Deliver(event) }), 0)

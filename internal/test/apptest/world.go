@@ -44,8 +44,8 @@ type World struct {
 	// Out collects notifications, emails, metrics and logs.
 	Out *Outputs
 
-	t     testing.TB
-	queue *heldQueue
+	t              testing.TB
+	queue, routine *heldQueue
 }
 
 // New makes a world with the sample catalogue and both kinds of notification on. Each adjust can change that.
@@ -61,6 +61,10 @@ func New(t testing.TB, adjust ...func(*local.Options)) *World {
 		Ports: func(p *app.Ports) {
 			w.queue = &heldQueue{Queue: p.Queue, now: w.Shop.Now}
 			p.Queue, p.Now, p.Metrics, p.Post, p.NotifyTransport = w.queue, w.Shop.Now, w.Out.measure, w.Out.post, w.Out
+			if p.Routine != nil {
+				w.routine = &heldQueue{Queue: p.Routine, now: w.Shop.Now}
+				p.Routine = w.routine
+			}
 			p.BulkPerSecond, p.CatalogLag = 0, 30*time.Second
 			p.Wait = func(ctx context.Context, _ time.Duration) error { return ctx.Err() }
 		},
@@ -112,6 +116,22 @@ func (w *World) Drain() {
 	w.t.Helper()
 	w.Must(w.queue.release(w.t.Context()))
 	w.Must(w.Poller.Drain(w.t.Context()))
+}
+
+// WithLanes gives a world a deployment's queues, without the routine one's delay. Drain then serves only the prompt one.
+func WithLanes(o *local.Options) { o.Limits = &local.Limits{Routine: local.TemplateLimits().Routine} }
+
+// DrainRoutine is Drain for the routine queue.
+func (w *World) DrainRoutine() {
+	w.t.Helper()
+	w.Must(w.routine.release(w.t.Context()))
+	w.Must(local.NewPoller(w.Settings.AWSEndpoint, w.Settings.RoutineQueueURL, lambdaio.SQS(w.Processor.Process)).Drain(w.t.Context()))
+}
+
+// DrainNotifications runs the notifier until its queue is empty.
+func (w *World) DrainNotifications() {
+	w.t.Helper()
+	w.Must(local.NewPoller(w.Settings.AWSEndpoint, w.Settings.NotificationQueueURL, lambdaio.Notifications(w.Outbox.DeliverNew)).Drain(w.t.Context()))
 }
 
 // Flush delivers and processes all of the stand-in's new events.

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+
 	"github.com/paidup-dev/paidup/internal/app/config"
 	"github.com/paidup-dev/paidup/internal/catalog/rollout"
 	"github.com/paidup-dev/paidup/internal/entitlement"
@@ -39,16 +41,31 @@ func TestDeployed(t *testing.T) {
 
 	t.Run("with everything switched on", func(t *testing.T) {
 		var notified atomic.Int64
+		var down atomic.Bool
 		// Plain HTTP needs no certificate. moto does not apply the parameter's pattern, which asks for HTTPS.
-		listener := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { notified.Add(1) }))
+		listener := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			if notified.Add(1); down.Load() {
+				w.WriteHeader(http.StatusBadGateway)
+			}
+		}))
 		defer listener.Close()
 		b := &business{deployment: deploy(t, built, parameters{"NotifyUrl": listener.URL, "EmailFrom": "billing@example.com", "Console": "true"})}
 		b.checkSettings()
 		b.run()
 		expect(t, "the app was notified", notified.Load() > 0, true)
+		before := notified.Load()
+		b.buy("ida", sample.Pro)
+		expect(t, "notifications of a purchase, with no run of the reconciler", notified.Load()-before, 1)
+		down.Store(true)
+		b.buy("jo", sample.Pro)
+		waiting, err := b.admin.Outbox.Waiting(t.Context(), 0)
+		must(t, err)
+		expect(t, "an attempt that failed is kept for the reconciler", len(waiting) == 1 && waiting[0].Attempts == 1, true)
 		b.useConsole()
 		b.checkRoles()
 	})
+
+	t.Run("over a stack of the first release", func(t *testing.T) { upgrade(t, built) })
 
 	t.Run("the command", func(t *testing.T) { operate(t, built) })
 
@@ -77,8 +94,8 @@ func (b *business) checkSampleEnv() {
 }
 
 func (b *business) checkRoles() {
-	for _, id := range functions {
-		expect(b.t, "what "+id+" may do and never did", b.roles[id].unused(), nil)
+	for id, r := range b.roles {
+		expect(b.t, "what "+id+" may do and never did", r.unused(), nil)
 	}
 	receiver, settings := b.roles["Receiver"], b.admin.Settings
 	versions := request{"dynamodb:Query", arn("dynamodb", "table/"+settings.Table), map[string]string{"dynamodb:LeadingKeys": record.NewCatalogHead().Key.Partition}}
@@ -95,11 +112,20 @@ func (b *business) checkRoles() {
 }
 
 func (b *business) run() {
+	b.skipDelay()
 	b.setUp()
 	b.sell()
 	b.serveTheApp()
 	b.meetFailures()
 	b.reconcile()
+}
+
+// skipDelay saves the test from waiting out the routine queue's delay.
+func (b *business) skipDelay() {
+	_, err := sqs.NewFromConfig(config.EmulatorAWS(motoURL(b.t))).SetQueueAttributes(b.t.Context(), &sqs.SetQueueAttributesInput{
+		QueueUrl: new(b.queues["RoutineQueue"]), Attributes: map[string]string{"DelaySeconds": "0"},
+	})
+	must(b.t, err)
 }
 
 func (b *business) buy(account, price string) stripefake.Bought {
@@ -113,7 +139,7 @@ func (b *business) flush() {
 	for _, delivery := range b.shop.Deliver(b.t.Context(), b.shop.TakeEvents()...) {
 		expect(b.t, "the answer to "+delivery.Event.Type, delivery.Status, http.StatusOK)
 	}
-	must(b.t, b.poller.Drain(b.t.Context()))
+	b.drain()
 }
 
 func (b *business) call(method, target, body string, wantStatus int) []byte {
@@ -207,6 +233,8 @@ func (b *business) meetFailures() {
 		return b.canExport("fay")
 	})
 
+	b.setAside()
+
 	answer(http.StatusBadRequest)
 	b.buy("gus", sample.Lifetime)
 	b.shop.Intercept(nil)
@@ -215,11 +243,37 @@ func (b *business) meetFailures() {
 	expect(b.t, "dead letters", dead, 1)
 }
 
+// setAside has Stripe hang for a purchase, and then fail for it in the routine lane.
+func (b *business) setAside() {
+	var calls atomic.Int64
+	b.shop.Intercept(func(r *http.Request) *stripefake.Fault {
+		if calls.Add(1) == 1 {
+			<-r.Context().Done()
+		}
+		return &stripefake.Fault{Status: http.StatusServiceUnavailable}
+	})
+	b.buy("kit", sample.Lifetime)
+	waiting, err := b.admin.Queue.Depth(b.t.Context())
+	must(b.t, err)
+	expect(b.t, "events left in the prompt lane", waiting, 0)
+	eventually(b.t, "the routine lane to try", func() bool {
+		b.drain()
+		return calls.Load() > 1
+	})
+	b.shop.Intercept(nil)
+	eventually(b.t, "the routine lane to try again", func() bool {
+		b.drain()
+		return b.canExport("kit")
+	})
+}
+
 func (b *business) reconcile() {
+	renewed := b.buy("lee", sample.Pro)
 	hal := b.buy("hal-by-mistake", sample.Unmapped)
 	// The first catch-up starts at the first tick, so these events must bear a later time.
 	b.shop.Advance(patience)
 	b.mend(hal, "hal")
+	b.shop.Renew(renewed.Subscription)
 	lost := b.shop.TakeEvents()
 
 	b.functions["Reconciler"].invoke(read(b.t, "events/reconciler.json"))

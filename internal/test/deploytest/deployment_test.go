@@ -52,7 +52,10 @@ type deployment struct {
 	roles     map[string]*role
 	// variables are those that the template gives every function.
 	variables map[string]string
-	poller    *local.Poller
+	// pollers holds one for each event source, by its queue's logical id.
+	pollers map[string]*local.Poller
+	// queues gives each queue's URL by logical id.
+	queues map[string]string
 	// gateway and stripe are where the routes and the stand-in listen.
 	gateway, stripe string
 }
@@ -66,8 +69,18 @@ func motoURL(t *testing.T) string {
 }
 
 func deploy(t *testing.T, built binaries, given parameters) *deployment {
-	moto, name := motoURL(t), "paidup-"+strings.ToLower(rand.Text()[:8])
-	cmd := exec.CommandContext(t.Context(), os.Getenv("SAM_PYTHON"), "testdata/deploy.py", root+"/template.yaml", moto, name, string(encode(t, given)))
+	d := &deployment{t: t, shop: sample.Shop(time.Now)}
+	stripe := httptest.NewServer(d.shop)
+	t.Cleanup(stripe.Close)
+	d.stripe = stripe.URL
+	d.apply(root, "paidup-"+strings.ToLower(rand.Text()[:8]), built, given)
+	return d
+}
+
+// apply creates or updates a stack from a checkout's template, and runs the given binaries as its functions.
+func (d *deployment) apply(checkout, name string, built binaries, given parameters) {
+	t, moto := d.t, motoURL(d.t)
+	cmd := exec.CommandContext(t.Context(), os.Getenv("SAM_PYTHON"), "testdata/deploy.py", checkout+"/template.yaml", moto, name, string(encode(t, given)))
 	cmd.Env, cmd.Stderr = []string{"AWS_DEFAULT_REGION=us-east-1", "AWS_EC2_METADATA_DISABLED=true"}, t.Output()
 	printed, err := cmd.Output()
 	must(t, err)
@@ -76,38 +89,47 @@ func deploy(t *testing.T, built binaries, given parameters) *deployment {
 	cfg := config.EmulatorAWS(moto)
 	settings, err := stack.Settings(t.Context(), cfg, name)
 	must(t, err)
-	d := &deployment{
-		t: t, translated: resolve(t, made.Translated, given), shop: sample.Shop(time.Now),
-		admin:     app.New(settings, app.AWS(settings, cfg, slog.New(slog.DiscardHandler), metric.Discard)),
-		functions: map[string]running{}, roles: map[string]*role{},
-	}
-	stripe := httptest.NewServer(d.shop)
-	t.Cleanup(stripe.Close)
-	d.stripe = stripe.URL
+	d.translated = resolve(t, made.Translated, given)
+	d.admin = app.New(settings, app.AWS(settings, cfg, slog.New(slog.DiscardHandler), metric.Discard))
+	d.functions, d.roles, d.pollers = map[string]running{}, map[string]*role{}, map[string]*local.Poller{}
+	d.queues = map[string]string{"Queue": settings.QueueURL, "RoutineQueue": settings.RoutineQueueURL, "NotificationQueue": settings.NotificationQueueURL}
+	sources := ofType[struct{ EventSourceArn, FunctionName string }](t, d.translated, "AWS::Lambda::EventSourceMapping")
 
 	for id, f := range made.Functions {
 		r := &role{t: t, function: id, statements: f.Statements}
 		endpoint := r.proxy(moto)
-		if id == "Processor" {
-			// Lambda polls the queue under the function's role, and reads its attributes when it starts to.
-			d.poller = local.NewPoller(config.Settings{AWSEndpoint: endpoint, QueueURL: settings.QueueURL}, d.process)
-			r.need(request{action: "sqs:GetQueueAttributes", resource: arn("sqs", path.Base(settings.QueueURL))})
+		for _, source := range sources {
+			if queue := strings.TrimSuffix(source.EventSourceArn, ".Arn"); source.FunctionName == id {
+				// Lambda polls the queue under the function's role, and reads its attributes when it starts to.
+				d.pollers[queue] = local.NewPoller(endpoint, d.queues[queue], d.handler(id))
+				r.need(request{action: "sqs:GetQueueAttributes", resource: arn("sqs", path.Base(d.queues[queue]))})
+			}
 		}
 		// Lambda writes the logs under the function's role too.
 		stream := strings.TrimSuffix(f.LogGroup, "*") + "log-stream:any"
 		r.need(request{action: "logs:CreateLogStream", resource: stream}, request{action: "logs:PutLogEvents", resource: stream})
 
 		d.variables = maps.Clone(f.Environment.Variables)
-		f.Environment.Variables["PAIDUP_AWS_ENDPOINT"], f.Environment.Variables["PAIDUP_STRIPE_URL"] = endpoint, stripe.URL
+		f.Environment.Variables["PAIDUP_AWS_ENDPOINT"], f.Environment.Variables["PAIDUP_STRIPE_URL"] = endpoint, d.stripe
 		d.roles[id], d.functions[id] = r, start(t, built[id], f.function)
 	}
 	d.serveGateway()
 	d.shop.SetEndpoint(d.gateway+webhook.Path, sample.WebhookSecret)
-	return d
 }
 
-func (d *deployment) process(_ context.Context, event events.SQSEvent) (events.SQSEventResponse, error) {
-	return decode[events.SQSEventResponse](d.t, d.functions["Processor"].invoke(encode(d.t, event))), nil
+func (d *deployment) handler(id string) lambdaio.SQSHandler {
+	return func(_ context.Context, event events.SQSEvent) (events.SQSEventResponse, error) {
+		return decode[events.SQSEventResponse](d.t, d.functions[id].invoke(encode(d.t, event))), nil
+	}
+}
+
+// drain has the functions take all that is ready on each queue.
+func (d *deployment) drain() {
+	for _, queue := range []string{"Queue", "RoutineQueue", "NotificationQueue"} {
+		if poller := d.pollers[queue]; poller != nil {
+			must(d.t, poller.Drain(d.t.Context()))
+		}
+	}
 }
 
 // serveGateway plays the HTTP API, with the routes that the translated template has.

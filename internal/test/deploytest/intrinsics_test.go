@@ -27,10 +27,12 @@ func resolve(t testing.TB, document []byte, given parameters) template {
 		r.values[name] = strings.Trim(string(encode(t, parameter.(object)["Default"])), `"`)
 	}
 	maps.Copy(r.values, given)
-	maps.DeleteFunc(r.resources, func(_ string, resource any) bool {
-		condition, conditional := resource.(object)["Condition"].(string)
-		return conditional && !r.holds(condition)
-	})
+	for _, section := range []object{r.resources, whole["Outputs"].(object)} {
+		maps.DeleteFunc(section, func(_ string, entry any) bool {
+			condition, conditional := entry.(object)["Condition"].(string)
+			return conditional && !r.holds(condition)
+		})
+	}
 	return decode[template](t, encode(t, r.value(whole)))
 }
 

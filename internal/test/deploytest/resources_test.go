@@ -15,6 +15,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/aws/dynamo"
 	"github.com/paidup-dev/paidup/internal/inbox/processor"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/sandbox/local"
 	"github.com/paidup-dev/paidup/internal/test/apptest"
 )
 
@@ -81,19 +82,39 @@ func TestQueuesSuitTheProcessor(t *testing.T) {
 	}
 	stack := source(t, nil)
 	queues := ofType[queue](t, stack, "AWS::SQS::Queue")
-	events, dead := queues["Queue"], queues["DeadLetterQueue"]
-	for _, q := range []queue{events, dead} {
-		if !q.FifoQueue || !strings.HasSuffix(q.QueueName, ".fifo") {
-			t.Errorf("%q is not a FIFO queue", q.QueueName)
+	dead := queues["DeadLetterQueue"]
+	for _, events := range []queue{queues["Queue"], queues["RoutineQueue"]} {
+		for _, q := range []queue{events, dead} {
+			if !q.FifoQueue || !strings.HasSuffix(q.QueueName, ".fifo") {
+				t.Errorf("%q is not a FIFO queue", q.QueueName)
+			}
+		}
+		if events.RedrivePolicy.MaxReceiveCount <= processor.MaxReceives {
+			t.Errorf("SQS gives up after %d receives, before the processor can record why at %d", events.RedrivePolicy.MaxReceiveCount, processor.MaxReceives)
+		}
+		expect(t, "where dead letters go", events.RedrivePolicy.DeadLetterTargetArn, "DeadLetterQueue.Arn")
+		expect(t, "visibility", events.VisibilityTimeout, 6*decode[function](t, stack.Resources["Processor"].Properties).Timeout)
+		expect(t, "high-throughput mode", []string{events.DeduplicationScope, events.FifoThroughputLimit}, []string{"messageGroup", "perMessageGroupId"})
+	}
+	expect(t, "how long dead letters are kept", time.Duration(dead.MessageRetentionPeriod)*time.Second, 14*apptest.Day)
+}
+
+func TestLocalModeHasTheTemplatesLimits(t *testing.T) {
+	type sources struct {
+		Events map[string]struct {
+			Properties struct {
+				ScalingConfig struct{ MaximumConcurrency number }
+			}
 		}
 	}
-	if events.RedrivePolicy.MaxReceiveCount <= processor.MaxReceives {
-		t.Errorf("SQS gives up after %d receives, before the processor can record why at %d", events.RedrivePolicy.MaxReceiveCount, processor.MaxReceives)
+	stack := source(t, notifying)
+	most := func(function, event string) int {
+		return int(decode[sources](t, stack.Resources[function].Properties).Events[event].Properties.ScalingConfig.MaximumConcurrency)
 	}
-	expect(t, "where dead letters go", events.RedrivePolicy.DeadLetterTargetArn, "DeadLetterQueue.Arn")
-	expect(t, "visibility", events.VisibilityTimeout, 6*decode[function](t, stack.Resources["Processor"].Properties).Timeout)
-	expect(t, "high-throughput mode", []string{events.DeduplicationScope, events.FifoThroughputLimit}, []string{"messageGroup", "perMessageGroupId"})
-	expect(t, "how long dead letters are kept", time.Duration(dead.MessageRetentionPeriod)*time.Second, 14*apptest.Day)
+	delay := decode[struct{ DelaySeconds time.Duration }](t, stack.Resources["RoutineQueue"].Properties).DelaySeconds * time.Second
+	expect(t, "the limits", local.TemplateLimits(), local.Limits{
+		Prompt: most("Processor", "Events"), Routine: most("Processor", "Routine"), Notifications: most("Notifier", "Notifications"), RoutineDelay: delay,
+	})
 }
 
 func TestFunctionsAreGivenTheirSettings(t *testing.T) {
@@ -108,6 +129,7 @@ func TestFunctionsAreGivenTheirSettings(t *testing.T) {
 	must(t, err)
 	expect(t, "the settings", got, config.Settings{
 		Stack: stackName, Mode: config.Live, Table: "Table", QueueURL: "Queue", DeadLetterURL: "DeadLetterQueue",
+		RoutineQueueURL: "RoutineQueue", NotificationQueueURL: "NotificationQueue", RoutineConcurrency: 2,
 		SecretsPath: "/paidup/" + stackName, NotifyURL: "https://example.com/hook", EmailFrom: "billing@example.com", Console: true,
 	})
 	expect(t, "variables that nothing reads", unread, map[string]string{})
@@ -115,7 +137,10 @@ func TestFunctionsAreGivenTheirSettings(t *testing.T) {
 
 func TestExistingTableTakesTheTablesPlaceEverywhere(t *testing.T) {
 	const arn = "arn:aws:dynamodb:us-east-1:123456789012:table/restored"
-	own, restored := source(t, parameters{"Console": "true"}), source(t, parameters{"Console": "true", "ExistingTable": "restored"})
+	given := parameters{"Console": "true", "NotifyUrl": notifying["NotifyUrl"]}
+	own := source(t, given)
+	given["ExistingTable"] = "restored"
+	restored := source(t, given)
 	expect(t, "the functions' table", restored.Globals.Function.Environment.Variables[config.TableVariable], "restored")
 	expect(t, "the CLI's table", restored.Outputs["TableName"].Value, "restored")
 	for _, id := range functions {
@@ -125,7 +150,7 @@ func TestExistingTableTakesTheTablesPlaceEverywhere(t *testing.T) {
 }
 
 func TestEachFunctionIsBuiltFromItsOwnDirectory(t *testing.T) {
-	built := ofType[function](t, source(t, nil), "AWS::Serverless::Function")
+	built := ofType[function](t, source(t, notifying), "AWS::Serverless::Function")
 	expect(t, "the functions", slices.Sorted(maps.Keys(built)), slices.Sorted(slices.Values(functions)))
 	for id, f := range built {
 		expect(t, id+"'s code", f.CodeURI, "functions/"+strings.ToLower(id))

@@ -172,7 +172,7 @@ func (in input) requests(operation string) (requests []request) {
 		table := strings.TrimSuffix("table/"+in.TableName+"/index/"+in.IndexName, "/index/")
 		return []request{{"dynamodb:" + name, arn("dynamodb", table), map[string]string{"dynamodb:LeadingKeys": in.partition()}}}
 	case service == "AmazonSQS":
-		return []request{{action: "sqs:" + name, resource: arn("sqs", path.Base(in.QueueURL))}}
+		return []request{{action: "sqs:" + strings.TrimSuffix(name, "Batch"), resource: arn("sqs", path.Base(in.QueueURL))}}
 	case service == "AmazonSSM":
 		return []request{{action: "ssm:" + name, resource: arn("ssm", "parameter"+in.Name)}}
 	case operation == "/v2/email/outbound-emails":

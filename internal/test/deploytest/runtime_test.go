@@ -32,7 +32,7 @@ type binaries map[string]string
 // build compiles each function from its CodeUri, for this machine.
 func build(t testing.TB) binaries {
 	built := binaries{}
-	for id, f := range ofType[function](t, source(t, nil), "AWS::Serverless::Function") {
+	for id, f := range ofType[function](t, source(t, notifying), "AWS::Serverless::Function") {
 		built[id] = filepath.Join(t.TempDir(), "bootstrap")
 		goTool(t, "build", "-o", built[id], "./"+f.CodeURI)
 	}

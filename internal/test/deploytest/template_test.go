@@ -14,8 +14,11 @@ const stackName = "paidup-test"
 // root is the checkout.
 const root = "../../.."
 
-// functions are the functions' logical ids.
-var functions = []string{"Receiver", "Processor", "Reconciler", "Api"}
+// functions are the functions' logical ids, when everything is switched on.
+var functions = []string{"Receiver", "Processor", "Notifier", "Reconciler", "Api"}
+
+// notifying switches notifications on.
+var notifying = parameters{"NotifyUrl": "https://example.com/hook"}
 
 func must(t testing.TB, err error) {
 	t.Helper()

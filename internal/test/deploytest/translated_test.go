@@ -63,12 +63,17 @@ func checkTranslated(t *testing.T, translated template) {
 	})
 
 	type scaling struct{ MaximumConcurrency number }
-	expectOnly(t, translated, "AWS::Lambda::EventSourceMapping", struct {
+	type mapping struct {
 		EventSourceArn, FunctionName string
 		BatchSize                    int
 		FunctionResponseTypes        []string
 		ScalingConfig                scaling
-	}{"Queue.Arn", "Processor", 10, []string{"ReportBatchItemFailures"}, scaling{4}})
+	}
+	// ProcessorEvents is the first release's id too, so an update keeps that mapping.
+	expect(t, "the event sources", ofType[mapping](t, translated, "AWS::Lambda::EventSourceMapping"), map[string]mapping{
+		"ProcessorEvents":  {"Queue.Arn", "Processor", 10, []string{"ReportBatchItemFailures"}, scaling{2}},
+		"ProcessorRoutine": {"RoutineQueue.Arn", "Processor", 10, []string{"ReportBatchItemFailures"}, scaling{2}},
+	})
 
 	type target struct{ Arn string }
 	expectOnly(t, translated, "AWS::Events::Rule", struct {

@@ -53,7 +53,7 @@ func (w *world) acknowledged(id string) {
 	switch {
 	case !event.Exists():
 		w.fail(Acknowledged, "%s was answered with 200 and is not in the ledger", id)
-	case !event.IsFinished() && !w.queue.carries(id) && !w.dead.carries(id):
+	case !event.IsFinished() && !w.queue.carries(id) && !w.routine.carries(id) && !w.dead.carries(id):
 		w.fail(Acknowledged, "%s was answered with 200, and is neither finished nor queued", id)
 	}
 }

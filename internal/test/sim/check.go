@@ -50,7 +50,7 @@ func (w *world) check() {
 		}
 	}
 	w.audit.acknowledged = nil
-	if left := len(w.queue.messages) + len(w.dead.messages); left > 0 {
+	if left := len(w.queue.messages) + len(w.routine.messages) + len(w.dead.messages); left > 0 {
 		w.fail(Finished, "%d messages are left on the queues", left)
 	}
 

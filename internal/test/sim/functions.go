@@ -17,7 +17,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/web/webhook"
 )
 
-// maxProcessors is the cap on the queue's event source.
+// maxProcessors is the cap on the two event sources together.
 const maxProcessors = 5
 
 // The receiver goes by the payload of these two, and passes over their thin forms, which are not sent.
@@ -77,7 +77,14 @@ func (w *world) poll() {
 	if w.processors == maxProcessors || w.failure != nil {
 		return
 	}
-	batch := w.queue.receive(pick(w, 1, 3, maxBatch, maxBatch))
+	// Either lane may get ahead of the other, so one purchase's events race each other.
+	var queue *fifo
+	var batch []ledger.Message
+	for _, queue = range pick(w, []*fifo{w.queue, w.routine}, []*fifo{w.routine, w.queue}) {
+		if batch = queue.receive(pick(w, 1, 3, maxBatch, maxBatch)); len(batch) > 0 {
+			break
+		}
+	}
 	if len(batch) == 0 {
 		return
 	}
@@ -91,7 +98,7 @@ func (w *world) poll() {
 	}, func(ok bool) {
 		for _, m := range batch {
 			if ok && !slices.Contains(retry, m) && !w.fault(w.weather.Refuse) {
-				w.queue.remove(m.Receipt)
+				queue.remove(m.Receipt)
 			}
 		}
 		w.processors--

@@ -40,6 +40,18 @@ var mutants = []mutant{
 		"readEpoch: s.customer.ReadEpoch", "readEpoch: 0", Owner,
 	},
 	{
+		"4 take any stored read for the answer to a payment", "engine/answered.go",
+		"return state == entitlement.Paid", "return true", Access,
+	},
+	{
+		"2 finish an event whose old invoice was not read", "engine/answered.go",
+		"return reading.Unread[r.invoiceOf[e.Object]] != nil", "return false", History,
+	},
+	{
+		"leave to the queue a notification that it lost", "notify/dispatch.go",
+		" || now >= n.Created.Add(passTurn)", "", Notified,
+	},
+	{
 		"5 commit the purchase before the rest", "engine/plan.go",
 		"append(all, slices.Concat(p.writes,", "append(all, p.writes[:1], slices.Concat(p.writes[1:],", Atomic,
 	},

@@ -33,6 +33,7 @@ func (w *world) warmApp() *app.App {
 	settings := config.Settings{Mode: config.Test, StripeURL: "http://127.0.0.1", NotifyURL: "http://127.0.0.1/notifications"}
 	a := app.New(settings, app.Ports{
 		Store: w.newStore(), Queue: queuePort{w, w.queue}, DeadLetters: queuePort{w, w.dead},
+		Routine: queuePort{w, w.routine}, Notifications: notificationPort{w},
 		Secrets: secrets{
 			secret.StripeKey: w.shop.Key(), secret.WebhookSecret: sample.WebhookSecret, secret.NotifySecret: "whsec_c2ltdWxhdGVk",
 		},
@@ -93,6 +94,25 @@ func (p queuePort) Delay(ctx context.Context, m ledger.Message, d time.Duration)
 }
 
 func (p queuePort) Depth(context.Context) (int, error) { return len(p.q.messages), nil }
+
+// notificationPort is the network between a process and the queue of notifications, which may be late or repeat itself.
+type notificationPort struct{ w *world }
+
+func (p notificationPort) Send(ctx context.Context, keys []record.Key) error {
+	w := p.w
+	return w.call(ctx, sqs, "queue notifications", func() error {
+		for more := true; more; more = w.fault(w.weather.Repeat) {
+			delay := w.upTo(time.Second)
+			if w.fault(w.weather.Late) {
+				delay = w.upTo(2 * time.Minute)
+			}
+			w.after(delay, func() {
+				w.spawn("notifier", func(ctx context.Context, a *app.App) error { return a.Outbox.DeliverNew(ctx, keys) }, nil)
+			})
+		}
+		return nil
+	})
+}
 
 // stripePort is the network between a process and Stripe.
 type stripePort struct{ w *world }

@@ -142,9 +142,9 @@ type world struct {
 	scheduler
 	weather weather
 
-	shop        *stripefake.Stripe
-	table       *table
-	queue, dead *fifo
+	shop                 *stripefake.Stripe
+	table                *table
+	queue, routine, dead *fifo
 	// idle holds warm processes' Apps, with their caches.
 	idle       []*app.App
 	processors int
@@ -164,6 +164,7 @@ func newWorld(seed uint64, trace io.Writer) *world {
 	w.table = newTable(w.clock, w.indexLag)
 	w.dead = &fifo{now: w.clock}
 	w.queue = &fifo{now: w.clock, deadLetters: w.dead}
+	w.routine = &fifo{now: w.clock, deadLetters: w.dead}
 	w.weather = w.drawWeather()
 	w.log("%s; %+v", w.mode, w.weather.climate)
 	return w

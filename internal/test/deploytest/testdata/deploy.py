@@ -1,4 +1,4 @@
-"""Translates template.yaml as AWS does, and creates it in moto.
+"""Translates template.yaml as AWS does, and creates or updates it in moto.
 
     deploy.py TEMPLATE ENDPOINT STACK PARAMETERS_JSON
 
@@ -43,15 +43,18 @@ def package(moto: Moto, template: Json, bucket: str) -> None:
 
 
 def create(moto: Moto, translated: Json, stack: str, parameters: dict[str, str]) -> dict[str, str]:
-    """Creates the stack, and returns its physical ids by logical id."""
+    """Creates or updates the stack, and returns its physical ids by logical id."""
     # Given an event source, moto would try to run the processor itself, in Docker.
     resources = {k: r for k, r in translated["Resources"].items() if r["Type"] != "AWS::Lambda::EventSourceMapping"}
     # moto skips alarms, and then refuses a reference to one.
     resources["Dashboard"] = resources["Dashboard"] | {"Properties": {"DashboardBody": "{}"}}
     # moto makes no gateway, so the test plays one, under a name that never resolves.
     outputs = translated["Outputs"] | {"Url": {"Value": "http://gateway.invalid"}}
+    # moto does not apply an output's condition.
+    outputs = {k: o for k, o in outputs.items() if "Condition" not in o or parameters.get("NotifyUrl")}
     cloudformation = moto.client("cloudformation")
-    cloudformation.create_stack(
+    exists = any(s["StackName"] == stack for s in cloudformation.describe_stacks()["Stacks"])
+    (cloudformation.update_stack if exists else cloudformation.create_stack)(
         StackName=stack,
         TemplateBody=json.dumps(translated | {"Resources": resources, "Outputs": outputs}),
         Parameters=[{"ParameterKey": k, "ParameterValue": v} for k, v in parameters.items()],
@@ -72,7 +75,9 @@ def describe(moto: Moto, name: str, log_group: str) -> Json:
         if statement
     ]
     (group,) = moto.client("logs").describe_log_groups(logGroupNamePrefix=log_group)["logGroups"]
-    return {"Timeout": function["Timeout"], "Environment": function["Environment"], "Statements": statements, "LogGroup": group["arn"]}
+    # CloudFormation gives a Number parameter as text, and moto as a number.
+    environment = {"Variables": {k: str(v) for k, v in function["Environment"]["Variables"].items()}}
+    return {"Timeout": function["Timeout"], "Environment": environment, "Statements": statements, "LogGroup": group["arn"]}
 
 
 def main(path: str, endpoint: str, stack: str, parameters_json: str) -> None:
@@ -86,7 +91,7 @@ def main(path: str, endpoint: str, stack: str, parameters_json: str) -> None:
     functions = {
         logical: describe(moto, ids[logical], ids[r["Properties"]["LoggingConfig"]["LogGroup"]["Ref"]])
         for logical, r in translated["Resources"].items()
-        if r["Type"] == "AWS::Lambda::Function"
+        if r["Type"] == "AWS::Lambda::Function" and ("Condition" not in r or parameters.get("NotifyUrl"))
     }
     json.dump({"Translated": translated, "Functions": functions}, sys.stdout)
 

@@ -1,0 +1,234 @@
+package acceptance
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/paidup-dev/paidup/internal/inbox/ledger"
+	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/sandbox/sample"
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
+	"github.com/paidup-dev/paidup/internal/test/apptest"
+)
+
+func checkOutPro(w *apptest.World, account string) stripefake.Bought {
+	return w.Shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Pro), ClientReferenceID: account})
+}
+
+func countPending(t *testing.T, w *apptest.World) int {
+	t.Helper()
+	events, err := w.Ledger.List(t.Context(), ledger.Filter{Status: record.Pending})
+	w.Must(err)
+	return len(events)
+}
+
+func TestASignUpIsOneCallWhicheverEventComesFirst(t *testing.T) {
+	t.Parallel()
+	w, random := apptest.New(t), rand.New(rand.NewPCG(1, 1))
+	for n := range 12 {
+		account := fmt.Sprint("account", n)
+		checkOutPro(w, account)
+		w.Shop.ResetCalls()
+		for _, event := range stripefake.Shuffled(w.Shop.TakeEvents(), random) {
+			w.Deliver(event)
+			w.Drain()
+		}
+		w.Expect(account, "export", t1Leeway)
+		equal(t, "Stripe calls", w.Shop.Calls(), 1)
+	}
+	equal(t, "events pending", countPending(t, w), 0)
+}
+
+func TestAReplayReadsStripeThoughItsEventWasAnswered(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	bought := checkOutPro(w, "ann")
+	events := w.Shop.TakeEvents()
+	w.Deliver(events...)
+	w.Drain()
+	w.Shop.Cancel(bought.Subscription)
+	w.Lose()
+	w.Must(w.Ledger.Replay(t.Context(), only(events, "invoice.paid")[0].ID, apptest.Tester))
+	w.Drain()
+	w.Expect("ann", "export", "none")
+}
+
+func TestARenewalTakesTheRoutineLaneAndTwoCalls(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t, apptest.WithLanes)
+	bought := w.Buy("ann", sample.Pro)
+	w.Expect("ann", "export", t1Leeway)
+	w.DrainRoutine()
+	w.Shop.ResetCalls()
+
+	invoice := renew(w, bought.Subscription)
+	equal(t, "calls by the prompt lane", w.Shop.Calls(), 0)
+	w.DrainRoutine()
+	w.Advance(time.Hour)
+	w.Shop.Pay(invoice)
+	for _, event := range w.Shop.TakeEvents() {
+		w.Deliver(event)
+		w.Drain()
+		equal(t, "events left for the routine lane", countPending(t, w) == 1, event.Type == "invoice.paid")
+		w.DrainRoutine()
+	}
+	equal(t, "calls in all", w.Shop.Calls(), 2)
+	w.Expect("ann", "export", "2027-03-04 09:00")
+}
+
+func TestALatePaymentTakesThePromptLane(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t, apptest.WithLanes)
+	invoice := renew(w, w.Buy("ann", sample.Pro).Subscription)
+	w.Shop.Decline(invoice)
+	w.Flush()
+	w.Advance(10 * apptest.Day)
+	w.Expect("ann", "export", "none")
+	w.Shop.Pay(invoice)
+	w.Deliver(only(w.Shop.TakeEvents(), "invoice.paid")...)
+	w.Drain()
+	w.Expect("ann", "export", "2027-03-04 09:00")
+}
+
+func TestOnlyACustomersBookkeepingIsIgnored(t *testing.T) {
+	t.Parallel()
+	for previous, ignored := range map[string]bool{
+		`{"next_invoice_sequence":1}`: true, `{"balance":0,"currency":null}`: true,
+		`{"next_invoice_sequence":1,"metadata":{}}`: false, `{"invoice_settings":{}}`: false, `{}`: false, `null`: false, `7`: false,
+	} {
+		_, why, err := ledger.Parse([]byte(`{"id":"evt_1","type":"customer.updated","data":{"object":{"id":"cus_1","object":"customer"},"previous_attributes":`+previous+`}}`), false)
+		equal(t, "ignored, after "+previous, err == nil && why != "", ignored)
+	}
+}
+
+func TestACancellationDoesNotShareAnOldInvoicesFailure(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	bought := checkOutPro(w, "ann")
+	events := w.Shop.TakeEvents()
+	old := only(events, "invoice.paid")[0]
+	w.Deliver(stripefake.Without(events, old.Type)...)
+	w.Drain()
+	w.Shop.Pay(renew(w, bought.Subscription))
+	w.Flush()
+	w.Shop.Intercept(func(r *http.Request) *stripefake.Fault {
+		if r.URL.Path == "/v1/invoices/"+bought.Invoice {
+			return &stripefake.Fault{Status: http.StatusInternalServerError}
+		}
+		return nil
+	})
+	w.Deliver(old)
+	w.Drain()
+	w.Shop.Cancel(bought.Subscription)
+	w.Flush()
+	w.Advance(2 * time.Second)
+	w.Expect("ann", "export", "none")
+	equal(t, "the old invoice's event", w.Event(old.ID).Status, record.Pending)
+	equal(t, "events pending", countPending(t, w), 1)
+
+	w.Shop.Intercept(nil)
+	w.Advance(time.Minute)
+	equal(t, "the old invoice's event, once it can be read", w.Event(old.ID).Status, record.Done)
+}
+
+func TestAFailingEventLeavesThePromptLane(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t, apptest.WithLanes)
+	w.Shop.Intercept(func(*http.Request) *stripefake.Fault {
+		return &stripefake.Fault{Status: http.StatusInternalServerError}
+	})
+	w.Buy("ann", sample.Lifetime)
+	w.Advance(2 * time.Second)
+	w.Advance(8 * time.Second)
+	depth, err := w.Queue.Depth(t.Context())
+	w.Must(err)
+	equal(t, "messages in the prompt lane", depth, 0)
+	w.Shop.Intercept(nil)
+	w.DrainRoutine()
+	w.Expect("ann", "export", "never")
+}
+
+func TestPurchasesThatHangHoldUpNoOthers(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t, apptest.WithLanes)
+	hangs := map[string]bool{}
+	for n := range 20 {
+		hangs[w.Shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Lifetime), ClientReferenceID: fmt.Sprint(n)}).Session] = n < 3
+	}
+	w.Shop.Intercept(func(r *http.Request) *stripefake.Fault {
+		if hangs[strings.TrimPrefix(r.URL.Path, "/v1/checkout/sessions/")] {
+			<-r.Context().Done()
+		}
+		return nil
+	})
+	w.Flush()
+	depth, err := w.Queue.Depth(t.Context())
+	w.Must(err)
+	equal(t, "messages in the prompt lane", depth, 0)
+	for n := range 3 {
+		w.Expect(fmt.Sprint(n), "export", "none")
+	}
+	w.Shop.Intercept(nil)
+	w.DrainRoutine()
+	for n := range 20 {
+		w.Expect(fmt.Sprint(n), "export", "never")
+	}
+}
+
+func TestEachRateLimitedReadHoldsItsProcessorForASecond(t *testing.T) {
+	t.Parallel()
+	for code, want := range map[string]time.Duration{"rate_limit": 20 * time.Second, "lock_timeout": 0} {
+		w := apptest.New(t)
+		var held time.Duration
+		w.Processor.Prompt.Wait = func(_ context.Context, d time.Duration) error {
+			held += d
+			return nil
+		}
+		for n := range 20 {
+			w.Shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Lifetime), ClientReferenceID: fmt.Sprint(n)})
+		}
+		w.Shop.Intercept(func(*http.Request) *stripefake.Fault {
+			return &stripefake.Fault{Status: http.StatusTooManyRequests, Code: code}
+		})
+		w.Flush()
+		equal(t, "calls", w.Shop.Calls(), 20)
+		equal(t, "the time held for "+code, held, want)
+	}
+}
+
+func TestSuccessPagesAtOnceReadStripeOnceEach(t *testing.T) {
+	t.Parallel()
+	const calls = 50
+	for _, price := range []string{sample.Pro, sample.Lifetime} {
+		w := apptest.New(t)
+		session := w.Shop.CheckOut(stripefake.Checkout{Items: stripefake.One(price), ClientReferenceID: "ann"}).Session
+		for range 2 { // The second time, the purchase is stored.
+			w.Shop.ResetCalls()
+			allRead := make(chan struct{})
+			release := sync.OnceFunc(func() { close(allRead) })
+			w.Shop.AfterRead(func(*http.Request) {
+				if w.Shop.Calls() >= calls {
+					release()
+				}
+				<-allRead
+			})
+			var pages sync.WaitGroup
+			for range calls {
+				pages.Go(func() {
+					status, reply := w.Call(http.MethodPost, "/v1/sync", w.APIKey, `{"account":"ann","checkout_session":"`+session+`"}`)
+					equal(t, "the status", status, http.StatusOK)
+					contains(t, "the reply", reply, `"active"`)
+					contains(t, "the reply", reply, `"export"`)
+				})
+			}
+			pages.Wait()
+			equal(t, "Stripe calls", w.Shop.Calls(), calls)
+		}
+	}
+}

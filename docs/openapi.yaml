@@ -287,6 +287,110 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/credits:
+    get:
+      operationId: getCredits
+      summary: An account's lots of one feature, and its spends
+      description: Needs the billing scope. An unknown account has the free allowance.
+      parameters:
+        - {name: account, in: query, required: true, schema: {$ref: "#/components/schemas/Account"}}
+        - {name: feature, in: query, required: true, schema: {type: string}}
+        - {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
+      responses:
+        "200":
+          description: The balance, and up to 50 spends and releases.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Credits"}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/credits/spend:
+    post:
+      operationId: spend
+      summary: Take credits
+      description: Needs the write scope. It takes the whole amount or nothing. After a 503 or no answer, repeat it with the same key.
+      parameters:
+        - &creditKey
+          name: Idempotency-Key
+          in: header
+          required: true
+          description: For 30 days, repeating a request that succeeded, for the same account and with the same value, returns the first answer.
+          schema: {type: string, minLength: 1, maxLength: 255}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [account, feature, amount]
+              properties:
+                account: {$ref: "#/components/schemas/Account"}
+                feature: {type: string}
+                amount: {type: integer, minimum: 1, maximum: 9007199254740991}
+                note: {type: string, maxLength: 200, description: Shown in the history.}
+      responses:
+        "200":
+          description: The credits were taken.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, balance]
+                properties:
+                  id: {type: string, description: What a release names.}
+                  balance: {type: integer, description: What was left just after it.}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "402":
+          description: "`insufficient_credits`: nothing was taken, and the key is still unused."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "409":
+          description: "`idempotency_key_reused`: that key was used for a different request."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/credits/release:
+    post:
+      operationId: release
+      summary: Give back some or all of a spend
+      description: Needs the write scope. The credits go back to the lots that they came from, even ones that have expired.
+      parameters:
+        - *creditKey
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [account, spend]
+              properties:
+                account: {$ref: "#/components/schemas/Account"}
+                spend: {type: string}
+                amount: {type: integer, minimum: 1, maximum: 9007199254740991, description: The default is all that the spend still holds.}
+      responses:
+        "200":
+          description: The credits were given back.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [balance]
+                properties:
+                  balance: {type: integer}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: "`not_found`: the account has no such spend."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "409":
+          description: "`over_release`: the spend holds less than that. Or `idempotency_key_reused`."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Unavailable"}
   /webhooks/stripe:
     post:
       operationId: receiveEvent
@@ -354,7 +458,7 @@ components:
             code:
               type: string
               enum: [invalid_request, unauthorized, forbidden, not_your_purchase, not_found, method_not_allowed, idempotency_key_reused, already_claimed, too_large,
-                not_a_purchase, payment_not_paid, over_limit, unavailable, stripe_unavailable, not_set_up, bad_signature, bad_event]
+                not_a_purchase, payment_not_paid, over_limit, unavailable, stripe_unavailable, not_set_up, insufficient_credits, over_release, bad_signature, bad_event]
             message: {type: string}
     Entitlements:
       type: object
@@ -372,9 +476,54 @@ components:
       required: [until, sources]
       properties:
         limit: {type: integer, minimum: 1, description: Absent for a feature that has no limit.}
+        balance: {type: integer, minimum: 1, description: "Set for credits. With none left, the feature is absent."}
+        refills_at: {type: string, format: date-time, description: "When the next lot of credits is due, if one is."}
         until: {$ref: "#/components/schemas/End"}
         sources: {type: array, maxItems: 50, items: {type: string}, description: "Purchases, grants and `free`."}
         more_sources: {type: integer, description: How many sources are left out.}
+    Credits:
+      type: object
+      required: [feature, balance, refills_at, lots, history, next]
+      properties:
+        feature: {type: string}
+        balance: {type: integer}
+        refills_at: {type: string, format: date-time, nullable: true, description: "When the next lot is due, if one is."}
+        lots: {type: array, items: {$ref: "#/components/schemas/Lot"}, description: "The usable ones in the order of spending, then recent ones that were spent from."}
+        history: {type: array, items: {$ref: "#/components/schemas/CreditEntry"}, description: Newest first.}
+        next: {type: string, nullable: true}
+    Lot:
+      type: object
+      required: [source, state, credits, spent, left, arrived_at, ends_at]
+      properties:
+        source: {type: string, description: "A purchase, a grant or `free`."}
+        state: {type: string, enum: [usable, expired, revoked, ended, suspended]}
+        credits: {type: integer}
+        spent: {type: integer}
+        carried: {type: integer, description: The part of `spent` that was spent in earlier windows.}
+        left: {type: integer, description: Zero unless it is usable.}
+        arrived_at: {type: string, format: date-time}
+        ends_at: {type: string, format: date-time, nullable: true, description: "When it is expected to end, if its subscription renews as it is set to. Null is never."}
+    CreditEntry:
+      type: object
+      required: [id, kind, at, amount, balance, lots]
+      properties:
+        id: {type: string}
+        kind: {type: string, enum: [spend, release]}
+        at: {type: string, format: date-time}
+        amount: {type: integer}
+        balance: {type: integer, description: What was left just after it.}
+        note: {type: string}
+        released: {type: integer, description: How much of a spend has been given back.}
+        spend: {type: string, description: The spend that a release gives back.}
+        lots:
+          type: array
+          items:
+            type: object
+            required: [source, arrived_at, amount]
+            properties:
+              source: {type: string}
+              arrived_at: {type: string, format: date-time}
+              amount: {type: integer}
     Notice:
       type: object
       required: [kind, source]
@@ -525,6 +674,7 @@ components:
         - $ref: "#/components/schemas/DisputeChanged"
         - $ref: "#/components/schemas/PaymentSucceeded"
         - $ref: "#/components/schemas/SubscriptionEnding"
+        - $ref: "#/components/schemas/CreditsExhausted"
     EntitlementsChanged:
       type: object
       required: &envelope [id, type, timestamp, data]
@@ -539,6 +689,20 @@ components:
             account: {$ref: "#/components/schemas/Account"}
             version: {type: integer, description: It does not move when the cause is `clock`.}
             cause: {type: string, enum: [event, reconcile, catalog, operator, success_page, clock]}
+    CreditsExhausted:
+      type: object
+      description: A spend took the last of a feature's credits. It is sent only if the catalogue's `notify` lists it.
+      required: *envelope
+      properties:
+        id: *id
+        type: {type: string, enum: [credits.exhausted]}
+        timestamp: *timestamp
+        data:
+          type: object
+          required: [account, feature]
+          properties:
+            account: {$ref: "#/components/schemas/Account"}
+            feature: {type: string}
     PaymentUnsuccessful:
       type: object
       required: *envelope

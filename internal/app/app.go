@@ -5,6 +5,7 @@ package app
 import (
 	"context"
 	"log/slog"
+	"math/rand/v2"
 	"net/http"
 	"time"
 
@@ -22,6 +23,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/aws/params"
 	"github.com/paidup-dev/paidup/internal/aws/queue"
 	"github.com/paidup-dev/paidup/internal/catalog/rollout"
+	"github.com/paidup-dev/paidup/internal/credit"
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/inbox/processor"
@@ -141,6 +143,7 @@ type App struct {
 	Findings   *findings.Findings
 	Explainer  *explain.Explainer
 	Accounts   *account.Service
+	Credits    *credit.Service
 	Keys       *apikey.Keys
 	// Bulk is Desk at the pace of bulk work.
 	Bulk *support.Desk
@@ -198,9 +201,10 @@ func New(s config.Settings, p Ports) *App {
 		Stripe: paced, Ledger: a.Ledger, Rollout: a.Rollout, Outbox: a.Outbox, Findings: a.Findings,
 		Wait: p.Wait, Metrics: p.Metrics, Log: p.Log, Workers: p.Workers, NewID: record.NewID,
 	}
+	a.Credits = &credit.Service{Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Wait: p.Wait, Jitter: rand.N[time.Duration]}
 	a.Accounts = &account.Service{Store: p.Store, Now: p.Now, Reader: a.Reader, Syncer: a.Syncer, Finder: finder, Stripe: a.Stripe}
 	a.Receiver = webhook.New(a.Ledger, p.Secrets, p.Metrics, p.Log)
-	a.API = api.New(api.Config{Reader: a.Reader, Accounts: a.Accounts, Syncer: a.Syncer, Desk: a.Desk, Keys: a.Keys, Now: p.Now, Log: p.Log})
+	a.API = api.New(api.Config{Reader: a.Reader, Accounts: a.Accounts, Credits: a.Credits, Syncer: a.Syncer, Desk: a.Desk, Keys: a.Keys, Now: p.Now, Log: p.Log})
 	return a
 }
 

@@ -54,7 +54,7 @@ func (w *Writer) passOneTurn(ctx context.Context, id entitlement.AccountID, acce
 }
 
 // planTurn marks the account's rechecks as asked for, reviews its findings, announces its trials,
-// and deals with the first moment not yet announced at which one of its spans began or ended.
+// and deals with the first moment not yet announced at which one of its spans began or ended. It then archives what has ended.
 func (pl planner) planTurn(before record.Account, catalog entitlement.Catalog) (*record.Account, []record.Write) {
 	account := new(before)
 	account.Rechecked = pl.now
@@ -69,5 +69,5 @@ func (pl planner) planTurn(before record.Account, catalog entitlement.Catalog) (
 			writes = append(append(writes, record.Set(change)), pl.announce(account, record.ByClock, turn.String())...)
 		}
 	}
-	return account, writes
+	return account, append(writes, pl.archive(account, archivedByClock)...)
 }

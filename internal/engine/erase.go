@@ -156,7 +156,7 @@ func (e eraser) emptyAccount(ctx context.Context) error {
 			if source.IsGrant() {
 				err = e.store.Commit(ctx, record.Delete(record.NewGrant(source.ID)))
 			} else {
-				err = e.ownPurchase(ctx, source.ID)
+				err = e.ownPurchase(ctx, source)
 			}
 			if err != nil {
 				return err
@@ -165,15 +165,21 @@ func (e eraser) emptyAccount(ctx context.Context) error {
 		if !account.Same(entitlement.Access{}) {
 			account.Version++
 		}
-		return e.store.Commit(ctx, record.Put(&record.Account{Meta: account.Meta, Version: account.Version, Erased: account.Erased}))
+		mark := &record.Account{Meta: account.Meta, Version: account.Version, Erased: account.Erased}
+		mark.FreeSpent = account.FreeSpent
+		return e.store.Commit(ctx, record.Put(mark))
 	})
 }
 
-func (e eraser) ownPurchase(ctx context.Context, id string) error {
-	var customer string
+func (e eraser) ownPurchase(ctx context.Context, source entitlement.Source) error {
+	id, customer := source.ID, ""
 	err := rewrite(ctx, e.store, record.NewPurchase(id), func(p *record.Purchase) bool {
 		customer = p.Customer
-		return e.fromPurchase(p)
+		changed := e.fromPurchase(p)
+		if p.Owner.Account == "" && len(source.Spent) > 0 {
+			p.Spent, changed = source.Spent, true
+		}
+		return changed
 	})
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
@@ -38,17 +39,25 @@ func (r *Reader) loadRest(ctx context.Context, s stored, u update) (stored, erro
 		return s, err
 	}
 	// Who the owner is depends on which of those have been erased.
-	owners := s.ownersAffected(u)
+	owners := slices.Compact(s.ownersAffected(u))
 	if err := r.loadAccounts(ctx, s.accounts, owners); err != nil {
 		return s, err
 	}
 	var accounts []*record.Account
 	for _, id := range owners {
+		if err := r.reopen(ctx, s.accounts[id], s.catalog, s.purchase.ID, s.nextSource(u)); err != nil {
+			return s, err
+		}
 		accounts = append(accounts, s.accounts[id])
 	}
 	var err error
 	s.others, err = r.loadPurchasesIfBehind(ctx, s.catalog, accounts...)
 	return s, err
+}
+
+// nextSource is what the update makes of the purchase, whoever owns it.
+func (s stored) nextSource(u update) *entitlement.Source {
+	return new(entitlement.SourceOf(s.merged(u).Facts, s.purchase.Owner.Basis, u.at, s.catalog.Catalog))
 }
 
 // loadAccounts adds to the set each account that it lacks, so that one commit sees one revision of each.

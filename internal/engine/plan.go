@@ -103,12 +103,21 @@ func (pl planner) planPurchase(s stored, u update) (purchasePlan, error) {
 	if !plan.changed {
 		return plan, nil
 	}
+	// What was spent follows the purchase, and waits in its record while it has no owner.
+	previous := entitlement.Source{Spent: before.Spent}
+	if owner := s.accounts[before.Owner.Account]; owner != nil {
+		previous, _ = owner.Tallied(pl.now).Source(before.ID)
+	}
+	if after.Spent = nil; after.Owner.Account == "" {
+		after.Spent = previous.Spent
+	}
 	for _, r := range revisionsFor(before, after, s.catalog.Catalog, describe(before, after, len(plan.payments) > 0), u.cause) {
 		account := *s.accounts[r.account]
 		r.change = changeOf(before, after, len(plan.payments) > 0)
 		if changes := s.paymentChanges(u); len(changes) > 0 {
 			r.payment = &changes[len(changes)-1].entry.Payment
 		}
+		r.previous, r.payments = &previous, slices.Concat(u.older, after.Payments())
 		writes, err := pl.planAccount(account, s.others, s.catalog, r)
 		if err != nil {
 			return purchasePlan{}, err

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -24,10 +25,14 @@ type revision struct {
 	kind    record.ChangeKind
 	payment *entitlement.Payment
 	change  factsChange
+	// previous is the source as it was, in whichever account, with what has been spent from it. If it is nil, this account has it.
+	previous *entitlement.Source
+	// payments lists the purchase's payments that were read, oldest first.
+	payments []entitlement.Payment
 }
 
 // planAccount works out the writes for a revision. If the account is on an older
-// catalogue, purchases must hold all of its purchases.
+// catalogue, purchases must hold all of its purchases. It must have been reopened: see ended.go.
 //
 // The account is written even if its access is unchanged: its revision is what
 // tells a concurrent change of catalogue that one of its purchases has moved on.
@@ -35,27 +40,12 @@ func (pl planner) planAccount(before record.Account, purchases purchasesByID, ca
 	if before.Catalog > catalog.Version {
 		return nil, record.ErrConflict
 	}
-	var sources []entitlement.Source
-	for _, source := range before.Sources {
-		if source.ID != r.sourceID {
-			sources = append(sources, source)
-		}
-	}
-	if before.Catalog != catalog.Version {
-		var err error
-		if sources, err = redecide(sources, purchases, catalog.Catalog); err != nil {
-			return nil, err
-		}
-	}
-	if r.source != nil {
-		sources = append(sources, *r.source)
+	access, err := pl.revise(before, purchases, catalog, r)
+	if err != nil {
+		return nil, err
 	}
 	account := new(before)
-	account.Access, account.Catalog = entitlement.Combine(sources, catalog.Catalog), catalog.Version
-	// A new catalogue must reach every account, so only a source is ever refused.
-	if err := account.Check(); err != nil && r.source != nil {
-		return nil, fmt.Errorf("%s is %w: %w", r.sourceID, ErrLimit, err)
-	}
+	account.Access, account.Catalog = access, catalog.Version
 	if account.ID == "" {
 		account.ID, account.Announced, account.Rechecked = r.account, pl.now, pl.now
 	}
@@ -78,7 +68,34 @@ func (pl planner) planAccount(before record.Account, purchases purchasesByID, ca
 		}
 		writes = append(writes, record.Set(change))
 	}
-	return append(writes, pl.planFindings(before, account, r)...), nil
+	writes = append(append(writes, pl.planFindings(before, account, r)...), pl.archive(account, archivedByChange, r.sourceID)...)
+	if r.sourceID != "" && r.source == nil && account.Archived != 0 {
+		writes = append(writes, record.Delete(record.NewArchived(account.ID, r.sourceID)))
+	}
+	// A new catalogue must reach every account, and a refund every purchase, so only a source that adds something is ever refused.
+	if was, had := before.Source(r.sourceID); r.source != nil && (!had || len(r.source.Holdings) > len(was.Holdings)) {
+		if err := account.Check(); err != nil {
+			return nil, fmt.Errorf("%s is %w: %w", r.sourceID, ErrLimit, err)
+		}
+	}
+	return writes, nil
+}
+
+// revise works out the account's access after a revision.
+func (pl planner) revise(before record.Account, purchases purchasesByID, catalog *record.Catalog, r revision) (entitlement.Access, error) {
+	tallied := before.Tallied(pl.now)
+	sources := slices.DeleteFunc(slices.Clone(tallied.Sources), func(s entitlement.Source) bool { return s.ID == r.sourceID })
+	if before.Catalog != catalog.Version {
+		var err error
+		if sources, err = redecide(sources, purchases, catalog.Catalog); err != nil {
+			return entitlement.Access{}, err
+		}
+	}
+	if r.source != nil {
+		previous, _ := tallied.Source(r.sourceID)
+		sources = append(sources, r.source.Succeeding(*cmp.Or(r.previous, &previous), pl.now))
+	}
+	return before.Recombine(sources, catalog.Catalog).Tallied(pl.now).AfterPayments(r.sourceID, r.payments, catalog.Policy), nil
 }
 
 // announce makes the notification for the account's current version, or for a moment within it.
@@ -104,6 +121,7 @@ func redecide(sources []entitlement.Source, purchases purchasesByID, catalog ent
 				return nil, fmt.Errorf("the purchase %s is missing from the table", source.ID)
 			}
 			decided[i] = entitlement.SourceOf(p.Facts, p.Owner.Basis, p.Synced, catalog)
+			decided[i].Spent = source.Spent
 		default:
 			return nil, fmt.Errorf("%s is of the unknown kind %q", source.ID, source.Kind)
 		}

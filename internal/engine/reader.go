@@ -78,6 +78,11 @@ func (r *Reader) Answer(ctx context.Context, id entitlement.AccountID, at time.T
 	if err != nil {
 		return entitlement.Answer{}, wrap("load the account", err)
 	}
+	if entitlement.At(at) < account.Archived {
+		if err := r.reopenAll(ctx, account); err != nil {
+			return entitlement.Answer{}, err
+		}
+	}
 	catalog, checked := r.cachedCatalog()
 	if catalog == nil || catalog.Version < account.Catalog || r.clock().Sub(checked).Abs() >= r.catalogLag {
 		if catalog, err = r.Catalog(ctx); err != nil {

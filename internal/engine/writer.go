@@ -69,6 +69,9 @@ func (w *Writer) reassign(ctx context.Context, purchase, customer string, link *
 
 // commitAccount plans and writes a revision that comes from no purchase, and extra with it.
 func (w *Writer) commitAccount(ctx context.Context, account *record.Account, catalog *record.Catalog, r revision, extra ...record.Write) error {
+	if err := w.reader.reopen(ctx, account, catalog, r.sourceID, r.source); err != nil {
+		return err
+	}
 	purchases, err := w.reader.loadPurchasesIfBehind(ctx, catalog, account)
 	if err != nil {
 		return err

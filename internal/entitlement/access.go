@@ -10,7 +10,7 @@ import (
 
 // Limits on one account. At both, its record still fits DynamoDB's 400 KB item.
 const (
-	// MaxSources counts purchases and grants, ended ones too.
+	// MaxSources counts the purchases and grants in its record. Those that have been archived are not among them.
 	MaxSources = 2000
 	// MaxHoldings counts the plans held, once for each source that holds one.
 	MaxHoldings = 10000
@@ -47,6 +47,13 @@ func Combine(sources []Source, c Catalog) Access {
 	return a
 }
 
+// Recombine is Combine for the account that has a, whose spending from the free allowance it keeps.
+func (a Access) Recombine(sources []Source, c Catalog) Access {
+	combined := Combine(sources, c)
+	combined.FreeSpent = a.FreeSpent
+	return combined
+}
+
 // Check reports whether the account is over a limit.
 func (a Access) Check() error {
 	holdings := 0
@@ -55,7 +62,7 @@ func (a Access) Check() error {
 	}
 	switch {
 	case len(a.Sources) > MaxSources:
-		return fmt.Errorf("an account can have at most %d purchases and grants; link some to another account", MaxSources)
+		return fmt.Errorf("an account can have at most %d purchases and grants that have not ended; link some to another account", MaxSources)
 	case holdings > MaxHoldings:
 		return fmt.Errorf("an account's purchases can hold at most %d plans in all; link some to another account", MaxHoldings)
 	}
@@ -82,8 +89,8 @@ type Span struct {
 	// own is a grant's own features, which it gives in place of a plan.
 	own    Features
 	billed Interval
-	// lengthened is set for a pass whose quantity has gone into its length.
-	lengthened bool
+	// pass is set for a pass, and lengthened if its quantity has gone into its length.
+	pass, lengthened bool
 }
 
 // FeaturesOf is what a span gives.
@@ -106,7 +113,7 @@ func (a Access) Spans() []Span {
 			plan := a.Plans[holding.Plan]
 			span := Span{Source: source.ID, Plan: holding.Plan, Quantity: holding.Quantity, From: holding.From, Until: cmp.Or(holding.Until, source.Until)}
 			span.own, span.billed = holding.Features, holding.Billed
-			if a.isPass(source, holding) {
+			if span.pass = source.Kind == KindOrder && plan.Duration > 0 && holding.Until == 0; span.pass {
 				start, units := source.Start, int64(1)
 				if span.lengthened = !holding.QuantityOnce; span.lengthened {
 					units = holding.Quantity
@@ -124,10 +131,6 @@ func (a Access) Spans() []Span {
 		}
 	}
 	return spans
-}
-
-func (a Access) isPass(s Source, h Holding) bool {
-	return s.Kind == KindOrder && a.Plans[h.Plan].Duration > 0 && h.Until == 0
 }
 
 func passEnd(start Time, each time.Duration, quantity int64) Time {

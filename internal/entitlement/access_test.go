@@ -128,7 +128,7 @@ func TestTheLargestAccount(t *testing.T) {
 	got := a.At(on("01-01"), nil)["seats"]
 	same(t, []int{int(got.Limit), len(got.Sources), got.MoreSources}, []int{2000, 50, 1950})
 	same(t, a.Check(), nil)
-	same(t, fmt.Sprint(accessOf(shop(), purchases...).Check()), "an account can have at most 2000 purchases and grants; link some to another account")
+	same(t, fmt.Sprint(accessOf(shop(), purchases...).Check()), "an account can have at most 2000 purchases and grants that have not ended; link some to another account")
 	for n, fits := range map[int]bool{10000: true, 10001: false} {
 		same(t, Access{Sources: []Source{{Holdings: slices.Repeat([]Holding{{}}, n)}}}.Check() == nil, fits)
 	}

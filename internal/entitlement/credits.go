@@ -239,6 +239,16 @@ func (a Access) Tallied(t Time) Access {
 	return a
 }
 
+// AfterPayments takes back, or restores, the rolled-over lots that a subscription's payments bought.
+func (a Access) AfterPayments(id string, payments []Payment, policy Policy) Access {
+	if source, _ := a.Source(id); len(source.Spent) > 0 {
+		a.Sources = slices.Clone(a.Sources)
+		_, spent := a.spentFrom(id)
+		*spent = spent.afterPayments(payments, policy)
+	}
+	return a
+}
+
 // Succeeding returns s, a new decision on a purchase or a grant, with what was spent under the one before.
 func (s Source) Succeeding(before Source, now Time) Source {
 	s.Spent = slices.Clone(before.Spent)
@@ -252,6 +262,18 @@ func (s Source) Succeeding(before Source, now Time) Source {
 		}
 	}
 	return s
+}
+
+// Refilled is the access as if nothing had been spent from its recurring allowances.
+func (a Access) Refilled() Access {
+	single := func(ys Tallies) Tallies {
+		return slices.DeleteFunc(slices.Clone(ys), func(y Tally) bool { return y.Every != Interval{} })
+	}
+	a.Sources, a.FreeSpent = slices.Clone(a.Sources), single(a.FreeSpent)
+	for i, source := range a.Sources {
+		a.Sources[i].Spent = single(source.Spent)
+	}
+	return a
 }
 
 // sameCredits reports whether both give the same lots, whatever has been spent from them.

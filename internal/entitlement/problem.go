@@ -115,9 +115,13 @@ type Raised struct {
 
 // Problems lists what a person should look at in the account at t. One about access that has ended is left out.
 func (a Access) Problems(t Time) []Raised {
-	spans := a.Spans()
+	return append(a.raised(t), a.payingTwice(slices.DeleteFunc(a.Spans(), func(s Span) bool { return !s.covers(t) }))...)
+}
+
+// raised lists the problems that each source has by itself.
+func (a Access) raised(t Time) []Raised {
 	ends := map[string]Time{}
-	for _, span := range spans {
+	for _, span := range a.Spans() {
 		ends[span.Source] = max(ends[span.Source], span.Until)
 	}
 	var raised []Raised
@@ -136,7 +140,7 @@ func (a Access) Problems(t Time) []Raised {
 			}
 		}
 	}
-	return append(raised, a.payingTwice(slices.DeleteFunc(spans, func(s Span) bool { return !s.covers(t) }))...)
+	return raised
 }
 
 // payingTwice finds the live subscriptions whose every plan is also given by
@@ -159,8 +163,10 @@ func (a Access) payingTwice(spans []Span) (raised []Raised) {
 		until := Forever
 		for _, span := range bySource[id] {
 			var givenAnyway Time
+			features := a.Plans[span.Plan].Features
+			addsUp := features.countsUnits() || features.hasCredits()
 			for _, other := range givers[span.Plan] {
-				if other.Source != id && !spare[other.Source] && !a.Plans[span.Plan].Features.countsUnits() {
+				if other.Source != id && !spare[other.Source] && !addsUp {
 					givenAnyway = max(givenAnyway, other.Until)
 				}
 			}

@@ -251,9 +251,9 @@ func (ys Tallies) GiveBack(d Draw) Tallies {
 	return ys.worthKeeping()
 }
 
-// AfterPayments marks the ended lots that each payment bought, oldest first, as revoked or
+// afterPayments marks the ended lots that each payment bought, oldest first, as revoked or
 // standing. A subscription's decision speaks only of its latest period, and rolled-over lots are older.
-func (ys Tallies) AfterPayments(payments []Payment, policy Policy) Tallies {
+func (ys Tallies) afterPayments(payments []Payment, policy Policy) Tallies {
 	ys = slices.Clone(ys)
 	for i := range ys {
 		y := &ys[i]

@@ -41,6 +41,10 @@ type Account struct {
 	Trials []Trial `json:"trials,omitempty" since:"2"`
 	// Erased is when the account was last erased. Nothing bought before then may name it again.
 	Erased Time `json:"erased,omitempty"`
+	// Archived is set once a source has been archived. None of those gave access after it.
+	Archived Time `json:"archived,omitempty" since:"2"`
+	// Restored lists the sources that have been read back from the archive since the record was.
+	Restored []string `json:"-"`
 }
 
 // NewAccount returns the unread record of an account.
@@ -88,6 +92,9 @@ func (a *Account) Place() Place {
 	}
 	if end := a.Review.Until; end != 0 && end != entitlement.Forever {
 		moments = append(moments, end)
+	}
+	if due := a.archiveDue(); due != 0 {
+		moments = append(moments, due)
 	}
 	if len(moments) > 0 {
 		place.Due = slices.Min(moments)

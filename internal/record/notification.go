@@ -48,6 +48,8 @@ type NotificationData struct {
 	EndsAt Time `json:"ends_at,omitempty" since:"2"`
 	// Status is the dispute's in Stripe.
 	Status string `json:"status,omitempty"`
+	// Feature is set for credits.exhausted.
+	Feature string `json:"feature,omitempty" since:"2"`
 }
 
 // Notification waits in the outbox until it is delivered, and is then deleted.

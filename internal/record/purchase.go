@@ -17,6 +17,8 @@ type Purchase struct {
 	// Erased is set when its account was erased. It then has no owner until it is linked.
 	Erased bool `json:"erased,omitempty"`
 	Synced Time `json:"synced"`
+	// Spent keeps what was spent from its credits while it has no owner. Otherwise the owner's record does.
+	Spent entitlement.Tallies `json:"spent,omitempty" since:"2"`
 }
 
 // NewPurchase returns the unread record of a subscription or an order.

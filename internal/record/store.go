@@ -76,6 +76,9 @@ func Sortable[N ~int64](n N) string { return fmt.Sprintf("%012d", int64(n)) }
 // Range selects part of a list.
 type Range struct {
 	List List
+	// Within, in place of List, selects a partition's records whose sort key starts
+	// with Within.Sort. It is strongly consistent, and a cursor is a sort key.
+	Within Key
 	// After and Before are exclusive bounds on the cursor; empty is unbounded. A
 	// cursor is its record's Order and a suffix, so After: Sortable(t) includes t
 	// and Before: Sortable(t) leaves it out.

@@ -22,7 +22,7 @@ const (
 type Impact struct {
 	Accounts int `json:"accounts"`
 	Paying   int `json:"paying"`
-	// Losing counts the paying accounts that would lose a feature, part of a limit, or access for good.
+	// Losing counts the paying accounts that would lose a feature, part of a limit, credits, or access for good.
 	Losing  int      `json:"losing"`
 	Changes []Change `json:"changes"`
 	// Unmapped lists the prices that give access now and would match no plan.
@@ -51,6 +51,8 @@ const (
 	Loses      Effect = "loses"
 	Raised     Effect = "higher limit"
 	Lowered    Effect = "lower limit"
+	More       Effect = "more credits"
+	Fewer      Effect = "fewer credits"
 	EndsLater  Effect = "ends later"
 	EndsSooner Effect = "ends sooner"
 )
@@ -90,6 +92,10 @@ func (r *Rollout) diff(ctx context.Context, current *record.Catalog, catalog ent
 		// The page's purchases are read together, and handed back to their accounts by id.
 		var sources []entitlement.Source
 		for _, account := range page.Records {
+			// An ended purchase can come back under another catalogue.
+			if account.Access, err = r.Reader.AllSources(ctx, account); err != nil {
+				return impact, err
+			}
 			sources = append(sources, account.Sources...)
 		}
 		if sources, err = r.Reader.Redecide(ctx, sources, catalog); err != nil {
@@ -105,7 +111,7 @@ func (r *Rollout) diff(ctx context.Context, current *record.Catalog, catalog ent
 			for i, source := range account.Sources {
 				own[i] = decided[source.ID]
 			}
-			impact.add(account, entitlement.Combine(own, catalog), current.Catalog, catalog, now)
+			impact.add(account, account.Recombine(own, catalog), current.Catalog, catalog, now)
 		}
 	}
 	slices.SortFunc(impact.Changes, func(a, b Change) int {
@@ -124,14 +130,14 @@ func (i *Impact) noteUnmapped(source entitlement.Source, now entitlement.Time) {
 }
 
 func (i *Impact) add(account *record.Account, after entitlement.Access, from, to entitlement.Catalog, now entitlement.Time) {
-	had, has := account.At(now, from.Free), after.At(now, to.Free)
+	had, has := account.Refilled().At(now, from.Free), after.Refilled().At(now, to.Free)
 	loses := false
 	for feature, effect := range effects(had, has) {
 		change := i.change(feature, effect)
 		if change.Accounts++; len(change.Examples) < maxExamples {
 			change.Examples = append(change.Examples, account.ID)
 		}
-		loses = loses || effect == Loses || effect == Lowered || effect == EndsSooner && had[feature].Until == nil
+		loses = loses || effect == Loses || effect == Lowered || effect == Fewer || effect == EndsSooner && had[feature].Until == nil
 	}
 	if from.Implicit {
 		// The first catalogue is expected to replace the features named after products.
@@ -165,6 +171,10 @@ func effects(before, after entitlement.FeatureSet) map[string]Effect {
 			found[name] = Gains
 		case !has:
 			found[name] = Loses
+		case is.Balance < was.Balance, was.RefillsAt != nil && (is.RefillsAt == nil || is.Balance == was.Balance && is.RefillsAt.After(*was.RefillsAt)):
+			found[name] = Fewer
+		case is.Balance > was.Balance, is.RefillsAt != nil && (was.RefillsAt == nil || is.RefillsAt.Before(*was.RefillsAt)):
+			found[name] = More
 		case is.Limit != 0 && (was.Limit == 0 || is.Limit < was.Limit):
 			found[name] = Lowered
 		case is.Limit != was.Limit:

@@ -21,7 +21,7 @@ func pageOf(payment, account string) string {
 }
 
 // billingReads gives a well-formed request for each route that needs the billing scope.
-var billingReads = []string{overview, payments, accounts, pageOf("in_1", "ann")}
+var billingReads = []string{statement, overview, payments, accounts, pageOf("in_1", "ann")}
 
 func billingPages(c *caller) {
 	c.expect(200, `"customers":[],"purchases":[],"grants":[]`, overview, "")

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/account"
+	"github.com/paidup-dev/paidup/internal/credit"
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
@@ -37,6 +38,7 @@ type Config struct {
 	Reader   *engine.Reader
 	Syncer   *engine.Syncer
 	Accounts *account.Service
+	Credits  *credit.Service
 	Desk     *support.Desk
 	Keys     *apikey.Keys
 	Now      func() time.Time
@@ -58,6 +60,9 @@ func (s *server) routes() []route {
 		{http.MethodPost, "/v1/links", record.ScopeWrite, s.link},
 		{http.MethodPost, "/v1/grants", record.ScopeWrite, s.grant},
 		{http.MethodPost, "/v1/grants/{id}/revoke", record.ScopeWrite, s.revoke},
+		{http.MethodGet, "/v1/credits", record.ScopeBilling, s.credits},
+		{http.MethodPost, "/v1/credits/spend", record.ScopeWrite, s.spend},
+		{http.MethodPost, "/v1/credits/release", record.ScopeWrite, s.release},
 	}
 }
 

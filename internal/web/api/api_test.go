@@ -33,6 +33,8 @@ var writes = map[string]string{
 	claim:                         `{"account":"ann","checkout_session":"cs_1"}`,
 	grant:                         aGrant,
 	"POST /v1/grants/gr_1/revoke": `{"reason":"over"}`,
+	spendRoute:                    aSpend,
+	releaseRoute:                  `{"account":"ann","spend":"sp_1"}`,
 }
 
 func keys(c *caller) {
@@ -153,7 +155,7 @@ func outage(c *caller) {
 		c.expect(503, `"unavailable"`, line, "")
 	}
 	for line, body := range writes {
-		c.expect(503, `"unavailable"`, line, body)
+		c.expect(503, `"unavailable"`, line, body, "Idempotency-Key", "k")
 	}
 }
 
@@ -187,6 +189,7 @@ func notifications(c *caller) {
 		c.Shop.Upgrade(c.Buy("bob", sample.Basic).Subscription, stripefake.One(sample.Pro), outcome)
 	}
 	c.Flush()
+	exhaustCredits(c)
 	c.Chores()
 	schema := c.spec.doc.Components.Schemas["Notification"].Value
 	sent := map[string]bool{}

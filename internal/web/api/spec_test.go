@@ -102,7 +102,7 @@ func TestTheAPIKeepsToItsDocument(t *testing.T) {
 	stories := map[string]func(*caller){
 		"keys": keys, "entitlements": entitlements, "sync": syncing, "links": links, "grants": grants,
 		"billing pages": billingPages, "claims": claims, "deals": deals, "cited payments": citedPayments,
-		"bad bodies": badBodies, "outage": outage, "webhook": stripeEvents, "notifications": notifications,
+		"credits": credits, "bad bodies": badBodies, "outage": outage, "webhook": stripeEvents, "notifications": notifications,
 	}
 	for name, story := range stories {
 		t.Run(name, func(t *testing.T) {

@@ -1,0 +1,115 @@
+// Package credit spends, releases and lists an account's credits. The lots are worked
+// out in entitlement and written by engine; this checks requests and makes them take turns.
+package credit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/paidup-dev/paidup/internal/engine"
+	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/support"
+)
+
+// Limits on a request.
+const (
+	// MaxAmount is the largest whole number that JavaScript reads exactly from JSON.
+	MaxAmount = entitlement.MaxLimit
+	// MaxNote is in characters, and keeps a typical entry within one write unit.
+	MaxNote = 200
+	// MaxKey is in bytes, as Stripe's own limit is.
+	MaxKey = 255
+)
+
+const (
+	// spread is the longest wait after losing a race for the account. A try takes two calls, about 20 ms,
+	// so fifty losers spread over this long mostly get through at their next.
+	spread = 2500 * time.Millisecond
+	// maxTries keeps the waits within the API function's time limit.
+	maxTries = 10
+)
+
+// Service holds what credits need. It is safe for concurrent use.
+type Service struct {
+	Store  record.Store
+	Now    func() time.Time
+	Reader *engine.Reader
+	Writer *engine.Writer
+	Wait   func(ctx context.Context, d time.Duration) error
+	// Jitter picks a duration below its argument at random.
+	Jitter func(time.Duration) time.Duration
+
+	// turns queues one process's requests for an account, which would otherwise only race each other.
+	turns [64]sync.Mutex
+}
+
+// Spend takes credits once for each key, however often it is asked.
+func (s *Service) Spend(ctx context.Context, r engine.Spend) (*record.Receipt, error) {
+	err := cmp.Or(support.CheckAccount(r.Account), checkKey(r.Key), checkFeature(r.Feature), CheckAmount(r.Amount))
+	if n := utf8.RuneCountInString(r.Note); err == nil && n > MaxNote {
+		err = support.InputError(fmt.Sprintf("note has %d characters; the limit is %d", n, MaxNote))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.withRetry(ctx, r.Account, func() (*record.Receipt, error) { return s.Writer.TrySpend(ctx, r) })
+}
+
+// Release gives credits back once for each key, however often it is asked.
+func (s *Service) Release(ctx context.Context, r engine.Release) (*record.Receipt, error) {
+	err := cmp.Or(support.CheckAccount(r.Account), checkKey(r.Key))
+	if err == nil && r.Spend == "" {
+		err = support.InputError("spend is required: the id that the spend was answered with")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.withRetry(ctx, r.Account, func() (*record.Receipt, error) { return s.Writer.TryRelease(ctx, r) })
+}
+
+func (s *Service) withRetry(ctx context.Context, id entitlement.AccountID, try func() (*record.Receipt, error)) (*record.Receipt, error) {
+	turn := &s.turns[int(crc32.ChecksumIEEE([]byte(id)))%len(s.turns)]
+	inTurn := func() (*record.Receipt, error) {
+		turn.Lock()
+		defer turn.Unlock()
+		return try()
+	}
+	for n := 1; ; n++ {
+		receipt, err := inTurn()
+		if !errors.Is(err, record.ErrConflict) || n == maxTries {
+			return receipt, err
+		}
+		if err := s.Wait(ctx, s.Jitter(spread)); err != nil {
+			return nil, fmt.Errorf("wait for the account: %w", err)
+		}
+	}
+}
+
+// CheckAmount returns a support.InputError unless n can be spent or released.
+func CheckAmount(n int64) error {
+	if n < 1 || n > MaxAmount {
+		return support.InputError(fmt.Sprintf("amount must be a whole number from 1 to %d", int64(MaxAmount)))
+	}
+	return nil
+}
+
+func checkKey(key string) error {
+	if key == "" || len(key) > MaxKey {
+		return support.InputError(fmt.Sprintf("the Idempotency-Key header is required, of at most %d bytes: send the same one when you retry", MaxKey))
+	}
+	return nil
+}
+
+func checkFeature(feature string) error {
+	if feature == "" {
+		return support.InputError("feature is required: the name of one that the catalogue gives as credits")
+	}
+	return nil
+}

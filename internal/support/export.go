@@ -13,6 +13,8 @@ type Export struct {
 	Purchases    []ExportedPurchase `json:"purchases"`
 	Grants       []*record.Grant    `json:"grants"`
 	History      []*record.Change   `json:"history"`
+	// Credits lists the spends and releases.
+	Credits []*record.CreditEntry `json:"credits,omitempty"`
 	// Audit includes the links made to the account.
 	Audit         []*record.Audit        `json:"audit"`
 	Notifications []*record.Notification `json:"undelivered_notifications"`
@@ -57,6 +59,9 @@ func (d *Desk) Export(ctx context.Context, id entitlement.AccountID) (x Export, 
 		return x, err
 	}
 	if x.History, err = d.Finder.History(ctx, id, 0); err != nil {
+		return x, err
+	}
+	if x.Credits, err = record.Collect[record.CreditEntry](ctx, store, store.Under(ctx, record.CreditsOf(id, "")), 0); err != nil {
 		return x, err
 	}
 	if x.Audit, err = d.Audit(ctx, AuditFilter{Account: id}); err != nil {

@@ -1,0 +1,204 @@
+package acceptance
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/paidup-dev/paidup/internal/sandbox/sample"
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
+	"github.com/paidup-dev/paidup/internal/test/apptest"
+)
+
+// proGives is a catalogue in which Pro gives tokens in that form.
+func proGives(form string) string {
+	return strings.Replace(creditPlans, "{credits: 1000, every: month}", form, 1)
+}
+
+func TestAMinutesUpgradeBuysNothing(t *testing.T) {
+	t.Parallel()
+	c := sellCredits(t, creditPlans)
+	sub := c.Buy("ann", sample.Pro).Subscription
+	c.change(sub, maxPrice)
+	job := c.spend(2600)
+	c.change(sub, sample.Pro)
+	c.renewAndPay(sub)
+	c.has("ann", 0)
+	c.renewAndPay(sub)
+	c.has("ann", 400)
+	equal(t, "a release, which cancels what is owed", c.release("", job, 100).Balance, 500)
+	c.renewAndPay(sub)
+	c.has("ann", 1000)
+}
+
+func TestADowngradeAtTheRenewalLeavesNoDebt(t *testing.T) {
+	t.Parallel()
+	c := sellCredits(t, creditPlans)
+	sub := c.Buy("ann", maxPrice).Subscription
+	c.spend(4000)
+	c.Shop.AdvanceTo(c.Shop.PeriodEnd(sub))
+	c.Shop.ChangeItems(sub, stripefake.One(sample.Pro))
+	c.renewAndPay(sub)
+	c.has("ann", 1000)
+}
+
+func TestANewAnchorHandsOnTheSpending(t *testing.T) {
+	t.Parallel()
+	for _, form := range []string{"{credits: 1000, every: month}", "{credits: 1000}"} {
+		c := sellCredits(t, proGives(form))
+		sub := c.Buy("ann", sample.Pro).Subscription
+		job := c.spend(700)
+		c.Advance(10 * apptest.Day)
+		c.Shop.Change(sub, stripefake.Change{Items: stripefake.One(sample.ProYearly), Proration: stripefake.AlwaysInvoice, ResetAnchor: true})
+		c.Flush()
+		c.has("ann", 300)
+		equal(t, "a release", c.release("", job, 200).Balance, 500)
+		c.Shop.Advance(25 * apptest.Day)
+		c.has("ann", 500)
+		c.Shop.Advance(6 * apptest.Day)
+		c.has("ann", map[bool]int64{true: 1000, false: 500}[strings.Contains(form, "every")])
+	}
+}
+
+func TestARevokedPeriodLeavesNoDebt(t *testing.T) {
+	t.Parallel()
+	c := sellCredits(t, creditPlans)
+	bought := c.Buy("ann", sample.Pro)
+	c.spend(900)
+	c.Shop.Refund(bought.Charge, 2900)
+	c.Flush()
+	c.has("ann", 0)
+	c.renewAndPay(bought.Subscription)
+	c.has("ann", 1000)
+}
+
+func TestRollover(t *testing.T) {
+	t.Parallel()
+	c := sellCredits(t, strings.ReplaceAll(creditPlans, "every: month", "every: month, expires: 70d"))
+	bought := c.Buy("ann", sample.Pro)
+	c.spend(400)
+	february := c.renewAndPay(bought.Subscription)
+	c.has("ann", 1600)
+	c.change(bought.Subscription, maxPrice)
+	c.has("ann", 5600)
+	c.change(bought.Subscription, sample.Pro)
+	c.renewAndPay(bought.Subscription)
+	c.spend(100)
+	c.has("ann", 2500)
+	c.Advance(11 * apptest.Day)
+	c.has("ann", 2000)
+
+	dispute := c.Shop.Dispute(february)
+	c.Shop.SetDisputeStatus(dispute, "lost")
+	c.Flush()
+	c.has("ann", 1000)
+	c.Shop.SetDisputeStatus(dispute, "won")
+	c.Flush()
+	c.has("ann", 2000)
+	c.Shop.Cancel(bought.Subscription)
+	c.Flush()
+	c.has("ann", 0)
+}
+
+func TestUnpaidPeriodsThatBringTheirLots(t *testing.T) {
+	t.Parallel()
+	for name, spec := range map[string]stripefake.Subscription{
+		"a trial": {TrialDays: 14}, "a clearing debit": {Payment: stripefake.Processing}, "an emailed invoice": {DaysUntilDue: 14},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := sellCredits(t, creditPlans)
+			spec.Items, spec.Metadata = stripefake.One(sample.Pro), map[string]string{"account_id": "ann"}
+			sub := c.Shop.Subscribe(spec).Subscription
+			c.Flush()
+			c.spend(600)
+			c.has("ann", 400)
+			if spec.TrialDays > 0 {
+				c.renewAndPay(sub)
+				c.has("ann", 1000)
+			}
+		})
+	}
+}
+
+func TestQuantityOfAPassWithCredits(t *testing.T) {
+	t.Parallel()
+	c := sellCredits(t, "plans: {pass: {match: price_Pass30, duration: 30d, features: {tokens: {credits: 10, every: day}, images: {credits: 7}}}}")
+	c.Shop.CheckOut(stripefake.Checkout{Items: []stripefake.Item{{Price: sample.Pass, Quantity: 3}}, ClientReferenceID: "ann"})
+	c.Flush()
+	c.Shop.Advance(89 * apptest.Day)
+	c.has("ann", 10)
+	equal(t, "the single lot", c.Access("ann").Features["images"].Balance, 21)
+	c.Shop.Advance(apptest.Day)
+	c.has("ann", 0)
+}
+
+func TestAPushOfAnotherFormRefillsNothing(t *testing.T) {
+	t.Parallel()
+	c := sellCredits(t, creditPlans)
+	c.Buy("ann", sample.Pro)
+	c.Buy("ann", packPrice)
+	c.spend(1200)
+	c.Advance(time.Hour)
+	for _, yaml := range []string{proGives("{credits: 1000, every: year}"), strings.ReplaceAll(creditPlans, "365d", "30d"), "plans: {}", strings.ReplaceAll(creditPlans, " pack:", " top_up:")} {
+		c.push(yaml)
+		c.has("ann", map[bool]int64{true: 300}[yaml != "plans: {}"])
+	}
+}
+
+func TestTwoAllowancesAreNotPayingTwice(t *testing.T) {
+	t.Parallel()
+	c := sellCredits(t, creditPlans)
+	c.Buy("ann", sample.Pro)
+	c.Buy("ann", sample.Pro)
+	c.has("ann", 2000)
+	expectNoFinding(t, c.World)
+}
+
+func TestCreditsExhaustedIsSentOnlyIfListed(t *testing.T) {
+	t.Parallel()
+	for yaml, want := range map[string]int{creditPlans: 0, "notify: [credits.exhausted]" + creditPlans: 1} {
+		c := sellCredits(t, yaml)
+		c.Buy("ann", packPrice)
+		c.spend(499)
+		for _, key := range []string{"last", "last", "none left"} {
+			c.trySpend(key, 1)
+			c.Chores()
+		}
+		sent := 0
+		for _, n := range c.Out.Notifications() {
+			sent += strings.Count(string(n.Body), `"data":{"account":"ann","feature":"tokens"}`)
+		}
+		equal(t, "notifications", sent, want)
+	}
+}
+
+func TestSpendsAreExportedAndErased(t *testing.T) {
+	t.Parallel()
+	c := sellCredits(t, creditPlans)
+	pack := c.Buy("ann", packPrice).Session
+	c.post("spend", "", `{"account":"ann","feature":"tokens","amount":500,"note":"a private prompt"}`)
+	c.Chores()
+	exported, err := json.Marshal(export(t, c.World, "ann"))
+	c.Must(err)
+	contains(t, "the export", string(exported), "a private prompt")
+
+	c.Must(c.Desk.Erase(t.Context(), "ann", "tester"))
+	equal(t, "the table holds the note", strings.Contains(fmt.Sprint(dump(t, c.World)), "a private prompt"), false)
+	link(t, c.World, pack, "ann")
+	equal(t, "a spend from the used-up pack", c.trySpend("", 1).Status, http.StatusPaymentRequired)
+}
+
+func TestACatalogueWithNoCreditsStoresNothingOfThem(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	w.Shop.Refund(w.Buy("ann", sample.Lifetime).Charge, 100)
+	w.Shop.Pay(renew(w, w.Buy("ann", sample.Pro).Subscription))
+	w.Flush()
+	table := fmt.Sprint(dump(t, w))
+	for _, field := range []string{`"terms"`, `spent"`, `"billed"`, `"credits"`} {
+		equal(t, "the table holds "+field, strings.Contains(table, field), false)
+	}
+}

@@ -79,7 +79,7 @@ func (w *world) committed(p *process) {
 			w.advancePayment("history of "+r.Key.Partition, r.Payment, p.began)
 			a.imported[r.ID] = a.imported[r.ID] || p.importing
 		case *record.Account:
-			w.accountCommitted(p, r)
+			w.accountCommitted(p, w.withArchive(r))
 			moved = true
 		case *record.Notification:
 			if !r.Exists() {

@@ -4,7 +4,6 @@ package memtable
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,16 +56,17 @@ func New(now func() time.Time, lag func() time.Duration) *Table {
 // NoLag is the lag of indexes that are always up to date.
 func NoLag() time.Duration { return 0 }
 
-// Keys returns the key of every item, in order.
-func (t *Table) Keys() (keys []record.Key) {
+// Items returns every item by its key. Callers must not change an item.
+func (t *Table) Items() map[record.Key]map[string]types.AttributeValue {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, partition := range slices.Sorted(maps.Keys(t.primary.partitions)) {
-		for _, e := range t.primary.partitions[partition] {
-			keys = append(keys, record.Key{Partition: partition, Sort: e.sort})
+	items := map[record.Key]item{}
+	for partition, entries := range t.primary.partitions {
+		for _, e := range entries {
+			items[record.Key{Partition: partition, Sort: e.sort}] = e.item
 		}
 	}
-	return keys
+	return items
 }
 
 // KeyOf returns the primary key that an item, or a request's Key, holds.

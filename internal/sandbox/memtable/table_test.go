@@ -97,8 +97,8 @@ func TestTheTableHasDynamoDBsLimits(t *testing.T) {
 	for name, writes := range map[string][]record.Write{
 		"101 actions": writes, "one item twice": {writes[0], writes[0]}, "over 400 KB": {record.Set(large)},
 	} {
-		if err := store.Commit(t.Context(), writes...); !errors.Is(err, ErrInvalid) || len(memory.Keys()) > 0 {
-			t.Errorf("%s: got %v and %d items; want a refusal", name, err, len(memory.Keys()))
+		if err := store.Commit(t.Context(), writes...); !errors.Is(err, ErrInvalid) || len(memory.Items()) > 0 {
+			t.Errorf("%s: got %v and %d items; want a refusal", name, err, len(memory.Items()))
 		}
 	}
 	if err := store.Commit(t.Context(), writes[:maxActions]...); err != nil {
@@ -133,7 +133,7 @@ func TestDroppingItemsTakesThemOutOfTheLists(t *testing.T) {
 		t.Helper()
 		inLists := len(listed(store.List(t.Context(), record.Range{List: record.Customers}))) +
 			len(listed(store.List(t.Context(), record.Range{List: record.EventList(record.Done)})))
-		if stored := len(memory.Keys()); stored != want || inLists != want {
+		if stored := len(memory.Items()); stored != want || inLists != want {
 			t.Errorf("%s: %d stored and %d listed; want %d", when, stored, inLists, want)
 		}
 	}

@@ -26,8 +26,8 @@ func read[R record.Record](w *world, r R) R {
 // unfinishedEvent names an event in the ledger that is pending or failed, if there is one.
 func (w *world) unfinishedEvent() string {
 	var ids []string
-	for key, it := range w.table.items {
-		if id, ok := strings.CutPrefix(key.partition, "event#"); ok && it["expires"] == nil {
+	for key, it := range w.table.Items() {
+		if id, ok := strings.CutPrefix(key.Partition, "event#"); ok && it["expires"] == nil {
 			ids = append(ids, id)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/app"
+	"github.com/paidup-dev/paidup/internal/sandbox/memtable"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 )
 
@@ -143,7 +144,7 @@ type world struct {
 	weather weather
 
 	shop                 *stripefake.Stripe
-	table                *table
+	table                *memtable.Table
 	queue, routine, dead *fifo
 	// idle holds warm processes' Apps, with their caches.
 	idle       []*app.App
@@ -161,7 +162,7 @@ func newWorld(seed uint64, trace io.Writer) *world {
 	w.asked.links = map[string][]*linkRequest{}
 	w.shop, w.story = newShop(w.clock), newStory()
 	w.ignoresOtherPayments = w.chance(.1)
-	w.table = newTable(w.clock, w.indexLag)
+	w.table = memtable.New(w.clock, w.indexLag)
 	w.dead = &fifo{now: w.clock}
 	w.queue = &fifo{now: w.clock, deadLetters: w.dead}
 	w.routine = &fifo{now: w.clock, deadLetters: w.dead}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/aws/dynamo"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/sandbox/memtable"
 )
 
 const tableName = "paidup"
@@ -38,12 +39,17 @@ func (s watchedStore) Commit(ctx context.Context, writes ...record.Write) error 
 	return err
 }
 
+type (
+	item   = map[string]types.AttributeValue
+	option = func(*dynamodb.Options)
+)
+
 // tablePort is the network between a process and the table.
 type tablePort struct{ w *world }
 
 func callTable[Out any](ctx context.Context, w *world, what string, serve func() (*Out, error)) (out *Out, err error) {
 	err = w.call(ctx, dynamoDB, what, func() (err error) {
-		if out, err = serve(); errors.Is(err, errInvalid) {
+		if out, err = serve(); errors.Is(err, memtable.ErrInvalid) {
 			w.fail(Progress, "%v", err)
 		}
 		return err
@@ -58,11 +64,11 @@ func (p tablePort) describe(verb string, items ...item) string {
 	}
 	words := []string{verb}
 	for _, it := range items {
-		key := p.w.table.primary.key(it)
-		if strings.HasPrefix(key.sort, "audit") {
-			key = itemKey{"audit", "entry"}
+		key := p.w.table.KeyOf(it)
+		if strings.HasPrefix(key.Sort, "audit") {
+			key = record.Key{Partition: "audit", Sort: "entry"}
 		}
-		words = append(words, key.partition[:min(len(key.partition), 28)]+"/"+key.sort[:min(len(key.sort), 22)])
+		words = append(words, key.Partition[:min(len(key.Partition), 28)]+"/"+key.Sort[:min(len(key.Sort), 22)])
 	}
 	return strings.Join(words, " ")
 }
@@ -88,7 +94,7 @@ func (p tablePort) BatchGetItem(ctx context.Context, in *dynamodb.BatchGetItemIn
 }
 
 func (p tablePort) Query(ctx context.Context, in *dynamodb.QueryInput, _ ...option) (*dynamodb.QueryOutput, error) {
-	what := "query " + scalar(in.ExpressionAttributeValues[":p"])
+	what := "query " + memtable.Scalar(in.ExpressionAttributeValues[":p"])
 	return callTable(ctx, p.w, what, func() (*dynamodb.QueryOutput, error) { return p.w.table.Query(ctx, in) })
 }
 

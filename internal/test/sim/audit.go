@@ -67,6 +67,9 @@ func (w *world) committed(p *process) {
 		}
 		switch r := write.Record.(type) {
 		case *record.Purchase:
+			if !slices.Contains(w.purchases, r.ID) {
+				w.fail(Once, "%s was stored as a purchase, and is only part of one", r.ID)
+			}
 			// One that is only given a new owner keeps the facts, and the time, of an earlier read.
 			readSince := 0
 			if r.Synced != a.purchases[r.ID].Synced {

@@ -3,6 +3,7 @@
 package sim
 
 import (
+	"cmp"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -22,12 +23,14 @@ import (
 
 const (
 	// mutantSeeds is how many seeds a mutant may survive. The search stops at the first that catches it.
-	mutantSeeds = "5000"
+	mutantSeeds = 5000
 	// seedsFile remembers a seed that catches each mutant. One that no longer does only costs a search.
 	seedsFile = "testdata/mutant_seeds.json"
 	// mutantVariable names the mutant that is switched on.
 	mutantVariable = "SIM_MUTANT"
 )
+
+var allMutants = slices.Concat(mutants, paymentMutants)
 
 var update = flag.Bool("update", false, "remember the seeds that catch the mutants")
 
@@ -42,13 +45,16 @@ func TestMutants(t *testing.T) {
 	}
 	remembered, seeds := map[string]uint64{}, map[string]uint64{}
 	must(t, json.Unmarshal(readFile(t, seedsFile), &remembered))
-	for _, m := range mutants {
+	for _, m := range allMutants {
 		seeds[m.name] = remembered[m.name]
 		t.Run(m.name, func(t *testing.T) {
 			seed, check, out := simulate(t, simulator, m.name, "-seed", strconv.FormatUint(seeds[m.name], 10))
 			if check != m.caughtBy {
 				t.Logf("seed %d no longer catches it; -update remembers one that does", seeds[m.name])
-				seed, check, out = simulate(t, simulator, m.name, "-seeds", mutantSeeds)
+			}
+			// The search goes on past a seed on which another check is the first to fail.
+			for from := uint64(1); check != m.caughtBy && from <= mutantSeeds; from = cmp.Or(seed, mutantSeeds) + 1 {
+				seed, check, out = simulate(t, simulator, m.name, "-from", fmt.Sprint(from), "-seeds", fmt.Sprint(mutantSeeds+1-from))
 			}
 			if check != m.caughtBy {
 				t.Fatalf("want the check %q to fail; got:\n%s", m.caughtBy, out)
@@ -93,7 +99,7 @@ func overlay(t *testing.T) string {
 		return path
 	}
 	byFile := map[string][]mutant{}
-	for _, m := range mutants {
+	for _, m := range allMutants {
 		path, err := filepath.Abs(filepath.Join("..", "..", m.file))
 		must(t, err)
 		byFile[path] = append(byFile[path], m)

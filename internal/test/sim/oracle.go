@@ -36,40 +36,6 @@ func (h holding) String() string {
 
 func (v verdict) String() string { return fmt.Sprint(v.holdings, v.notice) }
 
-// choice is a question that the rules leave open. Either answer is right.
-type choice uint
-
-// reading answers each choice one way.
-type reading struct {
-	answered, yes choice
-	// others collects the readings that answer some choice the other way.
-	others *[]reading
-}
-
-func (r *reading) either(c choice) bool {
-	if r.answered&c == 0 {
-		r.answered |= c
-		*r.others = append(*r.others, reading{r.answered, r.yes | c, r.others})
-	}
-	return r.yes&c != 0
-}
-
-// everyReading judges once for each way of answering the choices that come up.
-func everyReading(judge func(*reading) verdict) []verdict {
-	var (
-		verdicts []verdict
-		readings []reading
-	)
-	readings = append(readings, reading{others: &readings})
-	for i := 0; i < len(readings); i++ {
-		v := judge(new(readings[i]))
-		if !slices.ContainsFunc(verdicts, func(seen verdict) bool { return seen.notice == v.notice && slices.Equal(seen.holdings, v.holdings) }) {
-			verdicts = append(verdicts, v)
-		}
-	}
-	return verdicts
-}
-
 // planOf gives the plan that a price or a product matches, or "".
 func planOf(c entitlement.Catalog, price string) string {
 	for name, plan := range c.Plans {

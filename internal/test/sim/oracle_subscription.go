@@ -9,73 +9,6 @@ import (
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 )
 
-// The choices that the rules leave about a subscription. Each is worded as its "yes".
-const (
-	// In good standing, an item on a longer interval lasts to its own period's end, not the subscription's.
-	ownPeriod choice = 1 << iota
-	// After a downgrade that no standing bill covers, the lesser item is the one kept.
-	lesserKept
-	// Paid time keeps its leeway or grace when what followed it was revoked.
-	leewayBeforeRevoked
-	// Paid time that no standing bill credited stands beside what replaced it.
-	uncreditedLasts
-	// A bill that failed or was revoked stops mattering once all that it was for has been bought again.
-	boughtAgain
-	// The current items are given for a bill on its way, though another has failed or was revoked.
-	trustedAgain
-	// Paid time that runs past an unsettled bill's start is followed by that bill's wait, not by leeway.
-	waitFollowsPaidTime
-	// A failed bill's grace counts from the earliest change that it carries, not from its own period.
-	graceFromChange
-	// An overdue emailed bill still gives the current items.
-	overdueTrusted
-	// Paying for usage, or having that payment revoked, bears on the period that follows.
-	usageLooksAhead
-	// Usage goes by its own dates on a bill that is also for something in advance.
-	usageApart
-	// An older bill that was given up on counts as the oldest unsettled one.
-	olderCounts
-	// The present period stays waived when something billed after it leaves the subscription past due or canceled.
-	waiverLasts
-	// A revoked period is not "the period before" once a gap has followed it.
-	lapseForgotten
-	// Trading a term in for the very same thing buys nothing.
-	evenSwapIsNothing
-	// An item at a price that was never paid for has the paid time of the one that it replaced.
-	inheritsPaidTime
-	// Or else it has that of another item which has gone.
-	borrowsPaidTime
-	// The oldest unsettled bill is waited for as a debit, though it is a later one that is clearing.
-	anyDebitCounts
-	// Usage ends with one of the other items.
-	usageGoesAlong
-	// A renewal that carries a change falls as the change would.
-	renewalFalls
-	// Time that was left behind, for a shorter interval or by a later period's start, is forgotten with its leeway.
-	leftBehind
-	// A pending update is taken for a change that was applied, or such a change for one that never was.
-	updateMistaken
-	// A tangle gives the most that it might, not the least.
-	generous
-	// A change that is on its way adds a notice.
-	changeNoticed
-)
-
-// fate is what became of a bill.
-type fate int
-
-const (
-	// stands is paid or waived, and not revoked.
-	stands fate = iota
-	onItsWay
-	failed
-	revoked
-	// forgone was waived under a policy that gives nothing for that.
-	forgone
-	// moot is for a change that has not happened.
-	moot
-)
-
 // judge says what one subscription gives, under one reading.
 type judge struct {
 	*reading
@@ -127,7 +60,7 @@ func (j judge) verdict() verdict {
 		if !j.unfinishedSetup || j.UnfinishedTrial != entitlement.Revoke {
 			return verdict{holdings: j.current()}
 		}
-		if j.either(changeNoticed) {
+		if j.either(noticeGiven) {
 			return verdict{notice: "payment_required"}
 		}
 	case "active":
@@ -144,139 +77,6 @@ func (j judge) verdict() verdict {
 		}
 	}
 	return verdict{}
-}
-
-func (j judge) invoice(b *bill) stripefake.InvoiceState {
-	if b.invoice == "" {
-		return stripefake.InvoiceState{Status: "paid"}
-	}
-	return j.sub.Invoices[slices.IndexFunc(j.sub.Invoices, func(i stripefake.InvoiceState) bool { return i.ID == b.invoice })]
-}
-
-// givenUp reports whether nobody is trying to collect an invoice any more.
-func givenUp(invoice stripefake.InvoiceState) bool {
-	return invoice.Status == "void" || invoice.Status == "uncollectible" || invoice.Status == "draft" && !invoice.AutoAdvance
-}
-
-// fateOf needs the fates of the bills before.
-func (j judge) fateOf(b *bill) fate {
-	invoice := j.invoice(b)
-	switch {
-	case invoice.Status == "paid" && (takenBack(invoice.PaymentState, j.Policy) || j.fallsWithAnother(b)):
-		return revoked
-	case invoice.Status == "paid":
-		return stands
-	case b.unapplied != (j.mistakable(b, invoice) && j.either(updateMistaken)):
-		return moot
-	case givenUp(invoice) && (b.purpose == forRenewal || b.purpose == forOpening && j.emailed):
-		// Stripe may write the last period off when it stops collecting, which is no gift.
-		later := j.bills[slices.Index(j.bills, b)+1:]
-		if j.WaivedPeriod == entitlement.Keep && (j.sub.Status == "active" || slices.ContainsFunc(later, isRenewal) || len(later) > 0 && j.either(waiverLasts)) {
-			return stands
-		}
-		return forgone
-	case givenUp(invoice):
-		return failed
-	case invoice.Status == "draft", invoice.IntentStatus == "processing" && (invoice.AttemptCount == 1 || b == j.bills[0]), j.emailed && j.sub.Status == "active":
-		return onItsWay
-	}
-	return failed
-}
-
-// mistakable reports whether an unpaid change may count as applied though it is not, or the other way round.
-// Stripe does not mark a pending update's invoice, so unless paidup saw each step, it can only go by what has been held.
-func (j judge) mistakable(b *bill, invoice stripefake.InvoiceState) bool {
-	sells := func(items []stripefake.Item) bool {
-		return slices.ContainsFunc(b.terms, func(t *term) bool { return slices.Contains(items, t.Item) && !creditedBy(b.terms, t) })
-	}
-	if b.unapplied {
-		return invoice.Status == "open" || !j.watched && sells(j.everHeld)
-	}
-	return b.purpose == forChange && !j.watched && !sells(j.asked())
-}
-
-// fallsWithAnother reports whether a change was paid for with revoked time, and buys none beyond it.
-func (j judge) fallsWithAnother(b *bill) bool {
-	return slices.ContainsFunc(b.terms, func(t *term) bool {
-		return t.credits != nil && j.fates[t.credits.bill] == revoked &&
-			!slices.ContainsFunc(b.terms, func(own *term) bool {
-				return own.Quantity > 0 && own.until.After(t.credits.until) && !creditedBy(b.terms, own)
-			})
-	}) && (b.purpose == forChange || j.either(renewalFalls))
-}
-
-func creditedBy(terms []*term, t *term) bool {
-	return slices.ContainsFunc(terms, func(later *term) bool { return later.credits == t })
-}
-
-func (j judge) bearsOnPresent(b *bill) bool {
-	return slices.ContainsFunc(b.terms, func(t *term) bool { return t.until.After(j.present) })
-}
-
-func isRenewal(b *bill) bool { return b.purpose == forRenewal }
-
-func usageOnly(b *bill) bool {
-	return len(b.terms) > 0 && !slices.ContainsFunc(b.terms, func(t *term) bool { return t.Price != usage })
-}
-
-// terms lists, oldest first, the terms of the bills with that fate.
-func (j judge) terms(f fate) []*term {
-	var terms []*term
-	for _, b := range j.bills {
-		if j.fates[b] == f {
-			terms = append(terms, b.terms...)
-		}
-	}
-	return slices.DeleteFunc(terms, func(t *term) bool {
-		old := t.credits
-		return old != nil && old.Item == t.Item && old.until.Equal(t.until) && j.fates[old.bill] != f && j.either(evenSwapIsNothing)
-	})
-}
-
-// lastPaid is the last standing term of a slot, or an empty one.
-func (j judge) lastPaid(slot int) *term {
-	for _, t := range slices.Backward(j.terms(stands)) {
-		if t.slot == slot {
-			return t
-		}
-	}
-	return &term{}
-}
-
-// overtaken reports whether all that a bill was for has since been bought on standing bills.
-func (j judge) overtaken(b *bill) bool {
-	return !slices.ContainsFunc(b.terms, func(t *term) bool {
-		paid := j.lastPaid(t.slot)
-		return slices.Index(j.bills, paid.bill) < slices.Index(j.bills, b) && j.holdsSlot(t.slot) && (t.Price != usage || usageOnly(b))
-	})
-}
-
-func (j judge) holdsSlot(slot int) bool {
-	return slices.ContainsFunc(j.items, func(it heldItem) bool { return it.slot == slot })
-}
-
-// find gives the oldest bill that has one of the fates and passes the test, or nil.
-func (j judge) find(test func(*bill) bool, fates ...fate) *bill {
-	for _, b := range j.bills {
-		if slices.Contains(fates, j.fates[b]) && test(b) {
-			return b
-		}
-	}
-	return nil
-}
-
-func (j judge) matters(b *bill) bool {
-	return j.bearsOnPresent(b) && (!j.overtaken(b) || !j.either(boughtAgain))
-}
-
-// lapsed reports whether the last time that was bought for a slot was revoked.
-// If it ended before then, time that nobody billed lies between, and it may be forgotten.
-func (j judge) lapsed(slot int, then time.Time) bool {
-	paid := j.lastPaid(slot)
-	return slices.ContainsFunc(j.terms(revoked), func(t *term) bool {
-		return t.slot == slot && t.Quantity > 0 && t.until.After(paid.until) && slices.Index(j.bills, t.bill) > slices.Index(j.bills, paid.bill) &&
-			(t.Price != usage || j.either(usageLooksAhead)) && (!t.until.Before(then) || !j.either(lapseForgotten))
-	})
 }
 
 func (j judge) hold(it stripefake.Item, until time.Time) holding {
@@ -433,7 +233,7 @@ func (j judge) active() verdict {
 		unpaid := j.find(j.matters, failed)
 		v.holdings = j.paidAnd(j.RenewalLeeway, func(slot int) time.Time { return j.graceStart(unpaid, slot) })
 	}
-	if clearing != nil && (clearing == coming && clearing.purpose != forChange && j.bearsOnPresent(clearing) && len(v.holdings) > 0 || j.either(changeNoticed)) {
+	if clearing != nil && (clearing == coming && clearing.purpose != forChange && j.bearsOnPresent(clearing) && len(v.holdings) > 0 || j.either(noticeGiven)) {
 		v.notice = "payment_pending"
 	}
 	return v

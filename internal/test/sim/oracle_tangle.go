@@ -51,7 +51,7 @@ func (j judge) widen(v verdict) verdict {
 		return v
 	}
 	if v.notice != "payment_failed" && j.clearing() != nil && active {
-		if v.notice = ""; j.either(changeNoticed) {
+		if v.notice = ""; j.either(noticeGiven) {
 			v.notice = "payment_pending"
 		}
 	}

@@ -76,7 +76,7 @@ func (l priceList) planOf(p stripefake.Price) string {
 func (l priceList) forSale() []string {
 	size := func(name string) (sum int64) {
 		for _, allowance := range l.Plans[name].Features {
-			sum += max(int64(allowance.Base), 0)
+			sum += max(int64(allowance.Base), 0) + allowance.Credits
 		}
 		return sum
 	}
@@ -107,7 +107,20 @@ func (l priceList) usualInterval(plan string) Interval {
 	if slices.Contains(known, Month) {
 		return Month
 	}
-	return cmp.Or(cmp.Or(known...), hintIn(plan), Month)
+	if isPack(l.Plans[plan]) {
+		known = append(known, Once)
+	}
+	return cmp.Or(append(known, hintIn(plan), Month)...)
+}
+
+// isPack reports whether a plan gives only credits, none of which refill by themselves.
+func isPack(plan entitlement.Plan) bool {
+	for _, allowance := range plan.Features {
+		if allowance.Credits == 0 || allowance.Every != "" {
+			return false
+		}
+	}
+	return len(plan.Features) > 0
 }
 
 // find returns the price of a plan at an interval, without adding it to the stand-in.

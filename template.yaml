@@ -594,6 +594,13 @@ Resources:
                   Action: sqs:SendMessage
                   Resource: !GetAtt NotificationQueue.Arn
                 - !Ref AWS::NoValue
+              # The overview counts the dead letters, and a replay clears its own.
+              - !If
+                - HasConsole
+                - Effect: Allow
+                  Action: ["sqs:GetQueueAttributes", "sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:ChangeMessageVisibility"]
+                  Resource: !GetAtt DeadLetterQueue.Arn
+                - !Ref AWS::NoValue
 
   # An alarm on a standing condition also says when it is over. One on a count does
   # not: a count goes quiet whether or not its cause has been mended.

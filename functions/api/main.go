@@ -22,7 +22,7 @@ func routes(a *app.App) http.Handler {
 	}
 	pages := console.New(console.Config{
 		Store: a.Store, Reader: a.Reader, Ledger: a.Ledger, Now: a.Now,
-		Desk: a.Desk, Explainer: a.Explainer, Findings: a.Findings, Keys: a.Keys, Reports: a.Reconciler.Reports, Stack: a.Settings.Stack, Mode: a.Settings.Mode, Log: a.Log,
+		Desk: a.Desk, Explainer: a.Explainer, Findings: a.Findings, Keys: a.Keys, Health: a.Health, Reconciler: a.Reconciler, Stack: a.Settings.Stack, Mode: a.Settings.Mode, Log: a.Log,
 	})
 	mux := http.NewServeMux()
 	mux.Handle("/", a.API)

@@ -36,6 +36,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/support"
 	"github.com/paidup-dev/paidup/internal/support/explain"
 	"github.com/paidup-dev/paidup/internal/support/findings"
+	"github.com/paidup-dev/paidup/internal/support/health"
 	"github.com/paidup-dev/paidup/internal/support/lookup"
 	"github.com/paidup-dev/paidup/internal/web/api"
 	"github.com/paidup-dev/paidup/internal/web/apikey"
@@ -141,6 +142,7 @@ type App struct {
 	Outbox     *notify.Outbox
 	Desk       *support.Desk
 	Findings   *findings.Findings
+	Health     *health.Checker
 	Explainer  *explain.Explainer
 	Accounts   *account.Service
 	Credits    *credit.Service
@@ -203,6 +205,10 @@ func New(s config.Settings, p Ports) *App {
 	}
 	a.Credits = &credit.Service{Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Wait: p.Wait, Jitter: rand.N[time.Duration]}
 	a.Accounts = &account.Service{Store: p.Store, Now: p.Now, Reader: a.Reader, Syncer: a.Syncer, Finder: finder, Stripe: a.Stripe}
+	a.Health = &health.Checker{
+		Store: p.Store, Now: p.Now, Stripe: a.Stripe, Ledger: a.Ledger, Letters: p.DeadLetters, Outbox: a.Outbox, Findings: a.Findings,
+		Local: func() bool { return a.Settings.IsLocal() },
+	}
 	a.Receiver = webhook.New(a.Ledger, p.Secrets, p.Metrics, p.Log)
 	a.API = api.New(api.Config{Reader: a.Reader, Accounts: a.Accounts, Credits: a.Credits, Syncer: a.Syncer, Desk: a.Desk, Keys: a.Keys, Now: p.Now, Log: p.Log})
 	return a

@@ -66,7 +66,7 @@ func loopbackConsole(a *app.App, operator string, panel console.Panel) (handler 
 	loopback := console.NewLoopback(operator)
 	return console.New(console.Config{
 		Store: a.Store, Reader: a.Reader, Ledger: a.Ledger, Now: a.Now,
-		Desk: a.Desk, Explainer: a.Explainer, Findings: a.Findings, Keys: a.Keys, Reports: a.Reconciler.Reports,
+		Desk: a.Desk, Explainer: a.Explainer, Findings: a.Findings, Keys: a.Keys, Health: a.Health, Reconciler: a.Reconciler,
 		Stack: a.Settings.Stack, Mode: a.Settings.Mode, Log: a.Log, Loopback: loopback, Panel: panel,
 	}), loopback.SignInPath()
 }

@@ -16,7 +16,7 @@ func (s *session) doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Check the installation, and say how to mend what is wrong",
 		Long: `Check the secrets, the Stripe key, the webhook endpoint, the catalogue, the queues,
-the last reconcile, the stack's parameters, Lambda's quota and the alarms.
+the last reconcile, the findings, the stack's parameters, Lambda's quota and the alarms.
 It exits 1 on a problem, but not on a warning.
 
 It changes nothing, beyond leaving one ignored event in the ledger.`,

@@ -120,14 +120,24 @@ func (s *session) eventsReplay() *cobra.Command {
 			}
 			progress := s.newBar()
 			defer progress.clear()
+			replay := a.Ledger.Replay
+			if f.Status == record.Failed || f.Status == record.Pending {
+				replay = a.Ledger.Retry // One that is dismissed while the rest are queued stays dismissed.
+			}
+			done := []string{}
 			for i, id := range ids {
-				if err := a.Ledger.Replay(ctx, id, by); err != nil {
-					return fmt.Errorf("%w (%s queued before it)", err, prose.Count(i, "event"))
+				if err := replay(ctx, id, by); err == nil {
+					done = append(done, id)
+				} else if !errors.Is(err, ledger.ErrFinished) {
+					return fmt.Errorf("%w (%s queued before it)", err, prose.Count(len(done), "event"))
 				}
 				progress.set("Events queued", i+1, len(ids))
 			}
 			progress.clear()
-			return s.showQueued(queued{Queued: append([]string{}, ids...)})
+			if err := a.Ledger.DropLetters(ctx, a.DeadLetters, done); err != nil {
+				s.note("The events are queued, but their dead letters may remain (%v). To drop them: paidup dlq redrive", err)
+			}
+			return s.showQueued(queued{Queued: done})
 		}),
 	})
 	filterFlags(cmd, &f)

@@ -76,6 +76,7 @@ func (r *Reconciler) admitMissing(ctx context.Context, bodies [][]byte) (missed 
 	for _, body := range bodies {
 		if trigger, ignore, err := ledger.Parse(body, r.Ledger.Live); err == nil && ignore == "" {
 			events = append(events, record.NewEvent(trigger.ID))
+			trigger.Fetched = true
 			events[len(events)-1].Trigger = trigger
 		}
 	}

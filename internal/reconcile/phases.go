@@ -20,6 +20,7 @@ type comparison struct {
 	callsCounted int64
 	accountKey   string
 	ignoreOthers bool
+	catalog      entitlement.Catalog
 	// seen holds a hash of each listed purchase, and of each listed Checkout's charge:
 	// all of them in a dry run, and otherwise once loadSeen has read them back.
 	seen map[uint64]bool
@@ -46,6 +47,7 @@ func (c *comparison) step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.catalog = catalog.Catalog
 	c.accountKey, c.ignoreOthers = catalog.AccountKey, catalog.Policy.OtherPayments == entitlement.Ignore
 	p := progress{checked: c.run.Checked}
 	switch c.run.Phase {

@@ -203,8 +203,13 @@ func (r *Reconciler) catchUpIfDue(ctx context.Context) error {
 
 func (r *Reconciler) dailyIfDue(ctx context.Context) error {
 	schedule, last, err := r.latest(ctx)
-	if err != nil || last != nil && last.Ended != 0 && r.now() < last.Started.Add(compareEvery) {
+	if err != nil {
 		return err
+	}
+	if last != nil && last.Ended != 0 && r.now() < last.Started.Add(compareEvery) {
+		if requested, err := r.Requested(ctx); err != nil || !requested {
+			return err
+		}
 	}
 	// Until one run has finished, what Stripe has and we lack is old news, and is loaded without notifications.
 	o := Options{Kind: record.Reconcile}

@@ -121,10 +121,15 @@ func (c *comparison) differs(d record.Difference) {
 
 // changed reports a purchase whose facts are not Stripe's, unless no event could have told us:
 // they are only in an older form, or it is a new payment of a kind that only a comparison finds.
-func (c *comparison) changed(ours, theirs entitlement.Facts) {
+func (c *comparison) changed(before, after *record.Purchase) {
+	ours, theirs := before.Facts, after.Facts
 	unannounced := ours.Kind == "" && theirs.Kind == entitlement.KindOrder && theirs.Order.Unannounced() && c.run.Kind != record.Import
 	if !unannounced && (!ours.Outdated() || !ours.Agrees(theirs)) {
-		c.differs(record.Difference{Purchase: ours.ID, Ours: summarize(ours), Stripe: summarize(theirs)})
+		d := record.Difference{Purchase: ours.ID, Ours: summarize(ours), Stripe: summarize(theirs), Changes: c.effects(before, after)}
+		if before.Exists() && before.Owner.Account != after.Owner.Account {
+			d.Stripe += ", for another account"
+		}
+		c.differs(d)
 	}
 }
 
@@ -159,7 +164,7 @@ func (c *comparison) adopt(ctx context.Context, ours *record.Purchase, listed en
 		return c.Syncer.Adopt(ctx, facts, c.run.Started, c.request(ours, engine.Request{Customer: facts.Customer}))
 	})
 	if result.Changed {
-		c.changed(ours.Facts, result.Purchase.Facts)
+		c.changed(ours, result.Purchase)
 	}
 	return err
 }
@@ -181,7 +186,7 @@ func (c *comparison) repair(ctx context.Context, ours *record.Purchase, req engi
 	if !c.run.DryRun {
 		result, err := c.sync(ctx, ours, req)
 		if result.Changed {
-			c.changed(ours.Facts, result.Purchase.Facts)
+			c.changed(ours, result.Purchase)
 		}
 		return err
 	}
@@ -196,7 +201,9 @@ func (c *comparison) repair(ctx context.Context, ours *record.Purchase, req engi
 	}
 	theirs, err := c.Reader.Preview(ctx, ours, reading.Facts)
 	if err == nil && !theirs.Equal(ours.Facts) {
-		c.changed(ours.Facts, theirs)
+		preview := *ours
+		preview.Facts = theirs
+		c.changed(ours, &preview)
 	}
 	return err
 }

@@ -82,6 +82,7 @@ func (c *comparison) repairPayment(ctx context.Context, ours *record.Purchase, t
 	}
 	result, err := c.sync(ctx, ours, req)
 	if result.Changed {
+		difference.Changes = c.effects(ours, result.Purchase)
 		c.differs(difference)
 	}
 	return err

@@ -60,6 +60,7 @@ func (r *Reconciler) Compare(ctx context.Context, o Options) (record.Report, err
 		return run.Report, &BusyError{run.Report}
 	}
 	// The run is closed even if the context has ended, so that it can be resumed at once.
+	run.Paused = err != nil && (errors.Is(err, errPaused) || ctx.Err() != nil)
 	return c.close(context.WithoutCancel(ctx), err)
 }
 
@@ -87,7 +88,7 @@ func (r *Reconciler) claim(ctx context.Context, o Options) (*record.Run, error) 
 	case unfinished && now < last.Started.Add(maxRunAge) && last.Next.Since != 0 && (last.Kind == o.Kind || last.Kind == record.Import) && (last.History || !o.History):
 		run = last
 	case unfinished:
-		last.Ended, last.Stopped = now, "replaced by "+run.ID
+		last.Ended, last.Stopped, last.Paused = now, "replaced by "+run.ID, false
 		writes = append(writes, record.Put(last))
 	}
 	run.Leased, run.Stopped, schedule.Latest = now.Add(leaseLength), "", run.ID

@@ -14,10 +14,12 @@ func Digest(text string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
+const accountPrefix = "account#"
+
 // Within is the prefix of everything kept under an account. The key holds a
 // digest of the id, so that a mark can remain after the id itself is erased.
 func Within(account entitlement.AccountID) Key {
-	return Key{Partition: "account#" + Digest(string(account))}
+	return Key{Partition: accountPrefix + Digest(string(account))}
 }
 
 func within(account entitlement.AccountID, sort string) Key {

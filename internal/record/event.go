@@ -21,6 +21,8 @@ type Trigger struct {
 	Shared bool `json:"shared,omitempty" since:"2"`
 	// Hints travel in the queue's message and are never stored, so a replay has none.
 	Hints Hints `json:"-"`
+	// Fetched is set for an event that the hourly catch-up took from Stripe, because it had not been delivered.
+	Fetched bool `json:"fetched,omitempty" since:"2"`
 }
 
 // Hints is what an event's payload says about the work that it needs. Without them it needs a prompt read.

@@ -76,6 +76,8 @@ type Difference struct {
 	Ours     string `json:"ours"`
 	Stripe   string `json:"stripe"`
 	Action   string `json:"action"`
+	// Changes says who gained or lost what by the repair.
+	Changes []PlanChange `json:"effects,omitempty" since:"2"`
 }
 
 // Unreadable is one purchase that could not be compared. Its access was left as it was.
@@ -116,6 +118,8 @@ type Run struct {
 	Cursor string `json:"cursor,omitempty"`
 	// Pages counts the Seen records written.
 	Pages int `json:"pages,omitempty"`
+	// Paused is set if it stopped only because its worker's time was up.
+	Paused bool `json:"paused,omitempty" since:"2"`
 	// Leased is until when its present worker has it.
 	Leased Time `json:"leased,omitempty"`
 	// Previous is where the last finished run left off, and Next is where this one will.

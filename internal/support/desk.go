@@ -103,7 +103,7 @@ type Synced struct {
 	Error    string                `json:"error,omitempty"`
 }
 
-// Sync reads from Stripe again, now, every purchase that an id leads to. If some
+// Sync reads from Stripe again, now, every purchase that an id leads to, on the record. If some
 // cannot be read it does the rest, and returns the first failure with the results.
 func (d *Desk) Sync(ctx context.Context, id string, by record.Actor) ([]Synced, error) {
 	if err := CheckQuery(id); err != nil {
@@ -132,6 +132,14 @@ func (d *Desk) Sync(ctx context.Context, id string, by record.Actor) ([]Synced, 
 		}
 		p := result.Purchase
 		results = append(results, Synced{Purchase: p.ID, Account: p.Owner.Account, State: p.Summary(), Changed: result.Changed})
+		writes := []record.Write{record.Set(record.NewAudit(d.Now(), by, record.ActionSync, p.ID, p.Owner.Account))}
+		// A charge that could not be read is known by its own id, and not by its purchase's.
+		if billing.KindOf(id) == billing.KindCharge {
+			writes = append(writes, record.Delete(record.NewFailedRead(id)))
+		}
+		if failure := d.Store.Commit(ctx, writes...); failure != nil {
+			return results, fmt.Errorf("record the sync of %s: %w", p.ID, failure)
+		}
 	}
 	return results, err
 }

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net"
+	"net/url"
 	"slices"
 	"strconv"
 )
@@ -114,4 +116,14 @@ func (s Settings) Env() []string {
 		lines = append(lines, name+"="+*variables[name])
 	}
 	return lines
+}
+
+// IsLocal reports whether the installation is on this machine, where Stripe cannot reach it.
+func (s Settings) IsLocal() bool {
+	u, err := url.Parse(s.URL)
+	if err != nil {
+		return false
+	}
+	ip := net.ParseIP(u.Hostname())
+	return u.Hostname() == "localhost" || ip.IsLoopback() || ip.IsUnspecified()
 }

@@ -12,32 +12,32 @@ import (
 	"github.com/paidup-dev/paidup/internal/app"
 	"github.com/paidup-dev/paidup/internal/aws/stack"
 	"github.com/paidup-dev/paidup/internal/stripeapi"
+	"github.com/paidup-dev/paidup/internal/support/health"
 )
 
-const (
-	// sample bounds the records read for one check, which needs only to know that there are some.
-	sample = 100
-	// maxNamed keeps a list of names to about one line.
-	maxNamed = 5
-)
+// maxNamed keeps a list of names to about one line.
+const maxNamed = 5
 
 // Status is how a check came out.
-type Status string
+type Status = health.Status
 
 // The statuses. Only Problem makes an installation unhealthy.
 const (
-	OK         Status = "ok"
-	Warning    Status = "warning"
-	Problem    Status = "problem"
-	NotChecked Status = "not_checked"
+	OK         = health.OK
+	Warning    = health.Warning
+	Problem    = health.Problem
+	NotChecked = health.NotChecked
 )
 
 // Check is one thing looked at. A warning or a problem has a mend.
-type Check struct {
-	Name   string `json:"name"`
-	Status Status `json:"status"`
-	Detail string `json:"detail"`
-	Mend   string `json:"mend,omitempty"`
+type Check health.Check
+
+// shared adapts one of the checks that the console's overview makes too.
+func shared(look func(context.Context) (health.Check, error)) func(context.Context) (Check, error) {
+	return func(ctx context.Context) (Check, error) {
+		check, err := look(ctx)
+		return Check(check), err
+	}
 }
 
 func found(status Status, format string, args ...any) Check {
@@ -92,10 +92,11 @@ func (d Doctor) Examine(ctx context.Context) (Report, error) {
 		{"deliveries", v.deliveries},
 		{"API", v.api},
 		{"catalogue", v.catalog},
-		{"dead letters", v.deadLetters},
-		{"events", v.events},
-		{"notifications", v.notifications},
-		{"reconcile", v.reconcile},
+		{"dead letters", shared(d.App.Health.DeadLetters)},
+		{"events", shared(d.App.Health.Events)},
+		{"notifications", shared(d.App.Health.Notifications)},
+		{"reconcile", shared(d.App.Health.Reconcile)},
+		{"findings", shared(d.App.Health.OpenFindings)},
 		{"parameters", v.parameters},
 		{"concurrency", v.concurrency},
 		{"alarms", v.alarms},

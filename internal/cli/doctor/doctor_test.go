@@ -132,7 +132,7 @@ func TestAHealthyDeploymentPassesEveryCheck(t *testing.T) {
 			t.Errorf("%+v", c)
 		}
 	}
-	if !report.Healthy || len(report.Checks) != 17 {
+	if !report.Healthy || len(report.Checks) != 18 {
 		t.Errorf("healthy is %t after %d checks", report.Healthy, len(report.Checks))
 	}
 }
@@ -291,6 +291,11 @@ func TestBacklog(t *testing.T) {
 		{"reconcile", warning, "first import has not finished", "paidup import", func(p *patient) { p.schedule(record.Schedule{Installed: entitlement.At(p.Now())}) }},
 		{"reconcile", warning, "has never run", "reconciler's log", func(p *patient) { p.Must(p.Store.Commit(p.ctx, record.Delete(record.NewSchedule()))) }},
 		{"reconcile", notChecked, "only when told to", "", func(p *patient) { p.schedule(record.Schedule{}); p.Settings.URL = "http://localhost:8080" }},
+		{"findings", problem, "money without access in 1 account", "paidup findings", func(p *patient) {
+			p.Shop.TakePayment(stripefake.Payment{Amount: 4900, Metadata: map[string]string{"account_id": "bob", "paidup_plan": "platinum"}})
+			p.Flush()
+		}},
+		{"findings", warning, "1 finding open", "paidup findings", func(p *patient) { p.Buy("", sample.Pro) }},
 		{"alarms", problem, "nobody is subscribed", "AlarmEmail", func(p *patient) { p.audience = stack.Audience{} }},
 		{"alarms", problem, "has not been confirmed", "follow the link", func(p *patient) { p.audience = stack.Audience{Pending: 1} }},
 		{"alarms", notChecked, "no alarms", "", func(p *patient) { p.Settings.AlarmTopic = "" }},

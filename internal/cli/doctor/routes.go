@@ -12,12 +12,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/cli/setup"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/stripeapi"
+	"github.com/paidup-dev/paidup/internal/support/health"
 	"github.com/paidup-dev/paidup/internal/web/apikey"
 	"github.com/paidup-dev/paidup/internal/web/reply"
 	"github.com/paidup-dev/paidup/internal/web/webhook"
@@ -28,10 +28,6 @@ const (
 	requestTimeout = 30 * time.Second
 	// maxReply is many times any reply that is expected.
 	maxReply = 64 << 10
-	// deliveryTime is how long Stripe is given to deliver an event.
-	deliveryTime = time.Minute
-	// deliveryWindow is how far back a missing event shows: the hourly catch-up fetches older ones.
-	deliveryWindow = time.Hour
 
 	checkURL = "check that the deployment has finished, and read the function's log"
 )
@@ -39,7 +35,7 @@ const (
 var notReachable = found(NotChecked, "Stripe cannot reach a local address; stripe listen forwards to one")
 
 func (v *visit) webhookEndpoint(ctx context.Context) (Check, error) {
-	if setup.IsLocal(v.App.Settings) {
+	if v.App.Settings.IsLocal() {
 		return notReachable, nil
 	}
 	if v.stripe == nil {
@@ -115,9 +111,9 @@ func (v *visit) roundTrip(ctx context.Context) (Check, error) {
 	return found(OK, "an event signed with the stored secret reached the ledger"), err
 }
 
-// deliveries looks for Stripe's latest event in the ledger. Nothing else shows that the stored secret is the one Stripe signs with.
+// deliveries looks for Stripe's latest event in the ledger.
 func (v *visit) deliveries(ctx context.Context) (Check, error) {
-	if setup.IsLocal(v.App.Settings) {
+	if v.App.Settings.IsLocal() {
 		return notReachable, nil
 	}
 	if v.stripe == nil {
@@ -125,7 +121,7 @@ func (v *visit) deliveries(ctx context.Context) (Check, error) {
 	}
 	// Without the endpoint's age, the event may be from before there was one.
 	now, missed := entitlement.At(v.App.Now()), Warning
-	since := now.Add(-deliveryWindow)
+	since := now.Add(-health.DeliveryWindow)
 	types := ledger.EventTypes()
 	if v.endpoint != nil {
 		since, missed = max(since, entitlement.At(v.endpoint.Created)+1), Problem
@@ -135,28 +131,8 @@ func (v *visit) deliveries(ctx context.Context) (Check, error) {
 	if len(types) == 0 {
 		return found(NotChecked, "the endpoint sends none of paidup's events"), nil
 	}
-	page, err := v.stripe.Events(ctx, types[:min(len(types), billing.MaxEventTypes)], since, "")
-	if err != nil {
-		return Check{}, err
-	}
-	for _, body := range page.Items {
-		var event struct {
-			ID, Type string
-			Created  int64
-		}
-		if err := json.Unmarshal(body, &event); err != nil {
-			return Check{}, err
-		}
-		created := entitlement.Time(event.Created)
-		switch _, err := v.App.Ledger.Event(ctx, event.ID); {
-		case !errors.Is(err, ledger.ErrUnknownEvent):
-			return found(OK, "Stripe's recent event %s is in the ledger", event.ID), err
-		case created.Add(deliveryTime) <= now:
-			return found(missed, "Stripe's event %s (%s) of %s never arrived", event.ID, event.Type, created).
-				mend("see the endpoint's deliveries in the Dashboard; if they were answered 400, store its secret with paidup setup --rotate-secret"), nil
-		}
-	}
-	return found(NotChecked, "Stripe has had no event to deliver lately"), nil
+	check, err := v.App.Health.Deliveries(ctx, v.stripe, types, since, missed)
+	return Check(check), err
 }
 
 func (v *visit) api(ctx context.Context) (Check, error) {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,16 +33,6 @@ func IsSigningSecret(text string) bool { return signingShape.MatchString(text) }
 // WebhookURL is where Stripe must post.
 func WebhookURL(s config.Settings) string { return strings.TrimSuffix(s.URL, "/") + webhook.Path }
 
-// IsLocal reports whether the installation is on this machine, where Stripe cannot reach it.
-func IsLocal(s config.Settings) bool {
-	u, err := url.Parse(s.URL)
-	if err != nil {
-		return false
-	}
-	ip := net.ParseIP(u.Hostname())
-	return u.Hostname() == "localhost" || ip.IsLoopback() || ip.IsUnspecified()
-}
-
 // MissingEvents lists the events that paidup needs and the endpoint does not send.
 func MissingEvents(e stripeapi.Endpoint) []string {
 	return slices.DeleteFunc(ledger.EventTypes(), e.Sends)
@@ -59,12 +47,12 @@ func (r *run) endpoint(ctx context.Context) error {
 	switch {
 	case r.DropOldSecrets:
 		return r.dropOld(ctx, held)
-	case r.RotateSecret, len(held) == 0 && (r.OwnEndpoint || IsLocal(r.Settings)):
+	case r.RotateSecret, len(held) == 0 && (r.OwnEndpoint || r.Settings.IsLocal()):
 		return r.takeSecret(ctx, held)
 	case r.OwnEndpoint:
 		r.kept(signingStep, "already stored; --rotate-secret adds another")
 		return nil
-	case IsLocal(r.Settings):
+	case r.Settings.IsLocal():
 		r.kept(endpointStep, "none is needed, since Stripe cannot reach %s", r.Settings.URL)
 		return nil
 	}

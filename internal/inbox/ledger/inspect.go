@@ -77,6 +77,9 @@ func (l *Ledger) Replay(ctx context.Context, id string, by record.Actor) error {
 	})
 }
 
+// ErrNotFailed means that an event cannot be dismissed.
+var ErrNotFailed = errors.New("only a failed event can be dismissed")
+
 // Dismiss finishes a failed event that can never be applied, so that it stops raising the alarm.
 func (l *Ledger) Dismiss(ctx context.Context, id string, by record.Actor) error {
 	if strings.TrimSpace(by.Reason) == "" {
@@ -87,7 +90,7 @@ func (l *Ledger) Dismiss(ctx context.Context, id string, by record.Actor) error 
 		return err
 	}
 	if event.Status != record.Failed {
-		return fmt.Errorf("%s is %s, and only a failed event can be dismissed", id, event.Status)
+		return fmt.Errorf("%s is %s, and %w", id, event.Status, ErrNotFailed)
 	}
 	// The operator's own words go in the audit list only, where erasure looks for them.
 	event.Finish(record.Ignored, dismissedPrefix+event.Reason, entitlement.At(l.Now()))

@@ -96,8 +96,3 @@ func (v *visit) confirmLink(ctx context.Context, stripeID string, account entitl
 	}
 	return v.confirm(question{Title: fmt.Sprintf("Link %s to %s?", stripeID, account), Points: append(losses, doubts...), Button: "Yes, link it"})
 }
-
-func (v *visit) replay(ctx context.Context) (string, error) {
-	event := v.field("event")
-	return "Queued " + event + " again. Reload in a few seconds to see how it went.", v.Ledger.Replay(ctx, event, v.actor())
-}

@@ -37,6 +37,10 @@ type browser struct {
 func newBrowser(t *testing.T) *browser {
 	w := apptest.New(t)
 	addCustomers(t, w)
+	return browserOn(t, w)
+}
+
+func browserOn(t *testing.T, w *apptest.World) *browser {
 	config := configOf(w)
 	config.Loopback = console.NewLoopback("support")
 	server := httptest.NewServer(console.New(config))

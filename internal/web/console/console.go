@@ -12,10 +12,12 @@ import (
 	"github.com/paidup-dev/paidup/internal/app/config"
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
+	"github.com/paidup-dev/paidup/internal/reconcile"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
 	"github.com/paidup-dev/paidup/internal/support/explain"
 	"github.com/paidup-dev/paidup/internal/support/findings"
+	"github.com/paidup-dev/paidup/internal/support/health"
 	"github.com/paidup-dev/paidup/internal/web/api"
 	"github.com/paidup-dev/paidup/internal/web/apikey"
 )
@@ -39,19 +41,19 @@ var securityHeaders = map[string]string{
 
 // Config is what the console works on.
 type Config struct {
-	Store     record.Store
-	Reader    *engine.Reader
-	Ledger    *ledger.Ledger
-	Now       func() time.Time
-	Desk      *support.Desk
-	Explainer *explain.Explainer
-	Findings  *findings.Findings
-	Keys      *apikey.Keys
-	// Reports returns the newest comparisons with Stripe, newest first.
-	Reports func(ctx context.Context, limit int) ([]record.Report, error)
-	Stack   string
-	Mode    config.Mode
-	Log     *slog.Logger
+	Store      record.Store
+	Reader     *engine.Reader
+	Ledger     *ledger.Ledger
+	Now        func() time.Time
+	Desk       *support.Desk
+	Explainer  *explain.Explainer
+	Findings   *findings.Findings
+	Keys       *apikey.Keys
+	Health     *health.Checker
+	Reconciler *reconcile.Reconciler
+	Stack      string
+	Mode       config.Mode
+	Log        *slog.Logger
 	// Loopback is set when the console is served over plain HTTP to this machine alone.
 	Loopback *Loopback
 	// Panel is optional.
@@ -82,23 +84,29 @@ const signOutRoute = "POST " + Path + "/sign-out"
 
 // routes holds everything that needs a session.
 var routes = map[string]handler{
-	"GET " + Path:                (*visit).overview,
-	"GET " + Path + "/{$}":       (*visit).overview,
-	"GET " + Path + "/account":   (*visit).account,
-	"GET " + Path + "/events":    (*visit).events,
-	"GET " + Path + "/findings":  (*visit).findings,
-	"GET " + Path + "/reconcile": (*visit).reconcile,
-	"GET " + Path + "/audit":     (*visit).audit,
-	"POST " + Path + "/search":   (*visit).search,
-	"POST " + Path + "/sync":     action((*visit).sync),
-	"POST " + Path + "/link":     action((*visit).link),
-	"POST " + Path + "/grant":    action((*visit).grant),
-	"POST " + Path + "/revoke":   action((*visit).revoke),
-	"POST " + Path + "/replay":   action((*visit).replay),
-	"POST " + Path + "/panel":    (*visit).submitPanel,
-	"GET " + Path + "/resume":    (*visit).resume,
-	signOutRoute:                 (*visit).signOut,
-	"/":                          func(*visit, context.Context) error { return errNoPage },
+	"GET " + Path:                       (*visit).overview,
+	"GET " + Path + "/{$}":              (*visit).overview,
+	"GET " + Path + "/account":          (*visit).account,
+	"GET " + Path + "/events":           (*visit).events,
+	"GET " + Path + "/findings":         (*visit).findings,
+	"GET " + Path + "/reconcile":        (*visit).reconcile,
+	"GET " + Path + "/audit":            (*visit).audit,
+	"POST " + Path + "/search":          (*visit).search,
+	"POST " + Path + "/sync":            action((*visit).sync),
+	"POST " + Path + "/link":            action((*visit).link),
+	"POST " + Path + "/grant":           action((*visit).grant),
+	"POST " + Path + "/revoke":          action((*visit).revoke),
+	"POST " + Path + "/replay":          eventAction((*visit).replay),
+	"POST " + Path + "/dismiss-events":  eventAction((*visit).dismissEvents),
+	"POST " + Path + "/redrive":         eventAction((*visit).redrive),
+	"POST " + Path + "/dismiss-finding": findingAction((*visit).dismissFinding),
+	"POST " + Path + "/sync-finding":    findingAction((*visit).syncFinding),
+	"POST " + Path + "/compare":         (*visit).compareAction,
+	"POST " + Path + "/filter":          (*visit).filter,
+	"POST " + Path + "/panel":           (*visit).submitPanel,
+	"GET " + Path + "/resume":           (*visit).resume,
+	signOutRoute:                        (*visit).signOut,
+	"/":                                 func(*visit, context.Context) error { return errNoPage },
 }
 
 // New returns the handler for everything under Path.

@@ -42,7 +42,7 @@ func TestSampleCustomersAreDiagnosedAndMended(t *testing.T) {
 		s.search(query).expect(ok, want...)
 	}
 	s.search(" trial ").expect(ok, cause("has_access"))
-	s.get("/console/findings").expect(ok, sample.Unmapped, "unlinked payer")
+	s.get("/console/findings").expect(ok, sample.Unmapped, "A payer with no account")
 
 	s.search("lost-event").submit("sync").expect(ok, "1 changed", cause("has_access"))
 	s.search("unlinked@example.com").submit("link", "account", "found").confirm("never seen the account found").expect(ok, cause("has_access"))
@@ -64,7 +64,7 @@ func TestTheLastReconcileIsShown(t *testing.T) {
 		s.Must(err)
 		s.get("/console/reconcile").expect(ok, bought.Subscription)
 	}
-	s.get("/console/reconcile").expect(ok, "Earlier runs")
+	s.get("/console/reconcile").expect(ok, "<h2>Runs</h2>")
 	s.get("/console").expect(ok, "1 difference")
 }
 

@@ -46,7 +46,7 @@ type frame struct {
 // show renders one of the files in pages/. A failed attempt sets the status.
 func show[T any](v *visit, page, title string, failed attempt, view T) error {
 	// A page is parsed for each visit, since its links and forms are the session's own.
-	t, err := template.New("layout.html").Funcs(v.funcs(page, title, failed)).ParseFS(files, "pages/layout.html", "pages/parts.html", "pages/"+page+"*.html")
+	t, err := template.New("layout.html").Funcs(v.funcs(page, title, failed)).ParseFS(files, "pages/layout.html", "pages/parts.html", "pages/lists.html", "pages/"+page+"*.html")
 	if err != nil {
 		return err
 	}

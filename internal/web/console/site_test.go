@@ -19,7 +19,7 @@ import (
 func configOf(w *apptest.World) console.Config {
 	return console.Config{
 		Store: w.Store, Reader: w.Reader, Ledger: w.Ledger, Now: w.Now,
-		Desk: w.Desk, Explainer: w.Explainer, Findings: w.Findings, Keys: w.Keys, Reports: w.Reconciler.Reports, Stack: "billing", Mode: w.Settings.Mode, Log: w.Log,
+		Desk: w.Desk, Explainer: w.Explainer, Findings: w.Findings, Keys: w.Keys, Health: w.Health, Reconciler: w.Reconciler, Stack: "billing", Mode: w.Settings.Mode, Log: w.Log,
 	}
 }
 

@@ -121,12 +121,16 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [status, entitlements]
+                required: [status, reason, entitlements]
                 properties:
                   status:
                     type: string
                     enum: [active, pending, failed]
-                    description: "`pending` is a payment that has not finished. `failed` is also a purchase that gives access no longer."
+                    description: "`active` is a purchase that gives something. `pending` is a payment that has not finished, or one for a price that gives nothing yet. `failed` is also a purchase that gives access no longer."
+                  reason:
+                    type: string
+                    enum: [has_access, payment_pending, price_not_in_catalog, paid_without_access, active_without_access, unlinked, never_paid, expired, refunded, disputed, unknown]
+                    description: The cause that `paidup explain` gives. It is `has_access` whenever the status is `active`, and `never_paid` for a Checkout that is still open.
                   entitlements: {$ref: "#/components/schemas/Entitlements"}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthorized"}

@@ -210,7 +210,9 @@ func New(s config.Settings, p Ports) *App {
 		Local: func() bool { return a.Settings.IsLocal() },
 	}
 	a.Receiver = webhook.New(a.Ledger, p.Secrets, p.Metrics, p.Log)
-	a.API = api.New(api.Config{Reader: a.Reader, Accounts: a.Accounts, Credits: a.Credits, Syncer: a.Syncer, Desk: a.Desk, Keys: a.Keys, Now: p.Now, Log: p.Log})
+	a.API = api.New(api.Config{
+		Reader: a.Reader, Accounts: a.Accounts, Credits: a.Credits, Syncer: a.Syncer, Desk: a.Desk, Explainer: a.Explainer, Keys: a.Keys, Now: p.Now, Log: p.Log,
+	})
 	return a
 }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
@@ -11,38 +12,62 @@ import (
 // CheckoutStatus is what a success page should tell the buyer.
 type CheckoutStatus string
 
-// The statuses. Active means that the purchase gives access now.
+// The statuses. Active means that the purchase gives something: now, or from the end of a pass that it follows.
+// Pending means that it yet may, once a payment clears or the catalogue has a plan for it.
 const (
 	CheckoutActive  CheckoutStatus = "active"
 	CheckoutPending CheckoutStatus = "pending"
 	CheckoutFailed  CheckoutStatus = "failed"
 )
 
+// Checkout is what has come of a Checkout Session.
+type Checkout struct {
+	Status CheckoutStatus
+	// Purchase is nil while the session is unfinished.
+	Purchase *record.Purchase
+}
+
 // SyncCheckout serves the buyer who arrives before the webhook. Arriving grants
 // nothing and links nothing: it only makes paidup read Stripe now.
-func (s *Syncer) SyncCheckout(ctx context.Context, session string, account entitlement.AccountID, cause record.Cause) (CheckoutStatus, error) {
+func (s *Syncer) SyncCheckout(ctx context.Context, session string, account entitlement.AccountID, cause record.Cause) (Checkout, error) {
 	result, err := s.Sync(ctx, Request{Purchase: session, Cause: cause, onlyAsking: true})
 	switch {
 	case err != nil:
-		return "", err
+		return Checkout{}, err
 	case result.NotOrder != nil && result.NotOrder.Complete:
-		return "", NotPurchase(result.NotOrder)
+		return Checkout{}, NotPurchase(result.NotOrder)
 	case result.NotOrder != nil:
-		return s.unfinishedCheckout(ctx, *result.NotOrder, account)
+		status, err := s.unfinishedCheckout(ctx, *result.NotOrder, account)
+		return Checkout{Status: status}, err
 	case result.Purchase.Owner.Account != account:
-		return "", ErrNotYours
+		return Checkout{}, ErrNotYours
 	}
-	catalog, err := s.reader.Catalog(ctx)
+	owner, err := record.Fetch(ctx, s.store, record.NewAccount(account))
 	if err != nil {
-		return "", err
+		return Checkout{}, wrap("load the account", err)
 	}
-	switch decision, _ := entitlement.Decide(result.Purchase.Facts, catalog.Policy); {
-	case decision.Until > s.writer.now():
-		return CheckoutActive, nil
-	case decision.Rule == entitlement.RuleOrderPending, decision.Rule == entitlement.RuleIncomplete, decision.Rule == entitlement.RuleDebitPending:
-		return CheckoutPending, nil
+	access, err := s.reader.AllSources(ctx, owner)
+	return Checkout{statusOf(result.Purchase.Facts, access, s.writer.now()), result.Purchase}, err
+}
+
+// statusOf goes by what the account has from a purchase, and from the one-time lines of its invoices.
+func statusOf(f entitlement.Facts, access entitlement.Access, now record.Time) CheckoutStatus {
+	var end record.Time
+	payments := f.Payments()
+	for _, span := range access.Spans() {
+		if span.Source == f.ID || slices.ContainsFunc(payments, func(p entitlement.Payment) bool { return p.ID == span.Source }) {
+			end = max(end, span.Until)
+		}
 	}
-	return CheckoutFailed, nil
+	source, _ := access.Source(f.ID)
+	awaited := source.Rule == entitlement.RuleOrderPending || source.Rule == entitlement.RuleIncomplete || source.Rule == entitlement.RuleDebitPending
+	switch {
+	case end > now:
+		return CheckoutActive
+	case awaited, end == 0 && source.Until > now:
+		return CheckoutPending
+	}
+	return CheckoutFailed
 }
 
 func (s *Syncer) unfinishedCheckout(ctx context.Context, session billing.Session, account entitlement.AccountID) (CheckoutStatus, error) {

@@ -3,6 +3,7 @@ package support
 import (
 	"context"
 
+	"github.com/paidup-dev/paidup/internal/catalog"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 )
@@ -11,7 +12,7 @@ import (
 type Export struct {
 	Entitlements entitlement.Answer `json:"entitlements"`
 	Purchases    []ExportedPurchase `json:"purchases"`
-	Grants       []*record.Grant    `json:"grants"`
+	Grants       []ExportedGrant    `json:"grants"`
 	History      []*record.Change   `json:"history"`
 	// Credits lists the spends and releases.
 	Credits []*record.CreditEntry `json:"credits,omitempty"`
@@ -24,6 +25,12 @@ type Export struct {
 type ExportedPurchase struct {
 	*record.Purchase
 	Payments []entitlement.Payment `json:"payments"`
+}
+
+// ExportedGrant is a grant with its own features in the catalogue's forms.
+type ExportedGrant struct {
+	*record.Grant
+	Features catalog.Forms `json:"features,omitempty"`
 }
 
 // Export gathers an account's data. It names no other account.
@@ -55,8 +62,13 @@ func (d *Desk) Export(ctx context.Context, id entitlement.AccountID) (x Export, 
 	if x.Entitlements, err = d.Reader.Answer(ctx, id, d.Now()); err != nil {
 		return x, err
 	}
-	if x.Grants, err = d.Finder.GrantsOf(ctx, account); err != nil {
+	grants, err := d.Finder.GrantsOf(ctx, account)
+	if err != nil {
 		return x, err
+	}
+	x.Grants = make([]ExportedGrant, len(grants))
+	for i, g := range grants {
+		x.Grants[i] = ExportedGrant{g, catalog.FormsOf(g.Features)}
 	}
 	if x.History, err = d.Finder.History(ctx, id, 0); err != nil {
 		return x, err

@@ -19,6 +19,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/support/explain"
 	"github.com/paidup-dev/paidup/internal/web/apikey"
 	"github.com/paidup-dev/paidup/internal/web/reply"
 )
@@ -35,14 +36,15 @@ type route struct {
 
 // Config is what the API works on.
 type Config struct {
-	Reader   *engine.Reader
-	Syncer   *engine.Syncer
-	Accounts *account.Service
-	Credits  *credit.Service
-	Desk     *support.Desk
-	Keys     *apikey.Keys
-	Now      func() time.Time
-	Log      *slog.Logger
+	Reader    *engine.Reader
+	Syncer    *engine.Syncer
+	Accounts  *account.Service
+	Credits   *credit.Service
+	Desk      *support.Desk
+	Explainer *explain.Explainer
+	Keys      *apikey.Keys
+	Now       func() time.Time
+	Log       *slog.Logger
 }
 
 type server struct{ Config }

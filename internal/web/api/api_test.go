@@ -88,6 +88,20 @@ func syncing(c *caller) {
 	}
 	c.expect(200, `"pending"`, syncRoute, body(stripefake.Checkout{ClientReferenceID: "ann", LeaveOpen: true}))
 	c.expect(200, `"active"`, syncRoute, body(stripefake.Checkout{ClientReferenceID: "ann"}))
+	again := func(b stripefake.Bought) string {
+		return fmt.Sprintf(`{"account":"ann","checkout_session":%q}`, b.Session)
+	}
+	pass, following, refunded := c.Buy("ann", sample.Pass), c.Buy("ann", sample.Pass), c.Buy("ann", sample.Lifetime)
+	c.expect(200, `"status":"active","reason":"has_access"`, syncRoute, again(following))
+	c.Shop.Refund(refunded.Charge, 10000)
+	c.expect(200, `"status":"failed","reason":"refunded"`, syncRoute, again(refunded))
+	c.expect(200, `"status":"pending","reason":"price_not_in_catalog"`, syncRoute, again(c.Buy("ann", sample.Unmapped)))
+	unmappedOrder := c.Buy("ann", c.Shop.AddPrice(stripefake.Price{Product: "prod_Mug", Amount: 900}))
+	c.expect(200, `"status":"pending","reason":"price_not_in_catalog"`, syncRoute, again(unmappedOrder))
+	debit := c.Shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Lifetime), ClientReferenceID: "ann", Payment: stripefake.Processing})
+	c.expect(200, `"status":"pending","reason":"payment_pending"`, syncRoute, again(debit))
+	c.Advance(31 * apptest.Day)
+	c.expect(200, `"status":"failed","reason":"expired"`, syncRoute, again(pass))
 	c.expect(403, "not_your_purchase", syncRoute, body(stripefake.Checkout{ClientReferenceID: "bob"}))
 	c.expect(422, "bought nothing", syncRoute, body(stripefake.Checkout{ClientReferenceID: "ann", Setup: true}))
 	c.expect(404, "not found in Stripe", syncRoute, writes[syncRoute])

@@ -12,6 +12,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/support/explain"
 	"github.com/paidup-dev/paidup/internal/web/apikey"
 	"github.com/paidup-dev/paidup/internal/web/reply"
 )
@@ -45,6 +46,7 @@ type syncRequest struct {
 
 type syncReply struct {
 	Status       engine.CheckoutStatus `json:"status"`
+	Reason       explain.Cause         `json:"reason"`
 	Entitlements entitlement.Answer    `json:"entitlements"`
 }
 
@@ -56,9 +58,13 @@ func (s *server) sync(w http.ResponseWriter, r *http.Request, key apikey.Key) er
 	if billing.KindOf(req.CheckoutSession) != billing.KindCheckout {
 		return support.InputError("checkout_session must be a Checkout Session's id (cs_…)")
 	}
-	var out syncReply
 	cause := record.Cause{Kind: record.BySuccessPage, Ref: key.Operator()}
-	if out.Status, err = s.Syncer.SyncCheckout(r.Context(), req.CheckoutSession, req.Account, cause); err != nil {
+	checkout, err := s.Syncer.SyncCheckout(r.Context(), req.CheckoutSession, req.Account, cause)
+	if err != nil {
+		return err
+	}
+	out := syncReply{Status: checkout.Status}
+	if out.Reason, err = s.Explainer.CheckoutCause(r.Context(), checkout); err != nil {
 		return err
 	}
 	if out.Entitlements, err = s.Reader.Answer(r.Context(), req.Account, s.Now()); err == nil {

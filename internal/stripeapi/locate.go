@@ -147,7 +147,7 @@ func (c *Client) Payment(ctx context.Context, id string) (entitlement.Payment, e
 		return p, nil
 	}
 	if charge != nil {
-		p.Currency = string(charge.Currency)
+		p.Currency, p.Created = string(charge.Currency), entitlement.Time(charge.Created)
 	}
 	if err := c.addCharge(ctx, &p, charge); err != nil {
 		return p, err

@@ -115,7 +115,7 @@ func (c *Checker) OpenFindings(ctx context.Context) (Check, error) {
 	case open.Floor:
 		return found(NotChecked, "none rings, and none is open in the first %d accounts", CountUpTo).means("None is urgent. There are too many dismissed to count the rest"), err
 	}
-	return found(OK, "none is open").means("Nothing needs a person"), err
+	return found(OK, "none is open").means("None is open"), err
 }
 
 // Reconcile checks that the comparisons with Stripe run, finish and agree.

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/paidup-dev/paidup/internal/record"
@@ -80,9 +82,15 @@ func (b *business) useConsole() {
 	for _, page := range []string{"/events", "/findings", "/reconcile", "/audit"} {
 		v.visit(http.MethodGet, console.Path+page, nil, http.StatusOK)
 	}
+	_, overview := v.visit(http.MethodGet, console.Path, nil, http.StatusOK)
+	expect(b.t, "the overview could not make a check", strings.Contains(overview, "could not be checked"), false)
+	expect(b.t, "the overview shows the dead letter", strings.Contains(overview, `data-check="dead letters" data-status="problem"`), true)
 	v.visit(http.MethodGet, v.submit("/search", url.Values{"q": {"ann"}}), nil, http.StatusOK)
 
 	dead, err := b.admin.Ledger.Peek(b.t.Context(), b.admin.DeadLetters)
 	must(b.t, err)
 	b.replay(v, dead[0].ID, "key:operator")
+	left, err := b.admin.Ledger.Peek(b.t.Context(), b.admin.DeadLetters)
+	must(b.t, err)
+	expect(b.t, "the replayed event still has a dead letter", slices.ContainsFunc(left, func(e *record.Event) bool { return e.ID == dead[0].ID }), false)
 }

@@ -40,6 +40,7 @@ func TestBrowserOutage(t *testing.T) {
 	b.fitsEveryWidth("outage")
 
 	b.Shop.Intercept(nil)
+	b.Advance(5 * time.Minute) // The longest wait between retries.
 	b.Chores()
 	if got := colour(); got != green {
 		t.Errorf("after the outage the overview is %s, want %s", got, green)

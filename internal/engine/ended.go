@@ -16,7 +16,7 @@ import (
 // How many sources one commit archives. A purchase's can have two accounts, and payments too.
 const (
 	archivedByChange = 20
-	archivedByClock  = 90
+	archivedByClock  = 50
 )
 
 // AllSources returns an account's access with every purchase and grant that it has, ended ones too.

@@ -334,6 +334,15 @@ Resources:
                   - HasExistingTable
                   - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}
                   - !GetAtt Table.Arn
+              # An account's ended purchases, when one may come back.
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !If
+                  - HasExistingTable
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}
+                  - !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {"dynamodb:LeadingKeys": ["account#*"]}
               - Effect: Allow
                 Action: ssm:GetParameter
                 Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/paidup/${AWS::StackName}/stripe-api-key

@@ -58,6 +58,9 @@ func (s *session) printAccess(answer entitlement.Answer, terms ...explain.Featur
 		if f.Limit != 0 {
 			limit = strconv.FormatInt(f.Limit, 10)
 		}
+		if f.Balance != 0 {
+			limit = balanceWords(f.Balance, f.RefillsAt)
+		}
 		if f.MoreSources > 0 {
 			sources += " and " + strconv.Itoa(f.MoreSources) + " more"
 		}

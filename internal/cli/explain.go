@@ -56,6 +56,10 @@ func (s *session) printExplanation(x explain.Explanation) {
 		s.say("\nAccount %s", x.Entitlements.Account)
 		s.printAccess(x.Entitlements, x.Features...)
 	}
+	for _, statement := range x.Credits {
+		s.say("")
+		s.printCredits(statement, spendsShown)
+	}
 	for _, p := range x.Purchases {
 		s.say("\nPurchase %s", p.ID)
 		s.table("", "", purchaseRows(p))

@@ -14,8 +14,12 @@ import (
 	"github.com/paidup-dev/paidup/internal/support"
 )
 
-// pageSize is how many entries a statement has: one batch read.
-const pageSize = 50
+const (
+	// pageSize is how many entries a statement has: one batch read.
+	pageSize = 50
+	// maxEmptyLots bounds the lots with nothing left that a statement lists.
+	maxEmptyLots = 20
+)
 
 // Statement is an account's credits of one feature: what is left, in which lots, and where the rest went.
 type Statement struct {
@@ -39,6 +43,14 @@ type Entry struct {
 	Released int64             `json:"released,omitempty"`
 	Spend    string            `json:"spend,omitempty"`
 	Lots     []Share           `json:"lots"`
+}
+
+// Change writes the amount with the sign of its effect on the balance.
+func (e Entry) Change() string {
+	if e.Kind == record.Released {
+		return fmt.Sprint("+", e.Amount)
+	}
+	return fmt.Sprint("-", e.Amount)
 }
 
 // Share is one lot's part in an entry.
@@ -100,7 +112,7 @@ func (s *Service) load(ctx context.Context, id entitlement.AccountID) (*record.A
 }
 
 func (s *Service) statement(ctx context.Context, id entitlement.AccountID, feature string, b entitlement.Balance, cursor string) (Statement, error) {
-	out := Statement{Feature: feature, Balance: b.Left, RefillsAt: b.RefillsAt, Lots: b.Lots, History: []Entry{}}
+	out := Statement{Feature: feature, Balance: b.Left, RefillsAt: b.RefillsAt, Lots: withoutOldEmpty(b.Lots), History: []Entry{}}
 	page := record.Range{Within: record.CreditsOf(id, feature), Descending: true}
 	if cursor != "" {
 		last, wellFormed := record.NewCreditEntry(id, cursor)
@@ -123,4 +135,12 @@ func (s *Service) statement(ctx context.Context, id entitlement.AccountID, featu
 		out.History = append(out.History, entry)
 	}
 	return out, nil
+}
+
+// withoutOldEmpty keeps the lots that hold something, and of the rest those that arrived last.
+func withoutOldEmpty(lots []entitlement.Lot) []entitlement.Lot {
+	empty := slices.DeleteFunc(slices.Clone(lots), func(lot entitlement.Lot) bool { return lot.Left > 0 })
+	slices.SortStableFunc(empty, func(a, b entitlement.Lot) int { return cmp.Compare(b.Arrived, a.Arrived) })
+	empty = empty[:min(len(empty), maxEmptyLots)]
+	return slices.DeleteFunc(lots, func(lot entitlement.Lot) bool { return lot.Left == 0 && !slices.Contains(empty, lot) })
 }

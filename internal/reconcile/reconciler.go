@@ -97,6 +97,7 @@ func (r *Reconciler) Chores(ctx context.Context) error {
 		{"act on the clock", r.passTime},
 		{"finish moving purchases", r.finishMoves},
 		{"finish a catalogue change", func(ctx context.Context) error { _, err := r.Rollout.Finish(ctx, func(int) {}); return err }},
+		{"archive what an older paidup stored", r.archiveOld},
 	} {
 		choreCtx, cancel := context.WithTimeout(ctx, choreBudget)
 		failures = errors.Join(failures, r.failureOf(choreCtx, chore.name, chore.do(choreCtx)))

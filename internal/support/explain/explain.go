@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/paidup-dev/paidup/internal/credit"
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
@@ -44,6 +45,8 @@ type Explanation struct {
 	// MorePurchases counts older ones that are left out.
 	MorePurchases int             `json:"more_purchases,omitempty"`
 	Grants        []*record.Grant `json:"grants"`
+	// Credits has a statement for each feature that the account has had credits of.
+	Credits []credit.Statement `json:"credits,omitempty"`
 	// Timeline is the account's history, newest first, and Story is the same in words.
 	Timeline []*record.Change `json:"timeline"`
 	Story    []Entry          `json:"story,omitempty"`
@@ -93,7 +96,7 @@ func (e *Explainer) Explain(ctx context.Context, id string) (Explanation, error)
 	if q.trail, err = e.Finder.Follow(ctx, id); err != nil {
 		return Explanation{}, err
 	}
-	for _, step := range []func(context.Context) error{q.readEvents, q.readPurchases, q.readAccount, q.readNear} {
+	for _, step := range []func(context.Context) error{q.readEvents, q.readPurchases, q.readAccount, q.readCredits, q.readNear} {
 		if err := step(ctx); err != nil {
 			return Explanation{}, err
 		}
@@ -104,7 +107,7 @@ func (e *Explainer) Explain(ctx context.Context, id string) (Explanation, error)
 	changes := q.completed()
 	q.Story, q.Stints = q.story(changes), q.stints(changes)
 	q.Diagnoses = q.diagnose()
-	q.Notes = q.notes()
+	q.Notes = append(q.creditNotes(), q.notes()...)
 	return q.Explanation, nil
 }
 

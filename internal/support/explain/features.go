@@ -16,6 +16,8 @@ type Feature struct {
 	Name string
 	// Limit is zero for a feature that is simply on.
 	Limit int64
+	// Balance is set for credits.
+	Balance int64
 	// Until is when the amount next changes, and Then is what it becomes: empty if the feature ends.
 	Until record.Time
 	Then  string
@@ -29,7 +31,7 @@ func FeaturesOf(access entitlement.Access, now record.Time, free entitlement.Fea
 	set := access.At(now, free)
 	for _, name := range set.Names() {
 		f := set[name]
-		features = append(features, Feature{Name: name, Limit: f.Limit, Until: f.End(), Free: slices.Equal(f.Sources, []string{entitlement.FreeSource})})
+		features = append(features, Feature{Name: name, Limit: f.Limit, Balance: f.Balance, Until: f.End(), Free: slices.Equal(f.Sources, []string{entitlement.FreeSource})})
 	}
 	turns := access.Turns(now)
 	for _, turn := range turns[:min(len(turns), maxTurns)] {

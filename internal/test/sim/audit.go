@@ -60,6 +60,10 @@ func (w *world) acknowledged(id string) {
 
 // committed checks a commit at the instant that the table takes it.
 func (w *world) committed(p *process) {
+	if w.credits != nil {
+		w.creditsCommitted(p)
+		return
+	}
 	a, moved := &w.audit, false
 	for _, write := range p.writes {
 		if write.Op == record.OpCheck || write.Op == record.OpDelete {

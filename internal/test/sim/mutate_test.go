@@ -30,7 +30,7 @@ const (
 	mutantVariable = "SIM_MUTANT"
 )
 
-var allMutants = slices.Concat(mutants, paymentMutants)
+var allMutants = slices.Concat(mutants, paymentMutants, creditMutants)
 
 var update = flag.Bool("update", false, "remember the seeds that catch the mutants")
 

@@ -96,6 +96,11 @@ func Run(seed uint64, trace io.Writer) (Tally, *Failure) {
 		w.weatherStorms()
 	}
 	w.tally.Purchases = len(w.purchases)
+	if w.failure == nil && w.mode == Webhooks {
+		tally, failure := runCredits(seed, trace)
+		w.tally.add(tally)
+		w.failure = failure
+	}
 	return w.tally, w.failure
 }
 
@@ -154,6 +159,8 @@ type world struct {
 	asked    requests
 	timeline timeline
 	audit    audit
+	// credits is set in a world of credits, whose commits are not audited.
+	credits *creditBooks
 }
 
 func newWorld(seed uint64, trace io.Writer) *world {

@@ -116,6 +116,9 @@ func writeOne[Out any](ctx context.Context, w *world, what string, write func() 
 
 func (p tablePort) PutItem(ctx context.Context, in *dynamodb.PutItemInput, _ ...option) (*dynamodb.PutItemOutput, error) {
 	return writeOne(ctx, p.w, p.describe("put", in.Item), func() (*dynamodb.PutItemOutput, error) {
+		if p.w.meetsTransaction(false) {
+			return nil, &types.TransactionConflictException{}
+		}
 		out, err := p.w.table.PutItem(ctx, in)
 		if err == nil {
 			p.w.committed(p.w.running)
@@ -136,7 +139,7 @@ func (p tablePort) TransactWriteItems(ctx context.Context, in *dynamodb.Transact
 		}
 	}
 	return callTable(ctx, p.w, p.describe("commit", puts...), func() (*dynamodb.TransactWriteItemsOutput, error) {
-		if p.w.fault(p.w.weather.Meet) {
+		if p.w.fault(p.w.weather.Meet) || p.w.meetsTransaction(true) {
 			return nil, &types.TransactionCanceledException{CancellationReasons: []types.CancellationReason{{Code: aws.String("TransactionConflict")}}}
 		}
 		out, err := p.w.table.TransactWriteItems(ctx, in)

@@ -1,0 +1,35 @@
+//go:build mutants
+
+package sim
+
+// creditMutants break guarantee 11.
+var creditMutants = []mutant{
+	{
+		"11 spend again after a lost reply", "engine/spend.go",
+		"record.NewReceipt(s.Account, s.Key)", "record.NewReceipt(s.Account, s.Key+w.clock().String())", SpentOnce,
+	},
+	{
+		"11 spend from a balance that has moved on", "engine/spend.go",
+		"record.Put(&account)", "record.Set(&account)", Covered,
+	},
+	{
+		"11 spend more than the balance", "entitlement/credits.go",
+		"balance.Left < amount", "balance.Left == 0", Covered,
+	},
+	{
+		"11 release more than was spent", "engine/release.go",
+		"spend.Released += entry.Amount", "", Covered,
+	},
+	{
+		"11 leave a refunded lot", "entitlement/supply.go",
+		"if s.Terms.Refunded > 0 {", "if false {", Balance,
+	},
+	{
+		"11 leave the spending behind when a lot moves", "engine/plan_account.go",
+		"*cmp.Or(r.previous, &previous)", "previous", Balance,
+	},
+	{
+		"11 leave a used-up pack in the archive when a push enlarges it", "engine/ended.go",
+		"account.Archived == 0 {\n\t\treturn nil\n\t}\n\tif account.Catalog < catalog.Version {\n\t\treturn r.reopenAll(ctx, account)", "account.Archived == 0 || account.Catalog < catalog.Version {\n\t\treturn nil", Balance,
+	},
+}

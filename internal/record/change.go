@@ -32,6 +32,9 @@ type Effect struct {
 	Payment *entitlement.Payment `json:"payment,omitempty"`
 }
 
+// OwnFeatures stands for the plan of what a grant gives beside any plan.
+const OwnFeatures = "extra features"
+
 // Held is a plan that a source gives. It is the stored form of entitlement.Span.
 type Held struct {
 	Source   string `json:"source"`
@@ -45,7 +48,7 @@ type Held struct {
 func HeldIn(access entitlement.Access) []Held {
 	var held []Held
 	for _, span := range access.Spans() {
-		held = append(held, Held{span.Source, span.Plan, span.Quantity, span.From, span.Until})
+		held = append(held, Held{span.Source, cmp.Or(span.Plan, OwnFeatures), span.Quantity, span.From, span.Until})
 	}
 	return held
 }

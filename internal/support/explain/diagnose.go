@@ -64,9 +64,9 @@ func (q *inquiry) diagnoseGrant(grant *record.Grant) Diagnosis {
 	ended := Diagnosis{Cause: Expired, at: grant.Until, plans: []string{grant.Plan}}
 	switch {
 	case grant.Revoked != 0 && grant.Revoked < grant.Until:
-		ended.at, ended.Summary = grant.Revoked, fmt.Sprintf("The grant of %s was revoked on %s.", grant.Plan, prose.Day(grant.Revoked))
+		ended.at, ended.Summary = grant.Revoked, fmt.Sprintf("The grant of %s was revoked on %s.", grant.Gives(), prose.Day(grant.Revoked))
 	case grant.Until <= q.At:
-		ended.Summary = fmt.Sprintf("The grant of %s ended on %s.", grant.Plan, prose.Day(grant.Until))
+		ended.Summary = fmt.Sprintf("The grant of %s ended on %s.", grant.Gives(), prose.Day(grant.Until))
 	case len(held) == 0:
 		return Diagnosis{
 			Cause: PriceNotInCatalog, Command: shell.Push, Next: "Put the plan back in the catalogue, or revoke the grant.",

@@ -80,7 +80,7 @@ const (
 // nextWith says what will become of a purchase that gives access.
 func nextWith(p Purchase, now record.Time) string {
 	s, sub := p.Source, p.Facts().Subscription
-	unlessPaid := fmt.Sprintf("Unless it is paid, access ends on %s.", prose.Day(p.Ends))
+	unlessPaid := "Unless it is paid, " + firstToEnd(p, now)
 	switch {
 	case s.Kind != entitlement.KindSubscription && p.Ends == entitlement.Forever:
 		return ""
@@ -108,6 +108,16 @@ func nextWith(p Purchase, now record.Time) string {
 		return fmt.Sprintf("It was due to renew on %s, and Stripe has yet to do that.", prose.Day(sub.PeriodEnd))
 	}
 	return fmt.Sprintf("It renews on %s, when Stripe %s.", prose.Day(sub.PeriodEnd), collects(sub))
+}
+
+// firstToEnd words the next end among a purchase's items, of which one has yet to come.
+func firstToEnd(p Purchase, now record.Time) string {
+	live, _ := split(p.held, now)
+	end := slices.MinFunc(live, func(a, b record.Held) int { return cmp.Compare(a.Until, b.Until) }).Until
+	if rest, first := split(live, end); len(rest) > 0 {
+		return fmt.Sprintf("access to %s ends on %s.", list(planNames(first)), prose.Day(end))
+	}
+	return fmt.Sprintf("access ends on %s.", prose.Day(end))
 }
 
 func collects(sub *entitlement.Subscription) string {

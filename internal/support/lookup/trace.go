@@ -92,7 +92,7 @@ func (f *Finder) Follow(ctx context.Context, id string) (*Trail, error) {
 	if err != nil {
 		return nil, err
 	}
-	if address := addressIn(id); account.ID == "" && address != id && strings.Contains(address, "@") {
+	if address := addressIn(id); account.ID == "" && len(address) < len(id) && strings.Contains(address, "@") {
 		return f.Follow(ctx, address) // The app may know its users by their addresses.
 	}
 	if err := f.followStripeID(ctx, t, strings.TrimSpace(id), account.ID != ""); err != nil {

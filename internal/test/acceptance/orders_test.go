@@ -351,7 +351,7 @@ func TestTheFirstComparisonAfterAnUpgradeIsQuiet(t *testing.T) {
 	w.Shop.Refund(payFor(w, "bob", "lifetime", stripefake.Succeeds).Charge, 100)
 	w.Lose()
 	w.Advance(day)
-	equal(t, "the cause before it", explained(t, w, "ann").Diagnoses[0].Cause, explain.NotBegun)
+	equal(t, "the cause before it", explained(t, w, "ann").Diagnoses[0].Cause, explain.HasAccess)
 	equal(t, "differences in a dry run: Bob's order", compare(t, w, dryRun).DifferenceCount, 1)
 
 	before, notified := w.Access("late"), len(w.Out.Notifications())

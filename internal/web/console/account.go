@@ -38,7 +38,7 @@ var looks = map[explain.Cause]look{
 	explain.EventFailed:         {"An event from Stripe failed", "bad"},
 	explain.EventPending:        {"An event is still in the queue", "warn"},
 	explain.EventDismissed:      {"An event from Stripe was dismissed", "bad"},
-	explain.EventNeverCame:      {"Stripe has a change that paidup has not seen", "bad"},
+	explain.EventNeverCame:      {"paidup is behind Stripe", "bad"},
 	explain.Unlinked:            {"The payment is linked to no account", "bad"},
 	explain.LinkedElsewhere:     {"The payment is linked to another account", "bad"},
 	explain.PriceNotInCatalog:   {"The catalogue gives nothing for it", "bad"},

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
 	"github.com/paidup-dev/paidup/internal/test/apptest"
@@ -32,6 +33,7 @@ type browser struct {
 	*apptest.World
 	t   *testing.T
 	ctx context.Context
+	url string
 }
 
 func newBrowser(t *testing.T) *browser {
@@ -46,6 +48,13 @@ func browserOn(t *testing.T, w *apptest.World) *browser {
 	server := httptest.NewServer(console.New(config))
 	t.Cleanup(server.Close)
 
+	b := launch(t, w, server.URL)
+	b.load(chromedp.Navigate(server.URL + config.Loopback.SignInPath()))
+	return b
+}
+
+// launch starts a Chromium with no cookies.
+func launch(t *testing.T, w *apptest.World, url string) *browser {
 	path, err := exec.LookPath("chromium")
 	w.Must(err)
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
@@ -59,9 +68,9 @@ func browserOn(t *testing.T, w *apptest.World) *browser {
 	ctx, cancel = chromedp.NewContext(ctx)
 	t.Cleanup(cancel)
 
-	b := &browser{w, t, ctx}
+	b := &browser{w, t, ctx, url}
 	messages := chromedp.Console(ctx)
-	b.load(chromedp.Navigate(server.URL + config.Loopback.SignInPath()))
+	b.load(chromedp.Navigate(url + console.Path))
 	// A violation of the content security policy is reported on the browser's console.
 	t.Cleanup(func() {
 		const last = "the test is over"
@@ -122,6 +131,8 @@ func TestBrowserTicket(t *testing.T) {
 	}
 	run(b, chromedp.Steps(chromedp.SendKeys(css("#diagnosis [name=account]"), account), chromedp.SendKeys(css("#diagnosis [name=reason]"), reason)))
 	b.click("#diagnosis button")
+	b.sees("#confirm", "never seen the account "+account)
+	b.click("#yes")
 	b.sees("#diagnosis", "Has access")
 	b.sees("#features", "export", "until 1 Feb 2027")
 	b.Expect(account, "export", "2027-02-01 09:00")
@@ -147,21 +158,42 @@ func TestBrowserTicket(t *testing.T) {
 	staysText("#account", account)
 }
 
+// findClipped lists what overflows the page or a card, and dates on the timeline that overlap or stick out.
+const findClipped = `(() => {
+	const cut = [...document.querySelectorAll("html, .card, nav")].filter(e => e.scrollWidth > e.clientWidth);
+	let edge = document.querySelector("#timeline")?.getBoundingClientRect();
+	for (const date of document.querySelectorAll(".ticks text")) {
+		const box = date.getBoundingClientRect();
+		if (box.width === 0) continue;
+		if (box.left < edge.left || box.right > edge.right) cut.push(date);
+		edge = {left: box.right, right: edge.right};
+	}
+	return cut.map(e => e.tagName + " " + e.textContent.trim().slice(0, 30)).join("; ");
+})()`
+
 func TestBrowserLayout(t *testing.T) {
 	b := newBrowser(t)
 	look := func(page string) {
 		backgrounds := map[string]bool{}
 		for _, view := range []struct {
 			name, scheme string
-			width        int64
-		}{{"phone", "light", 375}, {"dark", "dark", 1200}, {"light", "light", 1200}} {
+			width, text  int64
+		}{
+			{"phone", "light", 320, 16}, {"phone-large", "light", 320, 24}, {"tablet", "light", 700, 16}, {"laptop", "light", 840, 16},
+			{"large", "light", 1200, 32}, {"dark", "dark", 1200, 16}, {"light", "light", 1200, 16},
+		} {
 			_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 				Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: view.scheme}},
 			})
 			b.Must(err)
 			run(b, chromedp.EmulateViewport(view.width, 700))
-			if run(b, chromedp.Evaluate[bool](`[...document.querySelectorAll("html, .card")].some(e => e.scrollWidth > e.clientWidth)`)) {
-				t.Errorf("%s is too wide for the %s view", page, view.name)
+			_, err = chromedp.Call(b.ctx, cdppage.SetFontSizes, cdppage.SetFontSizesParams{FontSizes: &cdppage.FontSizes{Standard: view.text}})
+			b.Must(err)
+			if size := run(b, chromedp.Evaluate[float64](`parseFloat(getComputedStyle(document.body).fontSize)`)); size != float64(view.text)*7/8 {
+				t.Errorf("%s has text of %v px in the %s view", page, size, view.name)
+			}
+			if cut := run(b, chromedp.Evaluate[string](findClipped)); cut != "" {
+				t.Errorf("%s in the %s view cuts off: %s", page, view.name, cut)
 			}
 			backgrounds[run(b, chromedp.Evaluate[string](`getComputedStyle(document.body).backgroundColor`))] = true
 			if *screenshots != "" {
@@ -173,10 +205,13 @@ func TestBrowserLayout(t *testing.T) {
 		}
 	}
 	look("overview")
-	for _, query := range []string{"lost-event", "past-due", "passes", "granted", "refunded", "failed-event", "unlinked@example.com"} {
+	for _, query := range []string{"lost-event", "past-due", "passes", "granted", "refunded", "Paying", "failed-event", "unlinked@example.com"} {
 		b.search(query)
 		look(query)
 	}
+	run(b, chromedp.SetValue(css("#diagnosis [name=account]"), "ACCOUNT"))
+	b.click("#diagnosis button")
+	look("confirm")
 	for _, page := range []string{"events", "findings", "reconcile", "audit"} {
 		b.click(css("nav [href$=" + page + "]"))
 		look(page)

@@ -108,7 +108,10 @@ func grantLane(g *record.Grant, now record.Time) lane {
 	if g.Revoked != 0 && g.Revoked < g.Until {
 		end, detail = g.Revoked, "grant, revoked "+prose.Day(g.Revoked)
 	}
-	return lane{Label: g.Plan, Detail: detail, Stretches: []stretch{{stretchKind: grantTime, from: g.Created, to: end}}}
+	if end <= g.Start() {
+		return lane{}
+	}
+	return lane{Label: g.Gives(), Detail: detail, Stretches: []stretch{{stretchKind: grantTime, from: g.Start(), to: end}}}
 }
 
 // purchaseLanes draws each plan that a purchase has given the account, oldest first. What it billed and did not give lies under the last.

@@ -170,7 +170,7 @@ func (v *visit) admit() (err error) {
 		}
 	}
 	v.place, err = v.placeAt(v.r.URL.Query().Get("at"))
-	v.place.Notice = v.takeNotice()
+	v.place.Notice, v.place.Warning = v.takeNotice()
 	return err
 }
 

@@ -68,7 +68,7 @@ func (v *visit) act(ctx context.Context, work func(*visit, context.Context) (str
 		return v.ask(q)
 	}
 	if err == nil {
-		v.redirect(route, place{Query: v.place.Query, Notice: notice})
+		v.redirect(route, place{Query: v.place.Query, Notice: notice, Warning: v.place.Warning})
 		return nil
 	}
 	f := v.classify(v.r, err)

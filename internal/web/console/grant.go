@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
+	"strings"
 
+	"github.com/paidup-dev/paidup/internal/catalog"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
@@ -32,17 +35,40 @@ func (v *visit) grant(ctx context.Context) (string, error) {
 		return "", err
 	}
 	v.place.Query = string(grant.Account)
-	return fmt.Sprintf("Granted %s %s.", grant.Plan, prose.Until(grant.Until)), nil
+	v.place.Warning = strings.Join(v.Desk.GrantWarnings(ctx, grant), " ")
+	return fmt.Sprintf("Granted %s %s.", grant.Gives(), term(grant)), nil
+}
+
+// term writes "until 4 Feb 2027", with the start if that was not when it was made.
+func term(g *record.Grant) string {
+	if g.Start() > g.Created {
+		return "from " + prose.Day(g.Start()) + " " + prose.Until(g.Until)
+	}
+	return prose.Until(g.Until)
 }
 
 func (v *visit) grantRequest(ctx context.Context) (support.GrantRequest, error) {
 	account, err := v.accountField(ctx)
+	if err != nil {
+		return support.GrantRequest{}, err
+	}
 	r := support.GrantRequest{
-		Account: account, Plan: v.field("plan"), Reason: v.field("reason"),
+		Account: account, Plan: v.field("plan"), From: v.field("starts"), Reason: v.field("reason"),
 		Payment: v.field("payment"), Evidence: v.field("evidence"), Notified: v.field("notified") != "",
 	}
+	if text := v.field("quantity"); text != "" {
+		quantity, err := strconv.ParseInt(text, 10, 64)
+		if err != nil {
+			return r, support.InputError(fmt.Sprintf("the quantity must be a whole number, not %q", text))
+		}
+		r.Quantity = &quantity
+	}
+	if text := v.field("features"); text != "" {
+		if r.Features, err = catalog.ParseAssignments(strings.Split(text, "\n")); err != nil {
+			return r, support.InputError(err.Error())
+		}
+	}
 	switch lasts, when := v.field("lasts"), v.field("when"); {
-	case err != nil:
 	case lasts == "forever":
 		r.Forever = true
 	case when == "":
@@ -60,7 +86,7 @@ func (v *visit) grantRequest(ctx context.Context) (support.GrantRequest, error) 
 // confirmGrant asks about a doubtful account, and about a plan that it has been granted already.
 // It returns how many grants the account has ever had.
 func (v *visit) confirmGrant(ctx context.Context, r support.GrantRequest) (earlier int, err error) {
-	q := question{Title: fmt.Sprintf("Grant %s to %s?", r.Plan, r.Account), Button: "Yes, grant it"}
+	q := question{Title: fmt.Sprintf("Grant %s to %s?", cmp.Or(r.Plan, record.OwnFeatures), r.Account), Button: "Yes, grant it"}
 	if q.Points, err = v.Desk.Doubts(ctx, r.Account); err != nil {
 		return 0, err
 	}
@@ -75,7 +101,7 @@ func (v *visit) confirmGrant(ctx context.Context, r support.GrantRequest) (earli
 	for _, g := range grants {
 		if g.Plan == r.Plan && g.Revoked == 0 && g.Until > entitlement.At(v.Now()) {
 			q.Button = "Yes, make another grant"
-			q.Points = append(q.Points, fmt.Sprintf("It already has a grant of %s %s, made by %s on %s: %s", g.Plan, prose.Until(g.Until), g.Operator, moment(g.Created), g.Reason))
+			q.Points = append(q.Points, fmt.Sprintf("It already has a grant of %s %s, made by %s on %s: %s", g.Gives(), term(g), g.Operator, moment(g.Created), g.Reason))
 		}
 	}
 	return len(grants), v.confirm(q)
@@ -92,7 +118,7 @@ func (v *visit) revoke(ctx context.Context) (string, error) {
 	}
 	if grant.Exists() && by.Reason != "" {
 		loss, err := v.Explainer.RevokeTakes(ctx, grant)
-		q := question{Title: "Revoke the grant of " + grant.Plan + "?", Points: []string{cmp.Or(loss, "It gives nothing now.")}, Button: "Yes, revoke it"}
+		q := question{Title: "Revoke the grant of " + grant.Gives() + "?", Points: []string{cmp.Or(loss, "It gives nothing now.")}, Button: "Yes, revoke it"}
 		if err = cmp.Or(err, v.confirm(q)); err != nil {
 			return "", err
 		}
@@ -103,7 +129,7 @@ func (v *visit) revoke(ctx context.Context) (string, error) {
 	if grant.RevokedBy != by.Operator || grant.RevokeReason != by.Reason {
 		return "", alreadyRevoked(grant, by)
 	}
-	return "Revoked the grant of " + grant.Plan + ".", nil
+	return "Revoked the grant of " + grant.Gives() + ".", nil
 }
 
 func alreadyRevoked(grant *record.Grant, by record.Actor) error {

@@ -1,29 +1,38 @@
 package console
 
-import "net/http"
+import (
+	"fmt"
+	"net/http"
+	"strings"
+)
 
-// noticeSeconds outlasts the redirect that a notice follows.
-const noticeSeconds = 60
+const (
+	// noticeSeconds outlasts the redirect that a notice follows.
+	noticeSeconds = 60
+	// noticeFormat parts a notice from its warning, and cuts them to what a 4 KB cookie holds at four bytes a character.
+	noticeFormat = "%.300s\x00%.400s"
+)
 
 // redirect leads to a page. A notice goes with it in a cookie that the page
 // uses up, so that neither a reload nor Back tells old news.
 func (v *visit) redirect(route string, p place) {
 	if p.Notice != "" {
-		http.SetCookie(v.w, v.noticeCookie(v.session.secret.seal(p.Notice), noticeSeconds))
+		http.SetCookie(v.w, v.noticeCookie(v.session.secret.seal(fmt.Sprintf(noticeFormat, p.Notice, p.Warning)), noticeSeconds))
 	}
 	http.Redirect(v.w, v.r, v.url(route, p), http.StatusSeeOther)
 }
 
 // takeNotice returns what the last action did, once.
-func (v *visit) takeNotice() string {
+func (v *visit) takeNotice() (notice, warning string) {
 	spent := v.noticeCookie("", -1)
 	cookie, err := v.r.Cookie(spent.Name)
 	if err != nil || v.r.Method != http.MethodGet {
-		return ""
+		return "", ""
 	}
 	http.SetCookie(v.w, spent)
-	notice, _ := v.session.secret.open(cookie.Value) // Another session's is no news.
-	return notice
+	text, _ := v.session.secret.open(cookie.Value) // Another session's is no news.
+	notice, warning, _ = strings.Cut(text, "\x00")
+	return notice, warning
 }
 
 func (v *visit) noticeCookie(value string, maxAge int) *http.Cookie {

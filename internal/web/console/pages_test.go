@@ -111,3 +111,19 @@ func TestWithStripeDownWhatIsStoredIsShownAndNoAddressLeaks(t *testing.T) {
 		t.Errorf("the address is in the URL or the log: %s", seen)
 	}
 }
+
+func TestAGrantWithAQuantityAStartAndItsOwnFeatures(t *testing.T) {
+	s := signedIn(t)
+	s.Buy("ann", sample.Basic)
+	bobs := s.Buy("bob", sample.Basic)
+	typed := []string{"plan", "seats", "quantity", "5", "starts", "2027-01-10", "features", "sso=true\r\n\r\nprojects=500", "when", "30d", "reason", "A deal"}
+	form := s.search("ann")
+	form.submit("grant", append(typed, "quantity", "five")...).expect(http.StatusBadRequest, "must be a whole number", `value="2027-01-10"`, "projects=500")
+	form.submit("grant", append(typed, "payment", bobs.Charge)...).
+		expect(ok, "from 10 Jan 2027 until 9 Feb 2027", "not begun", "belongs to another account, bob", "Grant: 10 Jan 2027 until 9 Feb 2027")
+	s.Expect("ann", "sso", "none")
+	s.Advance(10 * apptest.Day)
+	if got := s.Access("ann").Features; got["seats"].Limit != 5 || got["projects"].Limit != 500 {
+		t.Errorf("ann has %v", got)
+	}
+}

@@ -23,8 +23,9 @@ type place struct {
 	Query string `json:"q,omitempty"`
 	// Account is whom a form gives access to.
 	Account entitlement.AccountID `json:"a,omitempty"`
-	// Notice says what the action before this page did. It is shown once, and is no part of the address.
-	Notice string `json:"-"`
+	// Notice says what the action before this page did, and Warning what is odd about it.
+	// They are shown once, and are no part of the address.
+	Notice, Warning string `json:"-"`
 }
 
 // url is the address of one of the console's routes, such as "account", at a place.

@@ -37,10 +37,10 @@ func assetURL(name string) string {
 
 // frame is what the layout shows around every page. Operator is empty before sign-in.
 type frame struct {
-	Page, Title     string
-	Stack, Operator string
-	Mode            config.Mode
-	Query, Notice   string
+	Page, Title            string
+	Stack, Operator        string
+	Mode                   config.Mode
+	Query, Notice, Warning string
 }
 
 // show renders one of the files in pages/. A failed attempt sets the status.
@@ -63,7 +63,7 @@ func show[T any](v *visit, page, title string, failed attempt, view T) error {
 func (v *visit) funcs(page, title string, failed attempt) template.FuncMap {
 	f := frame{
 		Page: page, Title: title, Stack: v.Stack, Mode: v.Mode, Operator: v.session.operator,
-		Query: v.place.Query, Notice: v.place.Notice,
+		Query: v.place.Query, Notice: v.place.Notice, Warning: v.place.Warning,
 	}
 	unshown := failed.Message
 	return template.FuncMap{
@@ -86,7 +86,7 @@ func (v *visit) funcs(page, title string, failed attempt) template.FuncMap {
 			return v.url(route, place{Query: f.Query, Account: account})
 		},
 		"day": prose.Day, "moment": moment, "until": prose.Until, "count": prose.Count, "words": prose.Words[string], "sentence": prose.Sentence, "featureEnd": featureEnd,
-		"money": billing.Money, "capital": capital,
+		"money": billing.Money, "capital": capital, "term": term,
 		"compare": compare, "payments": paymentsOf, "paymentTone": paymentTone,
 	}
 }

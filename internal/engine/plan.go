@@ -177,7 +177,7 @@ func revisionsFor(before, after record.Purchase, catalog entitlement.Catalog, wh
 		} else if from != to {
 			kind = record.MovedIn
 		}
-		revisions = append(revisions, revision{account: to, sourceID: after.ID, source: &source, what: what, kind: kind, cause: cause})
+		revisions = append(revisions, revision{account: to, sourceID: after.ID, source: &source, read: after.Synced, what: what, kind: kind, cause: cause})
 	}
 	return revisions
 }

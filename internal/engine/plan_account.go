@@ -19,8 +19,10 @@ type revision struct {
 	sourceID string
 	// source is nil to remove it.
 	source *entitlement.Source
-	what   string
-	cause  record.Cause
+	// read is when the source was last read from Stripe, if it is a purchase.
+	read  record.Time
+	what  string
+	cause record.Cause
 	// kind and payment go into the history: see record.Effect.
 	kind    record.ChangeKind
 	payment *entitlement.Payment
@@ -49,6 +51,7 @@ func (pl planner) planAccount(before record.Account, purchases purchasesByID, ca
 	if account.ID == "" {
 		account.ID, account.Announced, account.Rechecked = r.account, pl.now, pl.now
 	}
+	account.Rechecked = min(account.Rechecked, lastRead(account.Access, purchases, r))
 	account.Trials = pl.trialsToAnnounce(before, account.Access, catalog.Catalog, r.cause)
 
 	writes := []record.Write{record.Put(account)}
@@ -79,6 +82,22 @@ func (pl planner) planAccount(before record.Account, purchases purchasesByID, ca
 		}
 	}
 	return writes, nil
+}
+
+// lastRead is the oldest read of the subscriptions that a revision decides anew, or Forever. A link or a new
+// catalogue can put the read that is due before access ends into the past, and it must then still be made.
+func lastRead(access entitlement.Access, purchases purchasesByID, r revision) record.Time {
+	oldest := entitlement.Forever
+	for _, source := range access.Sources {
+		switch p := purchases[source.ID]; {
+		case source.Kind != entitlement.KindSubscription:
+		case source.ID == r.sourceID:
+			oldest = min(oldest, r.read)
+		case p != nil:
+			oldest = min(oldest, p.Synced)
+		}
+	}
+	return oldest
 }
 
 // revise works out the account's access after a revision.

@@ -131,6 +131,12 @@ func (c Catalog) sort(lines []Line) (matched []Holding, unmatched []Line) {
 	return matched, unmatched
 }
 
+// wouldGive reports whether any of the items gives a feature to whoever has access to it.
+func (c Catalog) wouldGive(items ...Item) bool {
+	matched, _ := c.sort(linesOf(items, 0))
+	return c.givesAny(matched)
+}
+
 // givesAny reports whether any of the holdings' plans has a feature.
 func (c Catalog) givesAny(holdings []Holding) bool {
 	return slices.ContainsFunc(holdings, func(h Holding) bool {

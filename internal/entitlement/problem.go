@@ -76,15 +76,15 @@ func (s *Source) raiseUnmapped(lines []Line) {
 // checkSubscription is the net under the rules. It raises a problem if a
 // subscription gives nothing though it is paid for, or though Stripe called it active at read.
 func (s *Source) checkSubscription(sub Subscription, read Time, c Catalog) {
-	if current, _ := c.sort(linesOf(sub.Items, 0)); !c.givesAny(current) {
-		return
-	}
 	explained := s.Scheduled || s.RevokedBy != "" || slices.Contains(explainingRules, s.Rule)
 	runningOut := read >= s.Until.Add(-RecheckLead) && read >= s.PaidUntil.Add(usualDraft)
-	if (sub.Status == Active || sub.Status == Trialing) && runningOut && !explained {
+	switch {
+	case (sub.Status == Active || sub.Status == Trialing) && runningOut && !explained && c.wouldGive(sub.Items...):
 		s.raise(Problem{Kind: ActiveWithoutAccess, Subject: s.ID, Until: Forever})
-	} else if end := openBooks(sub.withSpans(), c.Policy).paidFor(); s.Until == 0 && end != 0 {
-		s.raise(Problem{Kind: PaidWithoutAccess, Subject: s.ID, Until: end})
+	case s.Until == 0:
+		if end := openBooks(sub.withSpans(), c.Policy).paidFor(c); end != 0 {
+			s.raise(Problem{Kind: PaidWithoutAccess, Subject: s.ID, Until: end})
+		}
 	}
 }
 
@@ -95,12 +95,12 @@ var explainingRules = []Rule{
 
 // paidFor is the end of the time that money which Stripe still holds has paid
 // for, or zero. What was paid before a cancellation was given up with it.
-func (b books) paidFor() (end Time) {
+func (b books) paidFor(c Catalog) (end Time) {
 	for _, l := range b.lines {
 		payment := l.invoice.Payment
 		_, taken := payment.revokedBy(b.policy)
 		givenUp := b.Status == Canceled && (b.EndedAt == 0 || payment.PaidAt() <= b.EndedAt)
-		if payment.State == Paid && payment.Amount > 0 && !taken && !givenUp && l.Until > max(b.PeriodStart, b.EndedAt) {
+		if payment.State == Paid && payment.Amount > 0 && !taken && !givenUp && l.Until > max(b.PeriodStart, b.EndedAt) && c.wouldGive(l.Item) {
 			end = max(end, l.Until)
 		}
 	}

@@ -53,6 +53,9 @@ func TestPaidWithoutAccess(t *testing.T) {
 	same(t, problemsOf(canceled("02-22"), on("02-23"), func(p *Policy) { p.Canceled = KeepPaidTime }), nil)
 	same(t, problemsOf(canceled("02-01"), on("02-23"), nil), nil)
 
+	paused := subscribed(Paused, january(Paid)).of(usage)
+	same(t, problemsOf(paused, on("01-20"), nil), []string{"paid_without_access 2026-02-01"})
+
 	fallen := subscribed(Active, january(Paid).refunded(10000, "succeeded"), change(Paid, basic, pro)).of(pro)
 	same(t, problemsOf(fallen, on("01-20"), nil), []string{"paid_without_access 2026-02-01"})
 }

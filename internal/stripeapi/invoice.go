@@ -137,7 +137,7 @@ func lineOf(invoice string, raw *stripe.InvoiceLineItem, recurring bool) (line e
 	period := cmp.Or(raw.Period, &stripe.Period{})
 	switch {
 	case line.Metered:
-	case period.End == 0:
+	case recurring && period.End == 0:
 		return line, incomplete(invoice, "a line's period")
 	case line.Quantity == 0 && raw.Amount != 0 && raw.Price.BillingScheme != stripe.PriceBillingSchemeTiered:
 		return line, incomplete(invoice, "a line's quantity")

@@ -289,6 +289,27 @@ func TestCase52ARenewalThatCannotBeFinalized(t *testing.T) {
 	agrees(t, w)
 }
 
+func TestTheLastReadIsMadeThoughItsTimeHasPassed(t *testing.T) {
+	t.Parallel()
+	for name, restate := range map[string]func(w *apptest.World, sub string){
+		"a link": func(w *apptest.World, sub string) {
+			w.Advance(2 * day)
+			w.Must(w.Desk.Link(t.Context(), sub, "bob", apptest.Tester))
+		},
+		"a shorter leeway": func(w *apptest.World, _ string) { push(t, w, "policy: {renewal_leeway: 1d}\n") },
+	} {
+		w := apptest.New(t)
+		sub := w.Buy("ann", sample.Pro).Subscription
+		renew(w, sub)
+		w.Advance(2 * day)
+		w.Buy("ann", sample.Pass)
+		w.Chores()
+		restate(w, sub)
+		w.Chores()
+		equal(t, "findings after "+name, findings(t, w), []string{"active_without_access " + sub + " ×1"})
+	}
+}
+
 func TestAnUnfinishedTrialWaitsForItsCard(t *testing.T) {
 	t.Parallel()
 	w := apptest.New(t)

@@ -21,9 +21,6 @@ type audit struct {
 	grantsFor map[string][]string
 	catalog   record.Catalog
 
-	// restated holds the purchases that have been given a new owner or catalogue since they were last read.
-	restated map[string]bool
-
 	acknowledged []string
 	// written holds the id of every notification ever committed, and outbox those not yet heard by the app.
 	written, outbox map[string]bool
@@ -42,7 +39,6 @@ func newAudit() audit {
 		purchases: map[string]record.Purchase{}, accounts: map[entitlement.AccountID]record.Account{}, links: map[string][]string{},
 		written: map[string]bool{}, outbox: map[string]bool{}, told: map[string]string{}, imported: map[string]bool{},
 		copies: map[entitlement.AccountID]entitlement.FeatureSet{}, imports: map[string]bool{}, grantsFor: map[string][]string{},
-		restated: map[string]bool{},
 	}
 }
 
@@ -81,7 +77,7 @@ func (w *world) committed(p *process) {
 			}
 			w.advancePurchase(r, readSince)
 			w.log("stores %s as %s for %v", r.ID, r.Summary(), r.Owner)
-			a.purchases[r.ID], a.restated[r.ID], moved = *r, readSince == 0, true
+			a.purchases[r.ID], moved = *r, true
 		case *record.Payment:
 			w.advancePayment("history of "+r.Key.Partition, r.Payment, p.began)
 			a.imported[r.ID] = a.imported[r.ID] || p.importing
@@ -102,9 +98,6 @@ func (w *world) committed(p *process) {
 			}
 		case *record.Catalog:
 			a.catalog = *r
-			for id := range a.restated {
-				a.restated[id] = true
-			}
 		case *record.Run:
 			p.importing = r.Kind == record.Import
 			a.imports[r.ID] = p.importing

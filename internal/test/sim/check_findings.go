@@ -42,9 +42,7 @@ func (w *world) checkExplained(id string, found []entitlement.ProblemKind) {
 	var paid, active, falseAlarm bool
 	if b := w.books[id]; b != nil {
 		sub := w.shop.SubscriptionState(id)
-		// Finding that access has run out takes a read. A new owner or catalogue can put that read in the past, and then it is not made.
-		missedRead := w.audit.restated[id] && !until.IsZero()
-		paid, active = w.paidAhead(b, sub) && !missedRead, w.activeWithNoExcuse(b, sub) && !missedRead
+		paid, active = w.paidAhead(b, sub), w.activeWithNoExcuse(b, sub)
 		live := sub.Status == "active" || sub.Status == "trialing"
 		falseAlarm = has("active_without_access") && (!live || until.After(w.now.Add(2*time.Hour))) ||
 			has("paid_without_access") && !slices.ContainsFunc(sub.Invoices, w.stands)

@@ -116,6 +116,14 @@ type Bill struct {
 	Owed bool
 }
 
+// Window is what is left to read of a list: objects made from From until just before Until, that follow the one with the id After.
+// The zero Window is the whole list.
+type Window struct {
+	From  entitlement.Time `json:"from,omitempty"`
+	Until entitlement.Time `json:"until,omitempty"`
+	After string           `json:"after,omitempty"`
+}
+
 // Page is one page of a list, newest first. Next is empty on the last.
 type Page[T any] struct {
 	Items []T

@@ -13,16 +13,27 @@ import (
 // editCustomer stores what edit makes of a customer's record, with extra, unless that is no change.
 // If another writer gets there first, edit is called again.
 func (w *Writer) editCustomer(ctx context.Context, id string, edit func(record.Customer) (record.Customer, error), extra ...record.Write) (record.Customer, error) {
+	return w.editCustomerNaming(ctx, id, func(c record.Customer, _ accountsByID) (record.Customer, error) { return edit(c) }, extra...)
+}
+
+// editCustomerNaming is editCustomer for an edit that loads accounts, into the set that it is given, before it names them.
+func (w *Writer) editCustomerNaming(ctx context.Context, id string, edit func(record.Customer, accountsByID) (record.Customer, error), extra ...record.Write) (record.Customer, error) {
 	var after record.Customer
 	err := record.Retry(func() error {
 		before, err := record.Fetch(ctx, w.store, record.NewCustomer(id))
 		if err != nil {
 			return wrap("load "+id, err)
 		}
-		if after, err = edit(*before); err != nil || record.Same(after, *before) {
+		named := accountsByID{}
+		if after, err = edit(*before, named); err != nil || record.Same(after, *before) {
 			return err
 		}
-		return wrap("commit "+id, w.store.Commit(ctx, append([]record.Write{record.Put(&after)}, extra...)...))
+		indexed := before.Accounts()
+		if before.PendingMove != nil && after.PendingMove == nil && len(before.Noted) == 0 {
+			indexed = nil // It changes lists, and so may have slipped past BackfillMentions.
+		}
+		writes := append([]record.Write{record.Put(&after)}, extra...)
+		return wrap("commit "+id, w.store.Commit(ctx, append(writes, mentionWrites(indexed, after.Accounts(), id, "", named, writes)...)...))
 	})
 	return after, err
 }
@@ -72,8 +83,7 @@ func (w *Writer) NoteCheckout(ctx context.Context, session billing.Session, caus
 	if session.Customer == "" {
 		return nil
 	}
-	customer, err := w.editCustomer(ctx, session.Customer, func(c record.Customer) (record.Customer, error) {
-		named := accountsByID{}
+	customer, err := w.editCustomerNaming(ctx, session.Customer, func(c record.Customer, named accountsByID) (record.Customer, error) {
 		if err := w.reader.loadAccounts(ctx, named, entitlement.Names{Checkout: &session.Checkout}.Accounts()); err != nil {
 			return c, err
 		}

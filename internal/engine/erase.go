@@ -24,7 +24,7 @@ func (w *Writer) Erase(ctx context.Context, id entitlement.AccountID, operator s
 		return wrap("mark the account as erased", err)
 	}
 	e := eraser{reader: w.reader, store: w.store, id: id}
-	if err := e.scanForNames(ctx); err != nil {
+	if err := e.eraseNames(ctx); err != nil {
 		return wrap("erase the id from customers and purchases", err)
 	}
 	if err := e.emptyAccount(ctx); err != nil {
@@ -98,9 +98,16 @@ type eraser struct {
 	id     entitlement.AccountID
 }
 
-// scanForNames reads every customer and purchase. Any of them can name an account that
-// does not own it, and nothing indexes those. The other steps read only the account's own records.
-func (e eraser) scanForNames(ctx context.Context) error {
+// eraseNames erases the id from customers and purchases, any of which can name an account that does
+// not own it. It reads them all only while some may have no mention: see BackfillMentions.
+func (e eraser) eraseNames(ctx context.Context) error {
+	backfill, err := record.Fetch(ctx, e.store, record.NewMentionBackfill())
+	if err != nil {
+		return err
+	}
+	if err := e.followMentions(ctx); err != nil || backfill.Done {
+		return err
+	}
 	for _, list := range []record.List{record.MovingCustomers, record.Customers} {
 		if err := rewriteAll(ctx, e.store, list, e.fromCustomer); err != nil {
 			return err

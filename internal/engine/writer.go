@@ -39,6 +39,7 @@ func (w *Writer) commitPurchase(ctx context.Context, s stored, u update) (Result
 	if err != nil {
 		return Result{}, err
 	}
+	plan.writes = append(plan.writes, plan.mentions(s)...)
 	for _, writes := range plan.transactions() {
 		if err := w.store.Commit(ctx, writes...); err != nil {
 			return Result{}, wrap("commit "+s.purchase.ID, err)

@@ -21,6 +21,8 @@ type comparison struct {
 	accountKey   string
 	ignoreOthers bool
 	catalog      entitlement.Catalog
+	// pagesRead counts the list pages of the present step, and lightSteps the steps in a row that needed few other calls.
+	pagesRead, lightSteps int
 	// seen holds a hash of each listed purchase, and of each listed Checkout's charge:
 	// all of them in a dry run, and otherwise once loadSeen has read them back.
 	seen map[uint64]bool
@@ -41,7 +43,7 @@ var phases = []record.Phase{
 	record.PhaseRefunds, record.PhaseDisputes, record.PhaseUnlisted, record.PhaseDone,
 }
 
-// step compares one page and saves the cursor. Doing a page twice is harmless.
+// step compares one page, or a few of a long list, and saves the cursor. Doing a page twice is harmless.
 func (c *comparison) step(ctx context.Context) error {
 	catalog, err := c.Reader.Catalog(ctx)
 	if err != nil {
@@ -49,7 +51,8 @@ func (c *comparison) step(ctx context.Context) error {
 	}
 	c.catalog = catalog.Catalog
 	c.accountKey, c.ignoreOthers = catalog.AccountKey, catalog.Policy.OtherPayments == entitlement.Ignore
-	p := progress{checked: c.run.Checked}
+	p, callsBefore := progress{checked: c.run.Checked}, c.Stripe.Calls()
+	c.pagesRead = 1
 	switch c.run.Phase {
 	case record.PhaseCheckouts:
 		err = c.checkouts(ctx, &p)
@@ -66,6 +69,10 @@ func (c *comparison) step(ctx context.Context) error {
 	}
 	if err != nil {
 		return err
+	}
+
+	if c.lightSteps++; p.next == "" || c.Stripe.Calls()-callsBefore > int64(c.pagesRead*(1+lightCalls)) {
+		c.lightSteps = 0
 	}
 
 	before, extra := *c.run, c.remember(p.listed)
@@ -132,23 +139,24 @@ func (c *comparison) see(page *record.Seen) {
 }
 
 func (c *comparison) checkouts(ctx context.Context, p *progress) error {
-	page, err := withRetry(ctx, c.Reconciler, func() (billing.Page[billing.ListedSession], error) {
-		return c.Stripe.Checkouts(ctx, c.run.Cursor, c.accountKey)
+	created := func(listed billing.ListedSession) record.Time { return listed.Created }
+	items, next, err := readWide(ctx, c, created, func(w billing.Window) (billing.Page[billing.ListedSession], error) {
+		return c.Stripe.Checkouts(ctx, w, c.accountKey)
 	})
 	if err != nil {
 		return err
 	}
-	purchases := make([]*record.Purchase, len(page.Items))
-	for i, session := range page.Items {
+	purchases := make([]*record.Purchase, len(items))
+	for i, session := range items {
 		purchases[i] = record.NewPurchase(cmp.Or(session.Subscription, session.ID))
 		if session.Order != nil {
 			p.listed = append(append(p.listed, session.ID), session.Order.Facts.Order.Payment.Charges()...)
 			p.checked.Orders++
 		}
 	}
-	p.next, p.checked.Checkouts = page.Next, p.checked.Checkouts+len(page.Items)
+	p.next, p.checked.Checkouts = next, p.checked.Checkouts+len(items)
 	return c.each(ctx, purchases, func(i int, ours *record.Purchase) error {
-		session := page.Items[i]
+		session := items[i]
 		switch {
 		case session.Order != nil:
 			if err := c.noteDisputed(ctx, session.Order.Facts); err != nil {
@@ -185,20 +193,21 @@ func (c *comparison) noteDisputed(ctx context.Context, order entitlement.Facts) 
 }
 
 func (c *comparison) subscriptions(ctx context.Context, p *progress) error {
-	page, err := withRetry(ctx, c.Reconciler, func() (billing.Page[billing.Listed], error) {
-		return c.Stripe.Subscriptions(ctx, c.run.Cursor, c.accountKey)
+	created := func(listed billing.Listed) record.Time { return listed.Facts.Created }
+	items, next, err := readWide(ctx, c, created, func(w billing.Window) (billing.Page[billing.Listed], error) {
+		return c.Stripe.Subscriptions(ctx, w, c.accountKey)
 	})
 	if err != nil {
 		return err
 	}
-	for _, listed := range page.Items {
+	for _, listed := range items {
 		p.listed = append(p.listed, listed.Facts.ID)
 	}
-	p.next, p.checked.Subscriptions = page.Next, p.checked.Subscriptions+len(page.Items)
+	p.next, p.checked.Subscriptions = next, p.checked.Subscriptions+len(items)
 	return c.each(ctx, record.NewPurchases(p.listed), func(i int, ours *record.Purchase) error {
 		if c.run.History && !c.run.DryRun {
-			return c.repair(ctx, ours, engine.Request{AllInvoices: true, Customer: page.Items[i].Facts.Customer})
+			return c.repair(ctx, ours, engine.Request{AllInvoices: true, Customer: items[i].Facts.Customer})
 		}
-		return c.purchase(ctx, ours, page.Items[i])
+		return c.purchase(ctx, ours, items[i])
 	})
 }

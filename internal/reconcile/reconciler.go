@@ -35,8 +35,8 @@ const (
 
 // Stripe is what a comparison asks of Stripe.
 type Stripe interface {
-	Checkouts(ctx context.Context, after, accountKey string) (billing.Page[billing.ListedSession], error)
-	Subscriptions(ctx context.Context, after, accountKey string) (billing.Page[billing.Listed], error)
+	Checkouts(ctx context.Context, w billing.Window, accountKey string) (billing.Page[billing.ListedSession], error)
+	Subscriptions(ctx context.Context, w billing.Window, accountKey string) (billing.Page[billing.Listed], error)
 	Charges(ctx context.Context, since entitlement.Time, after string) (billing.Page[billing.ListedCharge], error)
 	Reversals(ctx context.Context, kind billing.ObjectKind, after string) (billing.Page[billing.Reversal], error)
 	Events(ctx context.Context, types []string, since entitlement.Time, after string) (billing.Page[[]byte], error)
@@ -96,6 +96,7 @@ func (r *Reconciler) Chores(ctx context.Context) error {
 		{"requeue overdue events", func(ctx context.Context) error { _, err := r.Ledger.Sweep(ctx); return err }},
 		{"act on the clock", r.passTime},
 		{"finish moving purchases", r.finishMoves},
+		{"index names for erasure", r.Writer.BackfillMentions},
 		{"finish a catalogue change", func(ctx context.Context) error { _, err := r.Rollout.Finish(ctx, func(int) {}); return err }},
 		{"archive what an older paidup stored", r.archiveOld},
 	} {

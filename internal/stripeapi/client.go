@@ -53,6 +53,8 @@ type Client struct {
 	backend stripe.Backend
 	pace    *pace
 	calls   atomic.Int64
+
+	pageSizes pageSizes
 }
 
 // New returns a client. It makes no call.

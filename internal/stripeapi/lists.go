@@ -16,10 +16,22 @@ import (
 
 func subscriptionID(s *stripe.Subscription) string { return s.ID }
 
-// convertPage reads one full page and converts each object on it.
+func (r *request) within(w billing.Window) *request {
+	if w.From != 0 {
+		r.with("created[gte]", unix(w.From))
+	}
+	if w.Until != 0 {
+		r.with("created[lt]", unix(w.Until))
+	}
+	return r
+}
+
+// convertPage reads one page, as large as Stripe can give in time, and converts each object on it.
 func convertPage[Raw, T any](ctx context.Context, c *Client, r *request, after string, id func(*Raw) string, convert func(*Raw) T) (billing.Page[T], error) {
 	var out billing.Page[T]
-	found, err := page[Raw](ctx, c, r, after, pageSize)
+	size := c.pageSizes.of(r.path)
+	found, err := page[Raw](ctx, c, r, after, size)
+	c.pageSizes.learn(r.path, size, err)
 	if err != nil {
 		return out, err
 	}
@@ -33,18 +45,18 @@ func convertPage[Raw, T any](ctx context.Context, c *Client, r *request, after s
 }
 
 // Subscriptions reads a page of all the account's subscriptions, canceled ones too.
-func (c *Client) Subscriptions(ctx context.Context, after, accountKey string) (billing.Page[billing.Listed], error) {
-	r := get("/v1/subscriptions").with("status", "all").expand("data.", subscriptionFields...)
-	return convertPage(ctx, c, r, after, subscriptionID, func(raw *stripe.Subscription) billing.Listed {
+func (c *Client) Subscriptions(ctx context.Context, w billing.Window, accountKey string) (billing.Page[billing.Listed], error) {
+	r := get(subscriptions).with("status", "all").expand("data.", subscriptionFields...)
+	return convertPage(ctx, c, r.within(w), w.After, subscriptionID, func(raw *stripe.Subscription) billing.Listed {
 		facts, err := c.subscriptionFacts(ctx, raw, accountKey)
 		return billing.Listed{Facts: facts, Err: err}
 	})
 }
 
 // Checkouts reads a page of all the account's completed Checkout Sessions.
-func (c *Client) Checkouts(ctx context.Context, after, accountKey string) (billing.Page[billing.ListedSession], error) {
+func (c *Client) Checkouts(ctx context.Context, w billing.Window, accountKey string) (billing.Page[billing.ListedSession], error) {
 	r := get(sessions).with("status", "complete").expand("data.", orderFields...)
-	return convertPage(ctx, c, r, after, sessionID, func(raw *stripe.CheckoutSession) billing.ListedSession {
+	return convertPage(ctx, c, r.within(w), w.After, sessionID, func(raw *stripe.CheckoutSession) billing.ListedSession {
 		listed := billing.ListedSession{Session: sessionOf(raw, accountKey)}
 		if isOrder(raw) {
 			facts, err := c.orderFacts(ctx, raw, accountKey)

@@ -32,8 +32,8 @@ type Stripe interface {
 	Customer(ctx context.Context, id, accountKey string) (billing.Customer, error)
 	ByEmail(ctx context.Context, email string) ([]string, error)
 	Event(ctx context.Context, id string) ([]byte, error)
-	Checkouts(ctx context.Context, after, accountKey string) (billing.Page[billing.ListedSession], error)
-	Subscriptions(ctx context.Context, after, accountKey string) (billing.Page[billing.Listed], error)
+	Checkouts(ctx context.Context, w billing.Window, accountKey string) (billing.Page[billing.ListedSession], error)
+	Subscriptions(ctx context.Context, w billing.Window, accountKey string) (billing.Page[billing.Listed], error)
 }
 
 // Finder holds what a lookup reads. It writes nothing.
@@ -226,7 +226,7 @@ func (f *Finder) followRecent(ctx context.Context, t *Trail) error {
 	if err != nil {
 		return err
 	}
-	checkouts, err := f.Stripe.Checkouts(ctx, "", current.AccountKey)
+	checkouts, err := f.Stripe.Checkouts(ctx, billing.Window{}, current.AccountKey)
 	if !t.Asked(err) {
 		return nil
 	}
@@ -235,7 +235,7 @@ func (f *Finder) followRecent(ctx context.Context, t *Trail) error {
 			add(&t.Purchases, cmp.Or(s.Subscription, s.ID))
 		}
 	}
-	subscriptions, err := f.Stripe.Subscriptions(ctx, "", current.AccountKey)
+	subscriptions, err := f.Stripe.Subscriptions(ctx, billing.Window{}, current.AccountKey)
 	t.Asked(err)
 	for _, listed := range subscriptions.Items {
 		if slices.Contains(listed.Facts.Names.Accounts(), t.Account) {

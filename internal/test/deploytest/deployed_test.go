@@ -53,14 +53,7 @@ func TestDeployed(t *testing.T) {
 		b.checkSettings()
 		b.run()
 		expect(t, "the app was notified", notified.Load() > 0, true)
-		before := notified.Load()
-		b.buy("ida", sample.Pro)
-		expect(t, "notifications of a purchase, with no run of the reconciler", notified.Load()-before, 1)
-		down.Store(true)
-		b.buy("jo", sample.Pro)
-		waiting, err := b.admin.Outbox.Waiting(t.Context(), 0)
-		must(t, err)
-		expect(t, "an attempt that failed is kept for the reconciler", len(waiting) == 1 && waiting[0].Attempts == 1, true)
+		b.notifyTheApp(&notified, &down)
 		b.useConsole()
 		b.checkRoles()
 	})
@@ -285,4 +278,31 @@ func (b *business) reconcile() {
 	waiting, err := b.admin.Outbox.Waiting(b.t.Context(), 0)
 	must(b.t, err)
 	expect(b.t, "notifications still waiting", len(waiting), 0)
+}
+
+// notifyTheApp follows a notification by the queue, one that the reconciler must retry, and one that the reconciler makes.
+func (b *business) notifyTheApp(notified *atomic.Int64, down *atomic.Bool) {
+	t, before := b.t, notified.Load()
+	ida := b.buy("ida", sample.Pro)
+	expect(t, "notifications of a purchase, with no run of the reconciler", notified.Load()-before, 1)
+	down.Store(true)
+	b.buy("jo", sample.Pro)
+	down.Store(false)
+
+	b.shop.Cancel(ida.Subscription)
+	b.shop.TakeEvents()
+	schedule, err := record.Fetch(t.Context(), b.admin.Store, record.NewSchedule())
+	must(t, err)
+	run, err := record.Fetch(t.Context(), b.admin.Store, record.NewRun(schedule.Latest))
+	must(t, err)
+	run.Started = run.Started.Add(-entitlement.Day)
+	must(t, b.admin.Store.Commit(t.Context(), record.Put(run)))
+	eventually(t, "every notification to be delivered", func() bool {
+		b.functions["Reconciler"].invoke(read(t, "events/reconciler.json"))
+		b.drain()
+		waiting, err := b.admin.Outbox.Waiting(t.Context(), 0)
+		must(t, err)
+		return len(waiting) == 0
+	})
+	expect(t, "attempts, with the one that failed", notified.Load()-before, 4)
 }

@@ -89,6 +89,7 @@ func (d *deployment) apply(checkout, name string, built binaries, given paramete
 	cfg := config.EmulatorAWS(moto)
 	settings, err := stack.Settings(t.Context(), cfg, name)
 	must(t, err)
+	isUpdate := d.admin != nil
 	d.translated = resolve(t, made.Translated, given)
 	d.admin = app.New(settings, app.AWS(settings, cfg, slog.New(slog.DiscardHandler), metric.Discard))
 	d.functions, d.roles, d.pollers = map[string]running{}, map[string]*role{}, map[string]*local.Poller{}
@@ -96,7 +97,7 @@ func (d *deployment) apply(checkout, name string, built binaries, given paramete
 	sources := ofType[struct{ EventSourceArn, FunctionName string }](t, d.translated, "AWS::Lambda::EventSourceMapping")
 
 	for id, f := range made.Functions {
-		r := &role{t: t, function: id, statements: f.Statements}
+		r := &role{t: t, function: id, statements: f.Statements, stale: isUpdate}
 		endpoint := r.proxy(moto)
 		for _, source := range sources {
 			if queue := strings.TrimSuffix(source.EventSourceArn, ".Arn"); source.FunctionName == id {

@@ -14,6 +14,8 @@ import (
 type Limits struct {
 	Prompt, Routine, Notifications int
 	RoutineDelay                   time.Duration
+	// ReadsPerSecond is the template's StripeReadsPerSecond.
+	ReadsPerSecond int
 }
 
 // TemplateLimits returns the template's defaults.
@@ -23,7 +25,7 @@ func TemplateLimits() Limits {
 
 // addQueues makes the queues that a deployment has besides those of Provision.
 func addQueues(ctx context.Context, s *config.Settings, limits Limits) (err error) {
-	s.RoutineConcurrency = limits.Routine
+	s.RoutineConcurrency, s.ReadsPerSecond = limits.Routine, limits.ReadsPerSecond
 	if s.RoutineQueueURL, err = createQueue(ctx, s.AWSEndpoint, s.Stack+"-routine.fifo", limits.RoutineDelay); err != nil || s.NotifyURL == "" {
 		return err
 	}

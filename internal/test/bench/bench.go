@@ -1,6 +1,7 @@
-// Package bench measures the four real binaries under the Lambda Runtime
+// Package bench measures the real binaries under the Lambda Runtime
 // Interface Emulator. CPU and memory are read from each function's own process,
 // and calls are counted on the wire, so no emulator's work is in them.
+// Waiting in queues is measured in local mode instead: see live.
 package bench
 
 import (
@@ -14,7 +15,8 @@ import (
 )
 
 var benchmarks = map[string]func(context.Context, *rig) error{
-	"receiver": receiver, "cost": cost, "burst": burst, "reconcile": reconcile, "sandbox": sandbox,
+	"receiver": receiver, "cost": cost, "burst": burst, "reconcile": reconcile,
+	"signup": signUps, "storm": storm, "notify": notifications, "trouble": trouble, "success": successPages, "sandbox": sandbox,
 }
 
 // Names lists the benchmarks.

@@ -4,17 +4,21 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 )
 
 const (
 	burstEvents = 10000
 	// batchSize is the template's.
 	batchSize = 10
+	// mixed is how many Checkouts have their events shuffled together, so that batches do not line up with purchases.
+	mixed = 20
 )
 
 // burst receives every event of many checkouts before any is processed, and then checks that nothing was lost.
@@ -23,12 +27,15 @@ func burst(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
+	random := rand.New(rand.NewPCG(1, 1))
 	var entries []*record.Event
 	var accounts []*record.Account
 	for len(entries) < burstEvents*r.scale {
-		r.buy(len(accounts), sample.Pro)
-		accounts = append(accounts, record.NewAccount(entitlement.AccountID(accountID(len(accounts)))))
-		for _, event := range r.shop.TakeEvents() {
+		for range mixed {
+			r.buy(len(accounts), sample.Pro)
+			accounts = append(accounts, record.NewAccount(entitlement.AccountID(accountID(len(accounts)))))
+		}
+		for _, event := range stripefake.Shuffled(r.shop.TakeEvents(), random) {
 			if _, err := deliver(ctx, functions[0], event); err != nil {
 				return err
 			}
@@ -45,7 +52,7 @@ func burst(ctx context.Context, r *rig) error {
 		return err
 	}
 	for _, event := range entries {
-		if event.Status != record.Done {
+		if !event.IsFinished() {
 			return fmt.Errorf("the event %s is %q", event.ID, event.Status)
 		}
 	}
@@ -55,7 +62,7 @@ func burst(ctx context.Context, r *rig) error {
 		}
 	}
 	n := float64(len(entries))
-	r.printf("%d events are done and %d accounts have access; %.3f Stripe calls per event", len(entries), len(accounts), float64(r.shop.Calls())/n)
+	r.printf("%d events are finished and %d accounts have access; %.3f Stripe calls per event", len(entries), len(accounts), float64(r.shop.Calls())/n)
 	for i, calls := range []int{receiverCalls, processorCalls} {
 		usage, err := functions[i].Usage()
 		if err != nil {

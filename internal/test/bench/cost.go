@@ -9,6 +9,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/aws/lambdaio"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 )
 
 // Prices in dollars per million, in us-east-1.
@@ -25,29 +26,39 @@ const (
 const (
 	awsCallSeconds    = 0.010
 	stripeCallSeconds = 0.300
+	appCallSeconds    = 0.200
 	functionGB        = 0.125
 )
 
-// subscribers is enough for the outbox's lease to be shared as it would be at a million events a month.
+// The bytes logged are assumed too: Lambda's three lines for an invocation, and the gateway's line and our metric's for an event.
+const (
+	invocationLog, eventLog = 400, 330
+	// priceLogByte is $0.50 a GB, for a million.
+	priceLogByte = 0.50 / (1 << 30) * 1e6
+)
+
+const renewalEvents = 5
+
+// subscribers is enough to spread the functions' first reads thin.
 const subscribers = 200
 
-// cost prices a month's renewals: four events each, of which one changes access.
+// cost prices a month's renewals, with the five events that we subscribe to, in two groups.
 // Every event comes alone, so nothing is saved by batching, and notifications are on.
 func cost(ctx context.Context, r *rig) error {
-	functions, err := r.start(ctx, "receiver", "processor", "reconciler", "api")
+	functions, err := r.start(ctx, "receiver", "processor", "reconciler", "api", "notifier")
 	if err != nil {
 		return err
 	}
 	units := &bill{stored: map[string]item{}}
 	r.meter.set(func() { r.meter.bill = units })
 	events := 0
-	flush := func() error {
-		for _, event := range r.shop.TakeEvents() {
+	flush := func(more ...stripefake.Event) error {
+		for _, event := range append(r.shop.TakeEvents(), more...) {
 			events++
 			if _, err := deliver(ctx, functions[0], event); err != nil {
 				return err
 			}
-			if err := r.drain(ctx, functions[1], 1); err != nil {
+			if err := cmp.Or(r.drain(ctx, functions[1], 1), r.drainQueue(ctx, r.Settings.NotificationQueueURL, functions[4], 1)); err != nil {
 				return err
 			}
 		}
@@ -78,6 +89,7 @@ func cost(ctx context.Context, r *rig) error {
 	r.meter.take()
 	r.shop.ResetCalls()
 	events = 0
+	r.notified.Store(0)
 
 	for n, subscription := range subscriptions {
 		invoice := r.shop.Renew(subscription)
@@ -85,21 +97,23 @@ func cost(ctx context.Context, r *rig) error {
 			return err
 		}
 		r.shop.Pay(invoice)
-		r.shop.SetMetadata(customers[n], "invoices", "2") // Stripe updates the customer's invoice sequence.
-		if err := flush(); err != nil {
+		if err := flush(sequenceAdvanced(customers[n])); err != nil {
 			return err
 		}
 	}
-	_, awsCalls := r.meter.take()
+	byOperation, awsCalls := r.meter.take()
 	if err := tick(); err != nil {
 		return err
 	}
 	reads, writes := units.take()
-	if events != 4*subscribers {
-		return fmt.Errorf("%d renewals made %d events, not four each", subscribers, events)
+	if events != renewalEvents*subscribers {
+		return fmt.Errorf("%d renewals made %d events, not five each", subscribers, events)
 	}
-	n := float64(events)
-	r.printCost((reads-idleReads)/n, writes/n, float64(awsCalls)/n, float64(r.shop.Calls())/n)
+	const n = float64(subscribers)
+	r.printCost(usage{
+		reads: (reads - idleReads) / n, writes: writes / n, awsCalls: float64(awsCalls) / n, stripeCalls: float64(r.shop.Calls()) / n,
+		messages: float64(byOperation["SendMessage"]) / n, notifications: float64(r.notified.Swap(0)) / n,
+	})
 	r.printf("an idle tick of the reconciler: %.1f read units", idleReads)
 
 	check := lambdaio.GatewayEvent(http.MethodGet, "/v1/entitlements?account="+accountID(0), http.Header{"Authorization": {"Bearer " + r.APIKey}}, nil)
@@ -112,27 +126,39 @@ func cost(ctx context.Context, r *rig) error {
 		}
 	}
 	calls, _ := r.meter.take()
-	usage, err := functions[3].Usage()
-	r.printf("2,000 warm access checks: AWS calls %v, Stripe calls %d, peak memory %.0f MB", calls, r.shop.Calls(), megabytes(usage.PeakMemory))
+	used, err := functions[3].Usage()
+	r.printf("2,000 warm access checks: AWS calls %v, Stripe calls %d, peak memory %.0f MB", calls, r.shop.Calls(), megabytes(used.PeakMemory))
 	return err
 }
 
-func (r *rig) printCost(reads, writes, awsCalls, stripeCalls float64) {
-	r.printf("per event: %.2f write units, %.2f read units, %.2f AWS calls, %.2f Stripe calls", writes, reads, awsCalls, stripeCalls)
-	total := 0.0
+// sequenceAdvanced is the event that Stripe sends when it numbers a customer's invoice. The stand-in does not.
+func sequenceAdvanced(customer string) stripefake.Event {
+	const body = `{"id":"evt_%[1]s","type":"customer.updated","data":{"object":{"id":%[1]q,"object":"customer"},"previous_attributes":{"next_invoice_sequence":2}}}`
+	return stripefake.Event{Body: fmt.Appendf(nil, body, customer)}
+}
+
+// usage is what one renewal takes.
+type usage struct{ reads, writes, awsCalls, stripeCalls, messages, notifications float64 }
+
+func (r *rig) printCost(u usage) {
+	r.printf("per renewal: %d events, %.2f messages, %.2f notifications, %.2f write units, %.2f read units, %.2f AWS calls, %.2f Stripe calls",
+		renewalEvents, u.messages, u.notifications, u.writes, u.reads, u.awsCalls, u.stripeCalls)
+	invocations, total := renewalEvents+u.messages, 0.0
+	seconds := u.awsCalls*awsCallSeconds + u.stripeCalls*stripeCallSeconds + u.notifications*appCallSeconds
 	for _, line := range []struct {
 		name    string
 		dollars float64
 	}{
-		{"API Gateway", priceGateway},
-		{"Lambda invocations", 2 * priceInvoke},
-		{"Lambda time (assumed)", (awsCalls*awsCallSeconds + stripeCalls*stripeCallSeconds) * functionGB * priceGBSecond},
-		{"SQS send, receive and delete", 3 * priceSQS},
-		{"DynamoDB writes", writes * priceWriteUnit},
-		{"DynamoDB reads", reads * priceReadUnit},
+		{"API Gateway", renewalEvents * priceGateway},
+		{"Lambda invocations", invocations * priceInvoke},
+		{"Lambda time (assumed)", seconds * functionGB * priceGBSecond},
+		{"SQS send, receive and delete", 3 * u.messages * priceSQS},
+		{"DynamoDB writes", u.writes * priceWriteUnit},
+		{"DynamoDB reads", u.reads * priceReadUnit},
 	} {
 		total += line.dollars
 		r.printf("  %-30s $%5.2f", line.name, line.dollars)
 	}
-	r.printf("  %-30s $%5.2f", "per million events", total)
+	r.printf("  %-30s $%5.2f", "per million renewals", total)
+	r.printf("  %-30s $%5.2f", "CloudWatch logs (assumed)", (invocations*invocationLog+renewalEvents*eventLog)*priceLogByte)
 }

@@ -17,7 +17,7 @@ import (
 )
 
 // meter counts the binaries' calls to AWS. It passes DynamoDB's on to the
-// emulator, and is the queue itself: the emulator's slows down as it fills.
+// emulator, and is the queues itself: the emulator's slows down as it fills.
 type meter struct {
 	emulator string
 
@@ -27,7 +27,8 @@ type meter struct {
 	// bill, if set, is shown each DynamoDB call that succeeded.
 	bill  *bill
 	calls map[string]int
-	queue []events.SQSMessage
+	// queues holds each queue's messages by its URL.
+	queues map[string][]events.SQSMessage
 }
 
 func (m *meter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -81,24 +82,27 @@ func (m *meter) answer(r *http.Request, operation string) (status int, reply []b
 }
 
 func (m *meter) send(body []byte) ([]byte, error) {
-	var in struct{ MessageBody string }
+	var in struct{ MessageBody, QueueURL string }
 	if err := json.Unmarshal(body, &in); err != nil {
 		return nil, err
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	id := strconv.Itoa(m.calls["SendMessage"])
-	m.queue = append(m.queue, events.SQSMessage{MessageId: id, ReceiptHandle: id, Body: in.MessageBody})
+	if m.queues == nil {
+		m.queues = map[string][]events.SQSMessage{}
+	}
+	m.queues[in.QueueURL] = append(m.queues[in.QueueURL], events.SQSMessage{MessageId: id, ReceiptHandle: id, Body: in.MessageBody})
 	return fmt.Appendf(nil, `{"MessageId":%q,"MD5OfMessageBody":"%x"}`, id, md5.Sum([]byte(in.MessageBody))), nil
 }
 
 // receive takes up to n messages off the queue.
-func (m *meter) receive(n int) []events.SQSMessage {
+func (m *meter) receive(url string, n int) []events.SQSMessage {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	n = min(n, len(m.queue))
-	batch := m.queue[:n]
-	m.queue = m.queue[n:]
+	n = min(n, len(m.queues[url]))
+	batch := m.queues[url][:n]
+	m.queues[url] = m.queues[url][n:]
 	return batch
 }
 

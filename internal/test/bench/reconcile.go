@@ -21,14 +21,15 @@ const (
 // upgraded and refunded for an earlier month; 0.2% are disputed. Of the orders,
 // 3% are refunded and 0.5% disputed.
 func (r *rig) stock() {
-	const age = 45 * entitlement.Day
+	const age, spread = 45 * entitlement.Day, 10 * entitlement.Day
 	r.shop.Mute(true)
 	r.shop.Advance(-age)
 	bought := make([]stripefake.Bought, subscriptions*r.scale)
 	for n := range bought {
 		bought[n] = r.buy(n, sample.Basic)
+		r.shop.Advance(spread / time.Duration(len(bought)))
 	}
-	r.shop.Advance(age - time.Hour)
+	r.shop.Advance(age - spread - time.Hour)
 	for n, b := range bought {
 		invoice := r.shop.Renew(b.Subscription)
 		if n%100 == 0 {
@@ -53,8 +54,8 @@ func (r *rig) stock() {
 		case n%200 == 3:
 			r.shop.Dispute(order.Charge)
 		}
+		r.shop.Advance(time.Hour / time.Duration(orders*r.scale))
 	}
-	r.shop.Advance(time.Hour)
 }
 
 // reconcile has the reconciler's binary import the shop and then compare it, at its real pace and over as many invocations as that takes.
@@ -68,7 +69,13 @@ func reconcile(ctx context.Context, r *rig) error {
 	for _, want := range []struct {
 		kind        record.RunKind
 		differences int
-	}{{record.Import, purchases}, {record.Reconcile, 0}} {
+		reply       time.Duration
+	}{{record.Import, purchases, 0}, {record.Reconcile, 0, 0}, {record.Reconcile, 0, 2 * time.Second}} {
+		answerIn(r.shop, want.reply)
+		before, err := functions[0].Usage()
+		if err != nil && want.kind != record.Import { // Until its first invocation it has no process.
+			return err
+		}
 		r.shop.ResetCalls()
 		run, began, invocations := &record.Run{}, time.Now(), 0
 		for ; run.Kind != want.kind || !run.Finished; invocations++ {
@@ -90,8 +97,8 @@ func reconcile(ctx context.Context, r *rig) error {
 		if err != nil {
 			return err
 		}
-		r.printf("%-9s  %d subscriptions and %d orders: %d Stripe calls, %d invocations, %s, peak memory %.0f MB", run.Kind,
-			run.Checked.Subscriptions, run.Checked.Orders, r.shop.Calls(), invocations, time.Since(began).Round(time.Second), megabytes(usage.PeakMemory))
+		r.printf("%-9s  %d subscriptions, %d orders and %d charges, replies in %s: %d Stripe calls, %d invocations, %s, %.1f s of CPU, peak memory %.0f MB", run.Kind,
+			run.Checked.Subscriptions, run.Checked.Orders, run.Checked.Charges, want.reply, r.shop.Calls(), invocations, time.Since(began).Round(time.Second), (usage.CPU - before.CPU).Seconds(), megabytes(usage.PeakMemory))
 
 		// The run is made a day old, so that the next is due.
 		run.Started = run.Started.Add(-entitlement.Day)

@@ -1,12 +1,14 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-lambda-go/events"
@@ -22,6 +24,9 @@ import (
 // timeout is the longest of the template's, the reconciler's.
 const timeout = 300 * time.Second
 
+// unpaced is an allowance of reads that no benchmark reaches.
+const unpaced = 100000
+
 // rig is one installation for the binaries to work on.
 type rig struct {
 	binaries string
@@ -34,6 +39,8 @@ type rig struct {
 	meter *meter
 	env   []string
 	stops []func()
+	// notified counts what the app has been sent.
+	notified atomic.Int64
 }
 
 func (r *rig) printf(format string, args ...any) { _, _ = fmt.Fprintf(r.out, format+"\n", args...) }
@@ -42,12 +49,12 @@ func (r *rig) printf(format string, args ...any) { _, _ = fmt.Fprintf(r.out, for
 func (r *rig) with(ctx context.Context, benchmark func(context.Context, *rig) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	app, err := serve(ctx, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	app, err := serve(ctx, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { r.notified.Add(1) }))
 	if err != nil {
 		return err
 	}
 	r.shop = sample.Shop(time.Now)
-	options := local.Options{Catalog: new(sample.Catalog()), NotifyURL: app}
+	options := local.Options{Catalog: new(sample.Catalog()), NotifyURL: app, Limits: &local.Limits{ReadsPerSecond: unpaced}}
 	if err := local.ServeStandIn(ctx, r.shop, sample.WebhookSecret, &options); err != nil {
 		return err
 	}
@@ -112,23 +119,30 @@ func deliver(ctx context.Context, f *rie.Function, event stripefake.Event) (time
 	return request(ctx, f, lambdaio.GatewayEvent(http.MethodPost, webhook.Path, header, event.Body))
 }
 
-// drain gives the processor all that is queued, in batches of up to size.
+// drain gives the processor all that is in its two queues, in batches of one, two and so on up to size.
 func (r *rig) drain(ctx context.Context, processor *rie.Function, size int) error {
-	for batch := r.meter.receive(size); len(batch) > 0; batch = r.meter.receive(size) {
+	return cmp.Or(r.drainQueue(ctx, r.Settings.QueueURL, processor, size), r.drainQueue(ctx, r.Settings.RoutineQueueURL, processor, size))
+}
+
+func (r *rig) drainQueue(ctx context.Context, url string, f *rie.Function, size int) error {
+	for n := 0; ; n++ {
+		batch := r.meter.receive(url, 1+n%size)
+		if len(batch) == 0 {
+			return nil
+		}
 		payload, err := json.Marshal(events.SQSEvent{Records: batch})
 		if err != nil {
 			return err
 		}
-		result, err := processor.Invoke(ctx, payload)
+		result, err := f.Invoke(ctx, payload)
 		var response events.SQSEventResponse
 		if err == nil && (json.Unmarshal(result, &response) != nil || len(response.BatchItemFailures) > 0) {
-			err = fmt.Errorf("the processor answered %s", result)
+			err = fmt.Errorf("a batch was answered with %s", result)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return nil
 }
 
 // accountID is as long as a UUID, which most apps use.

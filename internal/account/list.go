@@ -182,22 +182,22 @@ func (s *Service) listBatch(ctx context.Context, entries []record.Entry, f Filte
 	return listed, nil
 }
 
-// AccountPage is part of the list of who is on what. It can be empty and still have a Next.
-type AccountPage struct {
+// Page is part of the list of who is on what. It can be empty and still have a Next.
+type Page struct {
 	Accounts []Row   `json:"accounts"`
 	Next     *string `json:"next"`
 }
 
 // Page lists the rows of up to PageSize accounts. The first page's cursor is empty.
-func (s *Service) Page(ctx context.Context, f Filter, cursor string) (AccountPage, error) {
+func (s *Service) Page(ctx context.Context, f Filter, cursor string) (Page, error) {
 	after, err := readCursor(cursor)
 	if err != nil {
-		return AccountPage{}, err
+		return Page{}, err
 	}
-	page, examined, selected := AccountPage{Accounts: []Row{}}, 0, 0
+	page, examined, selected := Page{Accounts: []Row{}}, 0, 0
 	for listed, err := range s.listAfter(ctx, f, after) {
 		if err != nil {
-			return AccountPage{}, err
+			return Page{}, err
 		}
 		page.Accounts, page.Next = append(page.Accounts, listed.Rows...), orNil(writeCursor(listed.next))
 		examined, selected = examined+1, selected+min(len(listed.Rows), 1)

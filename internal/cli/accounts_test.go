@@ -27,7 +27,10 @@ type copies struct {
 
 func (c *copies) List(context.Context, record.Range) iter.Seq2[record.Entry, error] {
 	return func(yield func(record.Entry, error) bool) {
-		for i := 0; i < c.count && yield(record.Entry{Key: record.Key{Partition: fmt.Sprint(i)}, Cursor: fmt.Sprint(i)}, nil); i++ {
+		for i := range c.count {
+			if !yield(record.Entry{Key: record.Key{Partition: fmt.Sprint(i)}, Cursor: fmt.Sprint(i)}, nil) {
+				return
+			}
 		}
 	}
 }

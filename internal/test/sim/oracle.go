@@ -106,7 +106,8 @@ func judgeOrder(o *order, payment stripefake.InvoiceState, c entitlement.Catalog
 	if o.kind != byCheckout {
 		unpaid = append(unpaid, verdict{})
 	}
-	if payment.IntentStatus == "requires_action" {
+	// No event that paidup takes says that a bare PaymentIntent's debit has failed.
+	if payment.IntentStatus == "requires_action" || o.kind == byIntent {
 		unpaid = append(unpaid, verdict{notice: "payment_pending"})
 	}
 	return unpaid

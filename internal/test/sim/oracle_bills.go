@@ -104,10 +104,17 @@ func (j judge) terms(f fate) []*term {
 			terms = append(terms, b.terms...)
 		}
 	}
-	return slices.DeleteFunc(terms, func(t *term) bool {
-		old := t.credits
-		return old != nil && old.Item == t.Item && old.until.Equal(t.until) && j.fates[old.bill] != f && j.either(evenSwapIsNothing)
-	})
+	for _, t := range slices.Backward(slices.Clone(terms)) {
+		// Several changes on one bill trade in what the first of them did.
+		trades, old := []*term{t}, t.credits
+		for ; old != nil && old.bill == t.bill; old = old.credits {
+			trades = append(trades, old)
+		}
+		if old != nil && old.Item == t.Item && old.until.Equal(t.until) && j.fates[old.bill] != f && j.either(evenSwapIsNothing) {
+			terms = slices.DeleteFunc(terms, func(other *term) bool { return slices.Contains(trades, other) })
+		}
+	}
+	return terms
 }
 
 // lastPaid is the last standing term of a slot, or an empty one.

@@ -191,7 +191,7 @@ func (j judge) orOlder(b *bill) *bill {
 func (j judge) pastDue() []holding {
 	oldest := j.find(func(b *bill) bool { return j.invoice(b).Status == "open" && !j.overtaken(b) }, failed, onItsWay)
 	oldest = j.orOlder(oldest)
-	if oldest != nil && j.emailed && (oldest.purpose == forOpening || j.either(overdueTrusted)) {
+	if oldest != nil && j.emailed && (len(j.terms(stands)) == 0 && oldest.purpose == forOpening || j.either(overdueTrusted)) {
 		var holdings []holding
 		for _, it := range j.items {
 			if !j.lapsed(it.slot, oldest.start) {

@@ -42,9 +42,12 @@ func (w *world) subscribe() {
 		spec.TrialDays, spec.Card = 7, pick(w, stripefake.CardSaved, stripefake.CardPending, stripefake.NoCard)
 		b.unfinishedSetup = spec.Card == stripefake.CardPending
 	}
-	if w.chance(.12) {
+	if items[0].Price != usage && w.chance(.12) {
 		b.extras = []sale{w.oneTimeSale()}
 		spec.Items = append(slices.Clone(items), b.extras[0].Item)
+		if spec.TrialDays > 0 {
+			spec.Payment = stripefake.Succeeds // The stand-in would start the trial even if this failed.
+		}
 	}
 
 	var bought stripefake.Bought
@@ -195,7 +198,7 @@ func (w *world) periodMoves(m *moves, b *book, sub stripefake.SubscriptionState)
 			}
 		})
 	}
-	if w.chance(.5) {
+	if b.items[0].Price != usage && w.chance(.5) {
 		m.add(1, "a one-time item waits for the next invoice", func() {
 			b.extras = append(b.extras, w.oneTimeSale())
 			w.shop.AddInvoiceItems(sub.ID, linesFor(b.extras[len(b.extras)-1:])...)

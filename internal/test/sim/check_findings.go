@@ -42,7 +42,9 @@ func (w *world) checkExplained(id string, found []entitlement.ProblemKind) {
 	var paid, active, falseAlarm bool
 	if b := w.books[id]; b != nil {
 		sub := w.shop.SubscriptionState(id)
-		paid, active = w.paidAhead(b, sub), w.activeWithNoExcuse(b, sub)
+		if slices.ContainsFunc(b.items, func(it heldItem) bool { return planOf(w.audit.catalog.Catalog, it.Price) != "" }) {
+			paid, active = w.paidAhead(b, sub), w.activeWithNoExcuse(b, sub)
+		}
 		live := sub.Status == "active" || sub.Status == "trialing"
 		falseAlarm = has("active_without_access") && (!live || until.After(w.now.Add(2*time.Hour))) ||
 			has("paid_without_access") && !slices.ContainsFunc(sub.Invoices, w.stands)
@@ -86,12 +88,12 @@ func (w *world) paidAhead(b *book, sub stripefake.SubscriptionState) bool {
 		if invoice.Status != "paid" {
 			continue
 		}
-		// What was traded in, or replaced, is no longer what the money is for.
-		terms = slices.DeleteFunc(terms, func(t *term) bool {
-			return slices.ContainsFunc(bill.terms, func(later *term) bool { return later.slot == t.slot })
-		})
-		if w.kept(invoice) && (!ended(sub) || paidCharge(invoice.PaymentState).Created.After(sub.EndedAt)) {
-			terms = append(terms, bill.terms...)
+		kept := w.kept(invoice) && (!ended(sub) || paidCharge(invoice.PaymentState).Created.After(sub.EndedAt))
+		for _, t := range bill.terms {
+			// What was traded in, or replaced, is no longer what the money is for.
+			if terms = slices.DeleteFunc(terms, func(old *term) bool { return old.slot == t.slot }); kept {
+				terms = append(terms, t)
+			}
 		}
 	}
 	return slices.ContainsFunc(terms, func(t *term) bool {
@@ -103,9 +105,6 @@ func (w *world) paidAhead(b *book, sub stripefake.SubscriptionState) bool {
 // and no refund, dispute, failed first payment or setting could explain its giving nothing.
 func (w *world) activeWithNoExcuse(b *book, sub stripefake.SubscriptionState) bool {
 	c := w.audit.catalog.Catalog
-	if !slices.ContainsFunc(b.items, func(it heldItem) bool { return planOf(c, it.Price) != "" }) {
-		return false
-	}
 	if sub.Status == "trialing" {
 		return !b.unfinishedSetup || c.Policy.UnfinishedTrial != entitlement.Revoke
 	}

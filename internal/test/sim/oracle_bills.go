@@ -61,15 +61,16 @@ func (j judge) fateOf(b *bill) fate {
 }
 
 // mistakable reports whether an unpaid change may count as applied though it is not, or the other way round.
-// Stripe does not mark a pending update's invoice, so unless paidup saw each step, it can only go by what has been held.
+// Stripe does not mark a pending update's invoice, so unless paidup saw each step within this period, it can only go by what has been held.
 func (j judge) mistakable(b *bill, invoice stripefake.InvoiceState) bool {
 	sells := func(items []stripefake.Item) bool {
 		return slices.ContainsFunc(b.terms, func(t *term) bool { return slices.Contains(items, t.Item) && !creditedBy(b.terms, t) })
 	}
+	remembered := j.watched && !slices.ContainsFunc(j.bills[slices.Index(j.bills, b):], isRenewal)
 	if b.unapplied {
-		return invoice.Status == "open" || !j.watched && sells(j.everHeld)
+		return invoice.Status == "open" || !remembered && sells(j.everHeld)
 	}
-	return b.purpose == forChange && !j.watched && !sells(j.asked())
+	return b.purpose == forChange && !remembered && !sells(j.asked())
 }
 
 // fallsWithAnother reports whether a change was paid for with revoked time, and buys none beyond it.

@@ -39,7 +39,9 @@ func (j judge) tangled() bool {
 			changes++
 		}
 	}
-	return troubles > 0 && troubles+changes > maxKnots
+	// Nor do they say what is left of a trial that was invoiced more than once, since Stripe credits none of it.
+	changedTrial := len(j.bills) > 1 && j.bills[1].purpose == forTrial && since.Before(j.sub.TrialEnd)
+	return troubles > 0 && troubles+changes > maxKnots || changedTrial
 }
 
 // widen replaces a verdict with the least or the most that the principles allow.

@@ -33,15 +33,16 @@ func (w *world) dispatch(event stripefake.Event) {
 		w.log("loses %s %s", event.ID, event.Type)
 		return
 	}
+	// A repeat has the form of the first delivery.
+	if w.chance(w.weather.Thin) && event.Type != intentSucceeded && event.Type != noteCreated {
+		event = event.Thin()
+	}
 	for more := true; more; more = w.fault(w.weather.Repeat) {
-		form, delay := event, w.upTo(time.Second)
-		if w.chance(w.weather.Thin) && event.Type != intentSucceeded && event.Type != noteCreated {
-			form = event.Thin()
-		}
+		delay := w.upTo(time.Second)
 		if w.fault(w.weather.Late) {
 			delay = w.upTo(time.Minute)
 		}
-		w.after(delay, func() { w.deliver(form) })
+		w.after(delay, func() { w.deliver(event) })
 	}
 }
 

@@ -46,7 +46,7 @@ func (c *comparison) clearFailedReads(ctx context.Context) error {
 			return err
 		}
 		var failure error
-		if !failed.Over(ours) && !(ours.Exists() && c.seen[hashOf(ours.Key)]) {
+		if listed := ours.Exists() && c.seen[hashOf(ours.Key)]; !listed && !failed.Over(ours) {
 			if reads++; reads > maxReadByID {
 				continue
 			}

@@ -141,6 +141,7 @@ func (c *comparison) purchase(ctx context.Context, ours *record.Purchase, listed
 	case listed.Err != nil:
 	case ours.Outdated() && !c.run.DryRun:
 		return c.adopt(ctx, ours, listed.Facts)
+	case awaitsOlderInvoice(ours.Facts):
 	case ours.Exists():
 		theirs, err := c.Reader.Preview(ctx, ours, listed.Facts)
 		if err != nil || asListed(ours.Facts).Agrees(asListed(theirs)) {
@@ -206,6 +207,18 @@ func (c *comparison) repair(ctx context.Context, ours *record.Purchase, req engi
 		c.changed(ours, &preview)
 	}
 	return err
+}
+
+// awaitsOlderInvoice reports whether access hangs on an invoice that a list page does not show,
+// and that can be settled with no new charge and no change of status.
+func awaitsOlderInvoice(f entitlement.Facts) bool {
+	if f.Kind != entitlement.KindSubscription || len(f.Subscription.Invoices) == 0 {
+		return false
+	}
+	sub := f.Subscription
+	return slices.ContainsFunc(sub.Invoices[:len(sub.Invoices)-1], func(i entitlement.Invoice) bool {
+		return i.State == entitlement.Processing || i.Outstanding() && sub.Status == entitlement.Active
+	})
 }
 
 // asListed cuts facts down to what a list page shows.

@@ -310,6 +310,24 @@ func TestTheLastReadIsMadeThoughItsTimeHasPassed(t *testing.T) {
 	}
 }
 
+func TestAComparisonSeesADebitClearBehindALaterInvoice(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	sub := w.Buy("ann", sample.Pro).Subscription
+	renewal := renew(w, sub)
+	w.Shop.Attempt(renewal, stripefake.Processing)
+	w.Shop.Upgrade(sub, append(seats(2), stripefake.One(sample.Pro)...), stripefake.Succeeds)
+	w.Flush()
+	w.Advance(day)
+	compare(t, w, daily)
+	w.Expect("ann", "export", "2027-02-15 09:00")
+	w.Shop.SettleDebit(w.Shop.InvoiceState(renewal).PaymentIntent, true)
+	w.Lose()
+	w.Advance(day)
+	compare(t, w, daily)
+	w.Expect("ann", "export", t2Leeway)
+}
+
 func TestAnUnfinishedTrialWaitsForItsCard(t *testing.T) {
 	t.Parallel()
 	w := apptest.New(t)

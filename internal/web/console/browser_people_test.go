@@ -90,10 +90,10 @@ func TestBrowserBack(t *testing.T) {
 	b.sees("[role=status]", "Granted basic")
 	b.search("trial")
 	b.back()
-	b.sees("#account", "canceled")
 	if b.count("[role=status]") != 0 {
-		t.Error("the banner came back")
+		t.Fatal("the banner came back")
 	}
+	b.sees("#account", "canceled")
 	b.back()
 	b.grant("An outage")
 	b.sees("#confirm", "already has a grant")

@@ -9,6 +9,8 @@ import (
 const (
 	// noticeSeconds outlasts the redirect that a notice follows.
 	noticeSeconds = 60
+	// noticeShown replaces a notice that has been shown.
+	noticeShown = "shown"
 	// noticeFormat parts a notice from its warning, and cuts them to what a 4 KB cookie holds at four bytes a character.
 	noticeFormat = "%.300s\x00%.400s"
 )
@@ -23,13 +25,19 @@ func (v *visit) redirect(route string, p place) {
 }
 
 // takeNotice returns what the last action did, once.
+//
+// Chromium keeps even a no-store page for Back, unless a cookie changes after it has loaded. So
+// the page that shows a notice only spoils the cookie, and the page after it drops the cookie.
 func (v *visit) takeNotice() (notice, warning string) {
-	spent := v.noticeCookie("", -1)
-	cookie, err := v.r.Cookie(spent.Name)
-	if err != nil || v.r.Method != http.MethodGet {
+	cookie, err := v.r.Cookie(v.noticeCookie("", 0).Name)
+	switch {
+	case err != nil || v.r.Method != http.MethodGet:
+		return "", ""
+	case cookie.Value == noticeShown:
+		http.SetCookie(v.w, v.noticeCookie("", -1))
 		return "", ""
 	}
-	http.SetCookie(v.w, spent)
+	http.SetCookie(v.w, v.noticeCookie(noticeShown, 0))
 	text, _ := v.session.secret.open(cookie.Value) // Another session's is no news.
 	notice, warning, _ = strings.Cut(text, "\x00")
 	return notice, warning

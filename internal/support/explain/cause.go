@@ -63,7 +63,7 @@ type Diagnosis struct {
 	// at is when access ends, for HasAccess. Otherwise it is when plans were lost, or asked for in vain.
 	at    record.Time
 	plans []string
-	// intended is set when the catalogue means it to give nothing.
+	// intended is set when it is meant to give nothing, by the catalogue or by whoever dismissed its finding.
 	intended bool
 }
 

@@ -69,6 +69,8 @@ type inquiry struct {
 	unfinished []*record.Event
 	// accounts holds the access of each account that has been read, with its ended sources.
 	accounts map[entitlement.AccountID]entitlement.Access
+	// findings is the account's own, with what has been dismissed.
+	findings []record.Finding
 }
 
 func (e *Explainer) begin(ctx context.Context) (*inquiry, error) {
@@ -172,7 +174,7 @@ func (q *inquiry) readAccount(ctx context.Context) error {
 	}
 	q.Found = account.ID != "" || len(q.Purchases)+len(q.trail.Customers) > 0
 	q.Entitlements = entitlement.Answer{Account: id, Version: account.Version, Features: account.At(q.At, q.catalog.Free), Notices: account.Notices()}
-	q.Features = FeaturesOf(account.Access, q.At, q.catalog.Free)
+	q.Features, q.findings = featureTerms(account.Access, q.At, q.catalog.Free), account.Findings(q.At)
 	if q.Grants, err = q.Finder.GrantsOf(ctx, account); err != nil {
 		return err
 	}

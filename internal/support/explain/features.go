@@ -25,8 +25,8 @@ type Feature struct {
 	Free bool
 }
 
-// FeaturesOf lists, by name, the features that an access gives at a time.
-func FeaturesOf(access entitlement.Access, now record.Time, free entitlement.Features) []Feature {
+// featureTerms lists, by name, the features that an access gives at a time.
+func featureTerms(access entitlement.Access, now record.Time, free entitlement.Features) []Feature {
 	var features []Feature
 	set := access.At(now, free)
 	for _, name := range set.Names() {

@@ -236,3 +236,16 @@ func TestExplainSubscriptionsThatGiveNothing(t *testing.T) {
 	w.Advance(2 * time.Hour)
 	answers(t, w, "stuck", explain.ActiveWithoutAccess, "Stripe calls the subscription active", "ended on 4 Feb 2027", "Open its newest invoice")
 }
+
+func TestExplainStopsLeadingWithADismissedFinding(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	w.Buy("ann", sample.Pro)
+	mug := w.Shop.Bill(stripefake.Invoice{Metadata: map[string]string{"account_id": "ann"}, Lines: []stripefake.Line{{Amount: 900}}}).Invoice
+	w.Flush()
+	answers(t, w, "ann", explain.PaidWithoutAccess)
+	_, err := w.Findings.Dismiss(t.Context(), mug, "", record.Actor{Operator: "boss", Reason: "A mug"})
+	w.Must(err)
+	answers(t, w, "ann", explain.HasAccess)
+	answers(t, w, mug, explain.PaidWithoutAccess, "Its finding has been dismissed")
+}

@@ -15,7 +15,7 @@ import (
 )
 
 var benchmarks = map[string]func(context.Context, *rig) error{
-	"receiver": receiver, "cost": cost, "burst": burst, "reconcile": reconcile,
+	"credits": credits, "receiver": receiver, "cost": cost, "burst": burst, "reconcile": reconcile,
 	"signup": signUps, "storm": storm, "notify": notifications, "trouble": trouble, "success": successPages, "sandbox": sandbox,
 }
 

@@ -1,7 +1,9 @@
 package acceptance
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -13,8 +15,10 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/catalog/rollout"
 	"github.com/paidup-dev/paidup/internal/credit"
+	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/reconcile"
+	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/local"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
@@ -221,6 +225,33 @@ func TestCase57ALostReplyIsSpentOnce(t *testing.T) {
 			c.has("ann", 400)
 		})
 	}
+}
+
+// splitReads reads the first of several records last, and calls between just before that.
+type splitReads struct {
+	record.Store
+	between func()
+}
+
+func (s splitReads) Get(ctx context.Context, records ...record.Record) error {
+	if len(records) == 1 {
+		return s.Store.Get(ctx, records...)
+	}
+	err := s.Store.Get(ctx, records[1:]...)
+	s.between()
+	return errors.Join(err, s.Store.Get(ctx, records[0]))
+}
+
+func TestARetryIsNotRefusedForWhatItsTwinTook(t *testing.T) {
+	t.Parallel()
+	c := sellCredits(t, creditPlans)
+	c.Buy("ann", packPrice)
+	var twin creditReply
+	store := splitReads{c.Store, func() { twin = c.trySpend("job", 500) }}
+	writer := engine.NewWriter(engine.NewReader(store, c.Now, 0), nil)
+	receipt, err := writer.TrySpend(t.Context(), engine.Spend{Account: "ann", Key: "job", Feature: "tokens", Amount: 500})
+	c.Must(err)
+	equal(t, "the spend", receipt.Entry, twin.ID)
 }
 
 func TestCase58AReleaseGivesBackWhatTheSpendHolds(t *testing.T) {

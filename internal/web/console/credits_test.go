@@ -19,7 +19,7 @@ func TestTheAccountPageShowsLotsAndSpends(t *testing.T) {
 	s.Buy("ann", sample.Pro)
 	_, err = s.Credits.Spend(t.Context(), engine.Spend{Account: "ann", Key: "k", Feature: "tokens", Amount: 880, Note: "<b>a job</b>"})
 	s.Must(err)
-	page := s.send(http.MethodGet, "/console/account?id=ann", nil)
+	page := s.search("ann")
 	page.expect(http.StatusOK, "120 tokens left", "More on 1 Feb 2027", "880 of 1000", "-880")
 	page.lacks("<b>a job")
 }

@@ -241,10 +241,11 @@ func TestExplainStopsLeadingWithADismissedFinding(t *testing.T) {
 	t.Parallel()
 	w := apptest.New(t)
 	w.Buy("ann", sample.Pro)
-	mug := w.Shop.Bill(stripefake.Invoice{Metadata: map[string]string{"account_id": "ann"}, Lines: []stripefake.Line{{Amount: 900}}}).Invoice
-	w.Flush()
+	mug := w.Shop.TakePayment(stripefake.Payment{Amount: 900, Metadata: map[string]string{"account_id": "ann"}}).PaymentIntent
+	_, err := w.Desk.Sync(t.Context(), mug, apptest.Tester)
+	w.Must(err)
 	answers(t, w, "ann", explain.PaidWithoutAccess)
-	_, err := w.Findings.Dismiss(t.Context(), mug, "", record.Actor{Operator: "boss", Reason: "A mug"})
+	_, err = w.Findings.Dismiss(t.Context(), mug, "", record.Actor{Operator: "boss", Reason: "A mug"})
 	w.Must(err)
 	answers(t, w, "ann", explain.HasAccess)
 	answers(t, w, mug, explain.PaidWithoutAccess, "Its finding has been dismissed")

@@ -58,7 +58,7 @@ var paymentMutants = []mutant{
 	},
 	{
 		"report nothing of paid time that gives nothing", "entitlement/problem.go",
-		"s.Until == 0 && end != 0", "s.Until == 0 && end < 0", Explained,
+		"paidFor(c); end != 0", "paidFor(c); end < 0", Explained,
 	},
 	{
 		"report nothing of an active subscription that gives nothing", "entitlement/problem.go",

@@ -98,7 +98,7 @@ func (s Subscription) creditsOlderLine() bool {
 		for _, credit := range credits {
 			beyond := slices.ContainsFunc(sold, func(l Line) bool { return l.Until > credit.Until })
 			found := slices.ContainsFunc(held, func(l Line) bool { return credit.replaces(l) && l.Until > credit.From })
-			if !beyond && !found && s.Invoices[0].Created.Add(credit.Interval.longest()) > credit.Until {
+			if !beyond && !found && s.Invoices[0].Created.Add(credit.Interval.longest()) >= credit.Until {
 				return true
 			}
 		}

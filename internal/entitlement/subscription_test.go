@@ -296,6 +296,8 @@ func TestLinesPayForTheirOwnItemsAndTime(t *testing.T) {
 	carriesChange := addOn(Paid).refunded(10000, "succeeded")
 	carriesChange.Lines = append(carriesChange.Lines, line(basicYear, on("02-15"), on("2027-01-01")))
 	carriesChange.Credits = toMonthly.Credits
+	atOnce := bill(PlanChange, Paid, "01-01", "02-01").of(pro)
+	atOnce.ID, atOnce.Credits = "in_at_once", paid.Lines
 	secondTry := january(Processing)
 	secondTry.Attempts = 2
 
@@ -307,6 +309,7 @@ func TestLinesPayForTheirOwnItemsAndTime(t *testing.T) {
 		sub  Subscription
 		want until
 	}{
+		"a change in the first second":    {subscribed(Active, lost, atOnce).of(pro), until{}},
 		"a month bought with a lost year": {subscribed(Active, year.disputed("lost"), toMonthly), until{}},
 		"a new add-on's first draft":      {subscribed(Active, year, addOn(Draft)).of(proYear, seats(2)), until{proYear: on("2027-01-04"), seats(2): on("03-04")}},
 		"a refunded add-on with a change": {subscribed(Active, year, carriesChange).of(basicYear, seats(2)), until{proYear: on("2027-01-04")}},

@@ -8,7 +8,11 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// pace holds one client to an allowance of calls, in all and for each endpoint. A second's worth may be spent at once.
+// endpointBurst is how many seconds of an endpoint's allowance may be spent at once: what is earned
+// during a usual reply. With more, some second of a backlog would pass Stripe's limit.
+const endpointBurst = 0.3
+
+// pace holds one client to an allowance of calls, in all and for each endpoint.
 type pace struct {
 	total       *rate.Limiter
 	perEndpoint float64
@@ -18,22 +22,22 @@ type pace struct {
 }
 
 func newPace(total, perEndpoint float64) *pace {
-	return &pace{total: limiter(total), perEndpoint: perEndpoint, endpoints: map[string]*rate.Limiter{}}
+	return &pace{total: limiter(total, int(total)+1), perEndpoint: perEndpoint, endpoints: map[string]*rate.Limiter{}}
 }
 
 // limiter has no limit for a rate of zero.
-func limiter(perSecond float64) *rate.Limiter {
+func limiter(perSecond float64, burst int) *rate.Limiter {
 	if perSecond <= 0 {
 		return rate.NewLimiter(rate.Inf, 0)
 	}
-	return rate.NewLimiter(rate.Limit(perSecond), int(perSecond)+1)
+	return rate.NewLimiter(rate.Limit(perSecond), burst)
 }
 
 func (p *pace) of(endpoint string) *rate.Limiter {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.endpoints[endpoint] == nil {
-		p.endpoints[endpoint] = limiter(p.perEndpoint)
+		p.endpoints[endpoint] = limiter(p.perEndpoint, max(int(p.perEndpoint*endpointBurst), 1))
 	}
 	return p.endpoints[endpoint]
 }

@@ -109,6 +109,7 @@ func (b *business) run() {
 	b.setUp()
 	b.sell()
 	b.serveTheApp()
+	b.reopenArchive()
 	b.meetFailures()
 	b.reconcile()
 }
@@ -213,6 +214,21 @@ func (b *business) serveTheApp() {
 	expect(b.t, "eve can export once it is revoked", b.canExport("eve"), false)
 }
 
+// reopenArchive has an account with ended grants buy before a catalogue push has reached it.
+func (b *business) reopenArchive() {
+	for range 6 {
+		grant := b.call(http.MethodPost, "/v1/grants", `{"account": "max", "plan": "pro", "for": "7d", "reason": "a trial"}`, http.StatusCreated)
+		b.call(http.MethodPost, "/v1/grants/"+decode[struct{ ID string }](b.t, grant).ID+"/revoke", `{"reason": "it is over"}`, http.StatusOK)
+	}
+	account, err := record.Fetch(b.t.Context(), b.admin.Store, record.NewAccount("max"))
+	must(b.t, err)
+	expect(b.t, "max has an archive", account.Archived != 0, true)
+	account.Catalog--
+	must(b.t, b.admin.Store.Commit(b.t.Context(), record.Put(account)))
+	b.buy("max", sample.Lifetime)
+	expect(b.t, "max can export", b.canExport("max"), true)
+}
+
 func (b *business) meetFailures() {
 	answer := func(status int) {
 		b.shop.Intercept(func(*http.Request) *stripefake.Fault { return &stripefake.Fault{Status: status} })
@@ -230,10 +246,11 @@ func (b *business) meetFailures() {
 
 	answer(http.StatusBadRequest)
 	b.buy("gus", sample.Lifetime)
+	b.buy("guy", sample.Lifetime) // A replay of one must put the other back.
 	b.shop.Intercept(nil)
 	dead, err := b.admin.DeadLetters.Depth(b.t.Context())
 	must(b.t, err)
-	expect(b.t, "dead letters", dead, 1)
+	expect(b.t, "dead letters", dead, 2)
 }
 
 // setAside has Stripe hang for a purchase, and then fail for it in the routine lane.

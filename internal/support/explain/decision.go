@@ -80,9 +80,23 @@ func (q *inquiry) diagnoseAccess(p Purchase, live []record.Held) Diagnosis {
 		plans = ": " + withTerms(live, q.At)
 	}
 	d.Summary = sentences(fmt.Sprintf("%s has access %s%s.", p.Owner.Account, prose.Until(p.Ends), plans), q.latestPlanChange(p.ID), why(p))
+	if end := q.runsOnUntil(live[0]); len(live) == 1 && p.Source.Kind == entitlement.KindOrder && end > p.Ends {
+		d.Summary = fmt.Sprintf("%s has access %s%s.", p.Owner.Account, prose.Until(end), plans)
+		d.Next = fmt.Sprintf("This %s runs %s, and the next follows on from it.", p.Noun(), prose.Until(p.Ends))
+	}
 	_, stalled := q.problemOf(p, entitlement.ActiveWithoutAccess)
 	d.AtRisk = stalled || slices.Contains(p.Source.Notices, entitlement.NoticePaymentFailed) || p.Source.RevokedBy != ""
 	return d
+}
+
+// runsOnUntil is when a plan ends, counting the passes and periods that are queued behind it.
+func (q *inquiry) runsOnUntil(held record.Held) record.Time {
+	for _, next := range q.liveIn(q.account()) { // They are in order of purchase.
+		if next.Plan == held.Plan && next.From == held.Until {
+			held = next
+		}
+	}
+	return held.Until
 }
 
 // diagnoseNoAccess says why a purchase gives nothing now.

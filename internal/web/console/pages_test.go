@@ -27,7 +27,7 @@ func TestSampleCustomersAreDiagnosedAndMended(t *testing.T) {
 		"paying":               {cause("has_access"), "4 payments", "until 23 Jan 2027, then 1", "It renews on 20 Jan 2027", "Paid: 20 Sep 2026 until 20 Jan 2027", "Leeway or grace: 20 Jan 2027 until 23 Jan 2027"},
 		"trial":                {cause("has_access"), "Trial: 27 Dec 2026 until 10 Jan 2027", "The trial ends on 10 Jan 2027, and Stripe then charges them"},
 		"past-due":             {cause("has_access"), "The renewal of 28 Dec 2026 failed", "Stripe will retry", "Leeway or grace: 28 Dec 2026 until 4 Jan 2027"},
-		"passes":               {cause("has_access"), "Pass: 11 Jan 2027 until 10 Feb 2027", "Bought pass. Gives pass until 11 Jan 2027."},
+		"passes":               {cause("has_access"), "Pass: 11 Jan 2027 until 10 Feb 2027", "passes has access until 10 Feb 2027", "Bought pass. Gives pass until 11 Jan 2027."},
 		"granted":              {cause("has_access"), "Grant: 29 Dec 2026 until 28 Jan 2027"},
 		"canceled":             {cause("expired"), "Paid: 20 Nov 2026 until 27 Dec 2026", "No access (paid): 27 Dec 2026", "Access to basic ended on 27 Dec 2026"},
 		"refunded":             {cause("refunded"), "Paid: 20 Dec 2026 until 27 Dec 2026", "Access to pro ended on 27 Dec 2026", "is not canceled"},

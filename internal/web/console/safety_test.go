@@ -73,7 +73,7 @@ func TestADoubtfulAccountNeedsConfirming(t *testing.T) {
 		s.expectGrants(account, 0)
 	}
 	side := form
-	side.body = form.body[strings.Index(form.body, `id="link"`):]
+	_, side.body, _ = strings.Cut(form.body, `id="link"`)
 	side.submit("link", "stripe_id", payer).expect(http.StatusBadRequest, "The account id is empty", cause("unlinked"))
 	form.submit("grant", append(aWeekOfPro, "account", "newcomer")...).confirm().expect(ok, "Granted pro", cause("has_access"))
 }

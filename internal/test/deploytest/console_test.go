@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/sandbox/sample"
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 	"github.com/paidup-dev/paidup/internal/web/console"
 )
 
@@ -89,8 +91,13 @@ func (b *business) useConsole() {
 
 	dead, err := b.admin.Ledger.Peek(b.t.Context(), b.admin.DeadLetters)
 	must(b.t, err)
+	// Another event's dead letter must be put back.
+	b.shop.Intercept(func(*http.Request) *stripefake.Fault { return &stripefake.Fault{Status: http.StatusBadRequest} })
+	b.buy("bystander", sample.Lifetime)
+	b.shop.Intercept(nil)
 	b.replay(v, dead[0].ID, "key:operator")
 	left, err := b.admin.Ledger.Peek(b.t.Context(), b.admin.DeadLetters)
 	must(b.t, err)
+	expect(b.t, "dead letters left", len(left), 1)
 	expect(b.t, "the replayed event still has a dead letter", slices.ContainsFunc(left, func(e *record.Event) bool { return e.ID == dead[0].ID }), false)
 }

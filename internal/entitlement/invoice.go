@@ -144,7 +144,8 @@ func (s Subscription) inArrears() bool {
 
 // markUnapplied returns the invoices with Unapplied set. Stripe does not mark the
 // invoice of a pending update, so it is known by selling something that the
-// subscription never came to hold. A later change can blur that, so the first verdict is kept.
+// subscription never came to hold, or by crediting something that then renewed.
+// A later change can blur the first of those, so the first verdict on it is kept.
 func (s Subscription) markUnapplied(stored *Subscription) []Invoice {
 	if !s.Itemized {
 		return s.Invoices
@@ -156,9 +157,11 @@ func (s Subscription) markUnapplied(stored *Subscription) []Invoice {
 	invoices := slices.Clone(s.Invoices)
 	held := slices.Clone(s.Items)
 	for i, invoice := range slices.Backward(invoices) {
-		sold, _ := invoice.net()
+		sold, credits := invoice.net()
 		switch seen := slices.IndexFunc(before, func(b Invoice) bool { return b.ID == invoice.ID && b.State != Paid }); {
 		case invoice.Reason != PlanChange || invoice.State == Paid:
+		case slices.ContainsFunc(credits, func(c Line) bool { return renewsUnchanged(invoices[i+1:], c) }):
+			invoices[i].Unapplied = true
 		case seen >= 0:
 			invoices[i].Unapplied = before[seen].Unapplied
 		default:
@@ -169,4 +172,14 @@ func (s Subscription) markUnapplied(stored *Subscription) []Invoice {
 		}
 	}
 	return invoices
+}
+
+// renewsUnchanged reports whether the next of the invoices to touch a credited price bills the same item again, from where it ended.
+func renewsUnchanged(later []Invoice, credit Line) bool {
+	for _, invoice := range later {
+		if i := slices.IndexFunc(invoice.Lines, func(l Line) bool { return l.Price == credit.Price }); i >= 0 {
+			return invoice.Lines[i].Item == credit.Item && invoice.Lines[i].From == credit.Until
+		}
+	}
+	return false
 }

@@ -301,6 +301,8 @@ func TestLinesPayForTheirOwnItemsAndTime(t *testing.T) {
 	secondTry := january(Processing)
 	secondTry.Attempts = 2
 
+	voided := toYearly
+	voided.State = Void
 	swapped := bill(PlanChange, Paid, "01-05", "01-15").of(pro)
 	swapped.Lines[0].Amount, swapped.PeriodEnd = 0, 0
 
@@ -328,6 +330,7 @@ func TestLinesPayForTheirOwnItemsAndTime(t *testing.T) {
 		"an upgrade with no invoice":      {subscribed(PastDue, paid, february(Failed).of(pro)).of(pro), until{basic: on("02-08")}},
 		"two changes on one invoice":      {subscribed(PastDue, paid, twoChanges, march(Failed).of(seats(10))).of(seats(10)), until{seats(10): on("03-08")}},
 		"an update never applied":         {subscribed(Active, paid.of(seats(5)), change(Void, seats(5), seats(8))).of(seats(10)), until{seats(10): on("02-04")}},
+		"one that is made after all":      {switched(Active, paid, voided, february(Paid)).in("02-01", "2027-01-01"), until{proYear: on("2027-01-04")}},
 		"a trial earns no grace":          {subscribed(PastDue, trial, bill(Renewal, Failed, "01-15", "02-15")).trialEnd("01-15"), until{basic: on("01-18")}},
 		"a plan swapped in a trial":       {subscribed(PastDue, trial, swapped, bill(Renewal, Failed, "01-15", "02-15").of(pro)).of(pro).trialEnd("01-15"), until{pro: on("01-18")}},
 		"a trial that is cut short":       {subscribed(PastDue, trial, bill(PlanChange, Failed, "01-05", "02-05")).trialEnd("01-05"), until{basic: on("01-08")}},

@@ -28,6 +28,8 @@ type billed struct {
 	standing standing
 	// revokedBy is the rule that revoked it.
 	revokedBy Rule
+	// fell is set if it was revoked with a line that it credits, though its own payment stands.
+	fell bool
 }
 
 func (b billed) stands() bool { return b.standing == paid || b.standing == waived }
@@ -60,10 +62,10 @@ func openBooks(s Subscription, policy Policy) books {
 		if entry.standing == paid {
 			entry = b.fallWithCredited(entry, sold, credits)
 		}
-		if entry.stands() {
-			for _, later := range slices.Concat(sold, credits) {
-				b.lines = slices.DeleteFunc(b.lines, func(l billed) bool { return later.replaces(l.Line) })
-			}
+		for _, later := range slices.Concat(sold, credits) {
+			b.lines = slices.DeleteFunc(b.lines, func(l billed) bool {
+				return later.replaces(l.Line) && (entry.stands() || entry.fell && l.standing == revoked)
+			})
 		}
 		switch {
 		case invoice.State == Paid:
@@ -134,7 +136,7 @@ func (b books) fallWithCredited(entry billed, sold, credits []Line) billed {
 	for _, old := range b.where(is(revoked)) {
 		credited := slices.ContainsFunc(credits, func(c Line) bool { return c.replaces(old.Line) && c.From < old.Until })
 		if credited && !slices.ContainsFunc(sold, func(l Line) bool { return l.Until > old.Until }) {
-			entry.standing, entry.revokedBy = revoked, old.revokedBy
+			entry.standing, entry.revokedBy, entry.fell = revoked, old.revokedBy, true
 		}
 	}
 	return entry
@@ -211,9 +213,7 @@ func (b books) paidTime(item Item) Time {
 }
 
 // stillHeld reports whether the subscription has the line's price now.
-func (b books) stillHeld(l billed) bool {
-	return slices.ContainsFunc(b.Items, func(item Item) bool { return item.Price == l.Price })
-}
+func (b books) stillHeld(l billed) bool { return b.holds(l.Price) }
 
 // earliest is the least of the lines' times that is set, or zero.
 func earliest(lines []billed, timeOf func(billed) Time) (first Time) {

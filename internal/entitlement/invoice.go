@@ -119,22 +119,27 @@ func (s Subscription) startsAfresh(i Invoice) bool {
 	return i.Opens() && i.clean()
 }
 
-// mayBePaidEarlier reports whether an invoice older than those held could still be
-// paying for an item, as a yearly plan's is beside a monthly add-on.
+// mayBePaidEarlier reports whether an invoice older than those held could bear on an item, as a yearly
+// plan's does beside a monthly add-on. An item that no invoice accounts for may have replaced a yearly one.
 func (s Subscription) mayBePaidEarlier(item Item) bool {
 	if item.Metered {
 		return false
 	}
 	for _, invoice := range s.Invoices {
 		for _, line := range invoice.Lines {
-			// A renewal bills every item on its interval, so an item that it lacks was added since.
-			renewedTogether := invoice.Reason == Renewal && line.From >= invoice.PeriodStart && line.Interval == item.Interval && s.startsAfresh(invoice)
-			if renewedTogether || line.Price == item.Price && invoice.clean() {
+			renewed := invoice.Reason == Renewal && line.From >= invoice.PeriodStart && s.startsAfresh(invoice)
+			replaced := line.Interval == item.Interval && !s.holds(line.Price)
+			if line.Price == item.Price && (renewed || invoice.clean()) || renewed && replaced {
 				return false
 			}
 		}
 	}
-	return s.Invoices[0].Created.Add(item.Interval.longest()) > s.PeriodStart
+	return s.Invoices[0].Created.Add(max(item.longest(), Interval{Unit: "year"}.longest())) > s.PeriodStart
+}
+
+// holds reports whether the subscription has the price now.
+func (s Subscription) holds(price string) bool {
+	return slices.ContainsFunc(s.Items, func(item Item) bool { return item.Price == price })
 }
 
 // inArrears reports whether there is nothing to pay in advance.
@@ -165,7 +170,7 @@ func (s Subscription) markUnapplied(stored *Subscription) []Invoice {
 		case seen >= 0:
 			invoices[i].Unapplied = before[seen].Unapplied
 		default:
-			invoices[i].Unapplied = len(sold) > 0 && !slices.ContainsFunc(sold, func(l Line) bool { return slices.Contains(held, l.Item) })
+			invoices[i].Unapplied = slices.ContainsFunc(sold, func(l Line) bool { return !slices.Contains(held, l.Item) })
 		}
 		for _, line := range slices.Concat(invoice.Lines, invoice.Credits) {
 			held = append(held, line.Item)

@@ -78,13 +78,10 @@ func (s *Source) raiseUnmapped(lines []Line) {
 func (s *Source) checkSubscription(sub Subscription, read Time, c Catalog) {
 	explained := s.Scheduled || s.RevokedBy != "" || slices.Contains(explainingRules, s.Rule)
 	runningOut := read >= s.Until.Add(-RecheckLead) && read >= s.PaidUntil.Add(usualDraft)
-	switch {
-	case (sub.Status == Active || sub.Status == Trialing) && runningOut && !explained && c.wouldGive(sub.Items...):
+	if (sub.Status == Active || sub.Status == Trialing) && runningOut && !explained && c.wouldGive(sub.Items...) {
 		s.raise(Problem{Kind: ActiveWithoutAccess, Subject: s.ID, Until: Forever})
-	case s.Until == 0:
-		if end := openBooks(sub.withSpans(), c.Policy).paidFor(c); end != 0 {
-			s.raise(Problem{Kind: PaidWithoutAccess, Subject: s.ID, Until: end})
-		}
+	} else if end := openBooks(sub.withSpans(), c.Policy).paidInVain(s.Until != 0, c); end != 0 {
+		s.raise(Problem{Kind: PaidWithoutAccess, Subject: s.ID, Until: end})
 	}
 }
 
@@ -93,14 +90,14 @@ var explainingRules = []Rule{
 	RuleRefunded, RulePartlyRefunded, RuleDisputeOpen, RuleDisputeLost, RuleFirstFailed, RuleWaivedRevoked, RuleTrialUnfinished,
 }
 
-// paidFor is the end of the time that money which Stripe still holds has paid
-// for, or zero. What was paid before a cancellation was given up with it.
-func (b books) paidFor(c Catalog) (end Time) {
+// paidInVain is the end of the time that is paid for and not given, or zero. gives says
+// whether the subscription gives its standing lines. What was paid before a cancellation was given up with it.
+func (b books) paidInVain(gives bool, c Catalog) (end Time) {
 	for _, l := range b.lines {
 		payment := l.invoice.Payment
-		_, taken := payment.revokedBy(b.policy)
+		withheld := l.fell || l.standing == paid && !gives
 		givenUp := b.Status == Canceled && (b.EndedAt == 0 || payment.PaidAt() <= b.EndedAt)
-		if payment.State == Paid && payment.Amount > 0 && !taken && !givenUp && l.Until > max(b.PeriodStart, b.EndedAt) && c.wouldGive(l.Item) {
+		if withheld && payment.Amount > 0 && !givenUp && l.Until > max(b.PeriodStart, b.EndedAt) && c.wouldGive(l.Item) {
 			end = max(end, l.Until)
 		}
 	}

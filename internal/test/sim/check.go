@@ -157,6 +157,25 @@ func describe(access entitlement.Access) string {
 	return strings.Join(parts, ", ")
 }
 
+func describeInvoices(invoices []entitlement.Invoice) string {
+	var parts []string
+	for _, invoice := range invoices {
+		text := invoice.ID + " " + invoice.Standing()
+		if invoice.Unapplied {
+			text += " unapplied"
+		}
+		for i, line := range slices.Concat(invoice.Lines, invoice.Credits) {
+			sign := "+"
+			if i >= len(invoice.Lines) {
+				sign = "-"
+			}
+			text += fmt.Sprintf(" %s%d %s %.10s/%.10s", sign, line.Quantity, line.Price, line.From, line.Until)
+		}
+		parts = append(parts, text)
+	}
+	return strings.Join(parts, "; ")
+}
+
 func limitWords(limit int64) string {
 	if limit == unlimited {
 		return "all"
@@ -169,6 +188,9 @@ func (w *world) retell(purchases ...string) string {
 	text := fmt.Sprintf("\n\tpolicy: %+v", w.audit.catalog.Policy)
 	for _, id := range purchases {
 		text += "\n\t" + id + ":\n\t\t" + strings.Join(w.diary[w.billedTo(id)], "\n\t\t")
+		if sub := read(w, record.NewPurchase(id)).Subscription; sub != nil {
+			text += "\n\t\tstored: " + describeInvoices(sub.Invoices)
+		}
 	}
 	return text
 }

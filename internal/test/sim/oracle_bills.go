@@ -39,6 +39,8 @@ func givenUp(invoice stripefake.InvoiceState) bool {
 func (j judge) fateOf(b *bill) fate {
 	invoice := j.invoice(b)
 	switch {
+	case invoice.Status == "paid" && usageOnly(b) && takenBack(invoice.PaymentState, j.Policy) && j.either(usageStaysPaid):
+		return stands
 	case invoice.Status == "paid" && (takenBack(invoice.PaymentState, j.Policy) || j.fallsWithAnother(b)):
 		return revoked
 	case invoice.Status == "paid":
@@ -76,9 +78,13 @@ func (j judge) mistakable(b *bill, invoice stripefake.InvoiceState) bool {
 // fallsWithAnother reports whether a change was paid for with revoked time, and buys none beyond it.
 func (j judge) fallsWithAnother(b *bill) bool {
 	return slices.ContainsFunc(b.terms, func(t *term) bool {
-		return t.credits != nil && j.fates[t.credits.bill] == revoked &&
+		credited := t.credits
+		for credited != nil && credited.bill == nil && j.either(creditReachesBack) {
+			credited = credited.credits
+		}
+		return credited != nil && j.fates[credited.bill] == revoked &&
 			!slices.ContainsFunc(b.terms, func(own *term) bool {
-				return own.Quantity > 0 && own.until.After(t.credits.until) && !creditedBy(b.terms, own)
+				return own.Quantity > 0 && own.until.After(credited.until) && !creditedBy(b.terms, own)
 			})
 	}) && (b.purpose == forChange || j.either(renewalFalls))
 }

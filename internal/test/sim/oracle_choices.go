@@ -43,6 +43,12 @@ const (
 	borrowsPaidTime
 	// The oldest unsettled bill is waited for as a debit, though it is a later one that is clearing.
 	anyDebitCounts
+	// A paid item that has been dropped waits from the unsettled bill's start, as one still held does.
+	droppedWaitsToo
+	// A bill for usage alone bought no time, so its being revoked changes nothing.
+	usageStaysPaid
+	// A credit for a change that has not been billed is one for what that change replaced.
+	creditReachesBack
 	// Usage ends with one of the other items.
 	usageGoesAlong
 	// A renewal that carries a change falls as the change would.

@@ -149,7 +149,7 @@ func (j judge) paidAnd(more time.Duration, start func(slot int) time.Time) []hol
 			return t.until
 		case t.bill.purpose == forTrial && !j.emailed:
 			return t.until.Add(j.RenewalLeeway)
-		case lapsed, !j.holdsSlot(t.slot):
+		case lapsed, !j.holdsSlot(t.slot) && !j.either(droppedWaitsToo):
 			return t.until.Add(more)
 		case usageOnly(t.bill) && !start(t.slot).IsZero():
 			return start(t.slot).Add(more)

@@ -66,7 +66,11 @@ func (j judge) widen(v verdict) verdict {
 	for _, it := range j.items {
 		if t := it.billed; t != nil && t.Item == it.Item && t.Price != usage && t.bill != nil && t.bill.purpose != forChange &&
 			j.fates[t.bill] == stands && j.invoice(t.bill).Status == "paid" && t.from.Equal(t.bill.start) {
-			v.holdings = append(v.holdings, j.hold(t.Item, t.until))
+			until := t.until
+			if active {
+				until = earliest(until, j.end()) // Good standing gives no more.
+			}
+			v.holdings = append(v.holdings, j.hold(t.Item, until))
 		}
 	}
 	return v

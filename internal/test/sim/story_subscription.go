@@ -208,7 +208,11 @@ func (w *world) periodMoves(m *moves, b *book, sub stripefake.SubscriptionState)
 		outcome := w.outcomeFor(b)
 		m.add(1, "what waits is invoiced, and "+outcomeWords[outcome], func() {
 			invoice := w.shop.InvoicePending(sub.ID, outcome)
-			b.addBill(invoice, forChange, w.shop.Now(), w.shop.Now(), b.takeUnbilled())
+			terms, start := b.takeUnbilled(), w.shop.Now()
+			if len(terms) > 0 {
+				start = terms[len(terms)-1].from
+			}
+			b.addBill(invoice, forChange, w.shop.Now(), start, terms)
 			w.billExtras(sub.ID, invoice)
 		})
 	}

@@ -19,7 +19,7 @@ linters:
         rules-are-pure:
           list-mode: strict
           files: ["**/internal/entitlement/**", "!$test"]
-          allow: [cmp, encoding/json, errors, fmt, maps, reflect, slices, strings, time, unicode/utf8]
+          allow: [cmp, crypto/sha256, encoding/hex, encoding/json, errors, fmt, maps, math/bits, reflect, slices, strings, time, unicode]
         records:
           list-mode: strict
           files: ["**/internal/{record,billing,text,ops}/**", "!$test"]

@@ -62,7 +62,9 @@ func (i Invoice) Opens() bool { return i.PeriodEnd != 0 }
 func (i Invoice) net() (sold, credits []Line) {
 	lines := slices.SortedStableFunc(slices.Values(i.Lines), func(a, b Line) int { return cmp.Compare(a.From, b.From) })
 	for _, credit := range i.Credits {
-		own := slices.IndexFunc(lines, func(l Line) bool { return l.Item == credit.Item && l.Until == credit.Until && l.From <= credit.From })
+		own := slices.IndexFunc(lines, func(l Line) bool {
+			return l.Item == credit.Item && l.Until == credit.Until && (l.From < credit.From || l.From == credit.From && l.Amount == -credit.Amount)
+		})
 		if own < 0 {
 			credits = append(credits, credit)
 		} else {
@@ -98,7 +100,7 @@ func (s Subscription) creditsOlderLine() bool {
 		for _, credit := range credits {
 			beyond := slices.ContainsFunc(sold, func(l Line) bool { return l.Until > credit.Until })
 			found := slices.ContainsFunc(held, func(l Line) bool { return credit.replaces(l) && l.Until > credit.From })
-			if !beyond && !found && s.Invoices[0].Created.Add(credit.Interval.longest()) >= credit.Until {
+			if !beyond && !found && s.Invoices[0].Created.Add(credit.longest()) >= credit.Until {
 				return true
 			}
 		}

@@ -124,10 +124,10 @@ func (a Access) raised(t Time) []Raised {
 	var raised []Raised
 	for _, source := range a.Sources {
 		for _, problem := range source.Problems {
-			switch {
-			case problem.Kind == UnknownStatus:
+			switch problem.Kind {
+			case UnknownStatus:
 				problem.Until = Forever
-			case problem.Kind == UnmappedPrice:
+			case UnmappedPrice:
 				problem.Until = cmp.Or(problem.Until, source.Until, Forever)
 			default:
 				problem.Until = cmp.Or(problem.Until, ends[source.ID], source.Until, Forever)

@@ -66,7 +66,7 @@ func TestTheClockClearsAFindingThatHasRunOut(t *testing.T) {
 	t.Parallel()
 	w := apptest.New(t)
 	push(t, w, reportOthers)
-	w.Shop.Bill(stripefake.Invoice{Customer: customerOf(w, "ann"), Lines: []stripefake.Line{
+	w.Shop.Bill(stripefake.Invoice{Customer: annsCustomer(w), Lines: []stripefake.Line{
 		{Product: "prod_Seat", Amount: 3000, From: apptest.Start, Until: apptest.Start.Add(10 * day)},
 	}})
 	w.Flush()

@@ -93,7 +93,7 @@ func TestACustomerThatIsNotSentWholeLeavesAccessAlone(t *testing.T) {
 	for _, price := range []string{sample.Pro, sample.Lifetime} {
 		for _, path := range []string{"expand[]=customer", "metadata"} {
 			w, c := censored(t, `"gone":{"account_id"`)
-			bought := w.Shop.CheckOut(stripefake.Checkout{Customer: customerOf(w, "ann"), Items: stripefake.One(price)})
+			bought := w.Shop.CheckOut(stripefake.Checkout{Customer: annsCustomer(w), Items: stripefake.One(price)})
 			w.Flush()
 			before := w.Access("ann")
 			if path == "metadata" {

@@ -16,10 +16,10 @@ const (
 	yGrace  = "2028-01-08 09:00"
 )
 
-// limit applies the new events, and gives the account's limit on a feature.
-func limit(w *apptest.World, account, feature string) int64 {
+// annsLimit applies the new events, and gives Ann's limit on a feature.
+func annsLimit(w *apptest.World, feature string) int64 {
 	w.Flush()
-	return w.Access(account).Features[feature].Limit
+	return w.Access("ann").Features[feature].Limit
 }
 
 // agrees fails unless a comparison finds nothing, and nothing needs a person.
@@ -66,11 +66,11 @@ func TestCase33ReversingEitherSideOfASwitch(t *testing.T) {
 			t.Parallel()
 			w, _, year := toYearly(t)
 			reverse(w.Shop, year)
-			equal(t, "projects", limit(w, "ann", "projects"), 10)
+			equal(t, "projects", annsLimit(w, "projects"), 10)
 			w.Shop.AdvanceTo(apptest.Start.AddDate(0, 1, 3).Add(-time.Second))
-			equal(t, "projects to the end of the leeway", limit(w, "ann", "projects"), 10)
+			equal(t, "projects to the end of the leeway", annsLimit(w, "projects"), 10)
 			w.Advance(time.Second)
-			equal(t, "projects after it", limit(w, "ann", "projects"), 1)
+			equal(t, "projects after it", annsLimit(w, "projects"), 1)
 			agrees(t, w)
 		})
 		t.Run(name+" of the month", func(t *testing.T) {
@@ -170,15 +170,15 @@ func TestCase38AnUpgradeWithNoInvoiceEarnsNoGrace(t *testing.T) {
 	sub := w.Buy("ann", sample.Basic).Subscription
 	w.Advance(10 * day)
 	w.Shop.ChangeItems(sub, stripefake.One(sample.Pro))
-	equal(t, "projects at once", limit(w, "ann", "projects"), 50)
+	equal(t, "projects at once", annsLimit(w, "projects"), 50)
 	renewal := renew(w, sub)
-	equal(t, "projects while the renewal is a draft", limit(w, "ann", "projects"), 50)
+	equal(t, "projects while the renewal is a draft", annsLimit(w, "projects"), 50)
 	w.Shop.Decline(renewal)
-	equal(t, "projects once it is declined", limit(w, "ann", "projects"), 10)
+	equal(t, "projects once it is declined", annsLimit(w, "projects"), 10)
 	w.Advance(7*day - time.Second)
-	equal(t, "projects to the end of the grace", limit(w, "ann", "projects"), 10)
+	equal(t, "projects to the end of the grace", annsLimit(w, "projects"), 10)
 	w.Advance(time.Second)
-	equal(t, "projects after it", limit(w, "ann", "projects"), 1)
+	equal(t, "projects after it", annsLimit(w, "projects"), 1)
 }
 
 func TestCase39AVoidedPendingUpdateDoesNotCount(t *testing.T) {
@@ -192,11 +192,11 @@ func TestCase39AVoidedPendingUpdateDoesNotCount(t *testing.T) {
 		w.Advance(5 * day)
 		w.Shop.Void(w.Shop.UpgradeIfPaid(sub, seats(tc.pending), stripefake.Declines))
 		if tc.seen {
-			equal(t, "seats meanwhile", limit(w, "ann", "seats"), 5)
+			equal(t, "seats meanwhile", annsLimit(w, "seats"), 5)
 		}
 		w.Advance(5 * day)
 		w.Shop.ChangeItems(sub, seats(10))
-		equal(t, fmt.Sprint("seats, after ", tc), limit(w, "ann", "seats"), 10)
+		equal(t, fmt.Sprint("seats, after ", tc), annsLimit(w, "seats"), 10)
 		agrees(t, w)
 	}
 }

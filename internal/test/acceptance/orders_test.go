@@ -19,8 +19,8 @@ import (
 
 const reportOthers = "policy: {other_payments: report}\n"
 
-func customerOf(w *apptest.World, account string) string {
-	return w.Shop.AddCustomer(stripefake.Customer{Email: account + "@example.com", Metadata: map[string]string{"account_id": account}})
+func annsCustomer(w *apptest.World) string {
+	return w.Shop.AddCustomer(stripefake.Customer{Email: "ann@example.com", Metadata: map[string]string{"account_id": "ann"}})
 }
 
 // payFor takes a bare PaymentIntent whose metadata names an account, and a plan unless that is empty.
@@ -80,14 +80,14 @@ func TestCase44ALifetimeItemOnASubscriptionsInvoice(t *testing.T) {
 func TestCase45AOneOffInvoiceWithAServicePeriod(t *testing.T) {
 	t.Parallel()
 	w := apptest.New(t)
-	bought := w.Shop.Bill(stripefake.Invoice{Customer: customerOf(w, "ann"), DaysUntilDue: 30, Lines: []stripefake.Line{
+	bought := w.Shop.Bill(stripefake.Invoice{Customer: annsCustomer(w), DaysUntilDue: 30, Lines: []stripefake.Line{
 		{Product: "prod_Seat", Amount: 30000, Quantity: 40, From: apptest.Start, Until: apptest.Start.AddDate(1, 0, 0)},
 	}})
-	equal(t, "seats until it is paid", limit(w, "ann", "seats"), 0)
+	equal(t, "seats until it is paid", annsLimit(w, "seats"), 0)
 	equal(t, "notices", notices(w, "ann"), nil)
 	w.Advance(5 * day)
 	charge := w.Shop.Pay(bought.Invoice)
-	equal(t, "seats", limit(w, "ann", "seats"), 40)
+	equal(t, "seats", annsLimit(w, "seats"), 40)
 	w.Expect("ann", "seats", "2028-01-01 09:00")
 	equal(t, "the cause", explained(t, w, charge).Diagnoses[0].Cause, explain.HasAccess)
 	agrees(t, w)
@@ -100,7 +100,7 @@ func TestCase45AOneOffInvoiceWithAServicePeriod(t *testing.T) {
 	}
 	push(t, w, "")
 	w.Shop.Refund(charge, 0)
-	equal(t, "seats once it is refunded", limit(w, "ann", "seats"), 0)
+	equal(t, "seats once it is refunded", annsLimit(w, "seats"), 0)
 	equal(t, "the cause", explained(t, w, "ann").Diagnoses[0].Cause, explain.Refunded)
 	agrees(t, w)
 }
@@ -154,7 +154,7 @@ func TestCase48QuantityMultipliesTheLimit(t *testing.T) {
 		return w.Shop.CheckOut(stripefake.Checkout{Items: []stripefake.Item{{Price: "price_Licence", Quantity: 10}}, ClientReferenceID: account})
 	}
 	buy("ann")
-	equal(t, "seats", limit(w, "ann", "seats"), 10)
+	equal(t, "seats", annsLimit(w, "seats"), 10)
 	w.Expect("ann", "seats", "2028-01-01 09:00")
 
 	earlier := buy("earlier")
@@ -169,18 +169,18 @@ func TestCase49AddOns(t *testing.T) {
 	w := apptest.New(t)
 	push(t, w, "  team: {match: prod_Team, features: {seats: 5}}\n  extra: {match: "+sample.Seat+", features: {seats: {add: 1}}}\n")
 	w.Shop.CheckOut(stripefake.Checkout{Items: append(seats(3), stripefake.One(sample.Unmapped)...), ClientReferenceID: "ann"})
-	equal(t, "seats", limit(w, "ann", "seats"), 8)
+	equal(t, "seats", annsLimit(w, "seats"), 8)
 }
 
 func TestOtherOrdersWorkAsAnyOrder(t *testing.T) {
 	t.Parallel()
 	for name, buy := range map[string]func(*apptest.World) (id, charge string){
 		"an invoice": func(w *apptest.World) (string, string) {
-			b := w.Shop.Bill(stripefake.Invoice{Customer: customerOf(w, "ann"), Lines: []stripefake.Line{{Price: sample.Lifetime}}})
+			b := w.Shop.Bill(stripefake.Invoice{Customer: annsCustomer(w), Lines: []stripefake.Line{{Price: sample.Lifetime}}})
 			return b.Invoice, b.Charge
 		},
 		"one-time lines": func(w *apptest.World) (string, string) {
-			b := w.Shop.Subscribe(stripefake.Subscription{Customer: customerOf(w, "ann"), Items: append(seats(1), stripefake.One(sample.Lifetime)...)})
+			b := w.Shop.Subscribe(stripefake.Subscription{Customer: annsCustomer(w), Items: append(seats(1), stripefake.One(sample.Lifetime)...)})
 			return b.Invoice, b.Charge
 		},
 		"a PaymentIntent": func(w *apptest.World) (string, string) {

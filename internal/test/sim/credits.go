@@ -125,7 +125,7 @@ func (w *world) ask(r *creditRequest, send func(context.Context, *app.App) (*rec
 		var begunAfter *record.Receipt
 		w.insist(string(r.kind), func(ctx context.Context, a *app.App) (err error) {
 			a.Credits.Jitter, begunAfter = w.upTo, r.answer
-			w.log("asks for %+v", *r)
+			w.log("asks to %s %d for %s", r.kind, r.amount, r.account)
 			if receipt, err = send(ctx, a); errors.Is(err, engine.ErrInsufficient) || errors.Is(err, engine.ErrOverRelease) {
 				return nil
 			}

@@ -2,7 +2,6 @@ package sim
 
 import (
 	"fmt"
-	"regexp"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
@@ -105,17 +104,13 @@ func paymentAspects(payment entitlement.Payment) (money, disputes string) {
 	return money, disputes
 }
 
-var failedRefund = regexp.MustCompile(` re_\w+ (failed|canceled)`)
-
 // advance demands that a committed value was Stripe's at or after the moment of
 // the one that it replaces. It was read no earlier than readSince.
 func (w *world) advance(place, id, name, value string, readSince int) {
 	key := storedAspect{aspect{id, name}, place}
 	floor, past := max(w.timeline.floors[key], readSince), w.timeline.values[key.aspect]
-	_, stored := w.timeline.floors[key]
 	for i, v := range past {
-		// A sign-up's one call cannot show refunds, and is trusted if nothing has gone back. A failed one comes with its own event.
-		if (v.value == value || !stored && failedRefund.ReplaceAllString(v.value, "") == value) && (i == len(past)-1 || past[i+1].since > floor) {
+		if v.value == value && (i == len(past)-1 || past[i+1].since > floor) {
 			w.timeline.floors[key] = max(floor, v.since)
 			return
 		}

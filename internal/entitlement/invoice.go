@@ -128,7 +128,8 @@ func (s Subscription) mayBePaidEarlier(item Item) bool {
 		return false
 	}
 	for _, invoice := range s.Invoices {
-		for _, line := range invoice.Lines {
+		sold, _ := invoice.net()
+		for _, line := range sold {
 			renewed := invoice.Reason == Renewal && line.From >= invoice.PeriodStart && s.startsAfresh(invoice)
 			replaced := line.Interval == item.Interval && !s.holds(line.Price)
 			if line.Price == item.Price && (renewed || invoice.clean()) || renewed && replaced {

@@ -80,7 +80,7 @@ func (s *Source) checkSubscription(sub Subscription, read Time, c Catalog) {
 	runningOut := read >= s.Until.Add(-RecheckLead) && read >= s.PaidUntil.Add(usualDraft)
 	if (sub.Status == Active || sub.Status == Trialing) && runningOut && !explained && c.wouldGive(sub.Items...) {
 		s.raise(Problem{Kind: ActiveWithoutAccess, Subject: s.ID, Until: Forever})
-	} else if end := openBooks(sub.withSpans(), c.Policy).paidInVain(s.Until != 0, c); end != 0 {
+	} else if end := openBooks(sub.withSpans(), c.Policy).paidInVain(s.Until > sub.EndedAt, c); end != 0 {
 		s.raise(Problem{Kind: PaidWithoutAccess, Subject: s.ID, Until: end})
 	}
 }

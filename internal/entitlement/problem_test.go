@@ -53,6 +53,9 @@ func TestPaidWithoutAccess(t *testing.T) {
 	same(t, problemsOf(canceled("02-22"), on("02-23"), func(p *Policy) { p.Canceled = KeepPaidTime }), nil)
 	same(t, problemsOf(canceled("02-01"), on("02-23"), nil), nil)
 
+	scheduled := canceled("02-22").ending("02-20")
+	same(t, problemsOf(scheduled, on("02-23"), func(p *Policy) { p.Canceled = KeepPaidTime }), []string{"paid_without_access 2026-03-01"})
+
 	paused := subscribed(Paused, january(Paid)).of(usage)
 	same(t, problemsOf(paused, on("01-20"), nil), []string{"paid_without_access 2026-02-01"})
 

@@ -303,6 +303,11 @@ func TestLinesPayForTheirOwnItemsAndTime(t *testing.T) {
 
 	voided := toYearly
 	voided.State = Void
+	thereAndBack := february(Paid).of(seats(2))
+	for _, item := range []Item{basicYear, proYear} {
+		thereAndBack.Lines = append(thereAndBack.Lines, line(item, on("01-10"), on("2027-01-01")))
+		thereAndBack.Credits = append(thereAndBack.Credits, Line{item, on("01-10"), on("2027-01-01"), -10000})
+	}
 	swapped := bill(PlanChange, Paid, "01-05", "01-15").of(pro)
 	swapped.Lines[0].Amount, swapped.PeriodEnd = 0, 0
 
@@ -331,6 +336,8 @@ func TestLinesPayForTheirOwnItemsAndTime(t *testing.T) {
 		"two changes on one invoice":      {subscribed(PastDue, paid, twoChanges, march(Failed).of(seats(10))).of(seats(10)), until{seats(10): on("03-08")}},
 		"an update never applied":         {subscribed(Active, paid.of(seats(5)), change(Void, seats(5), seats(8))).of(seats(10)), until{seats(10): on("02-04")}},
 		"one that is made after all":      {switched(Active, paid, voided, february(Paid)).in("02-01", "2027-01-01"), until{proYear: on("2027-01-04")}},
+		"changes that cancel out":         {subscribed(PastDue, year, thereAndBack, addOn(Failed)).of(proYear, seats(2)), until{proYear: on("2027-01-08"), seats(2): on("03-08")}},
+		"a revoked year, swapped away":    {mixed(Active, year.disputed("lost"), addOn(Paid)).of(pro, seats(2)), until{seats(2): on("04-04")}},
 		"a trial earns no grace":          {subscribed(PastDue, trial, bill(Renewal, Failed, "01-15", "02-15")).trialEnd("01-15"), until{basic: on("01-18")}},
 		"a plan swapped in a trial":       {subscribed(PastDue, trial, swapped, bill(Renewal, Failed, "01-15", "02-15").of(pro)).of(pro).trialEnd("01-15"), until{pro: on("01-18")}},
 		"a trial that is cut short":       {subscribed(PastDue, trial, bill(PlanChange, Failed, "01-05", "02-05")).trialEnd("01-05"), until{basic: on("01-08")}},

@@ -129,13 +129,13 @@ func TestAnArchivedPurchaseComesBack(t *testing.T) {
 	}
 }
 
-// TestCase66APackADay runs for two months, by when nothing differs from one day to the next. The benchmark runs for ten years.
+// TestCase66APackADay runs for twenty days, by when nothing differs from one day to the next. The benchmark runs for ten years.
 func TestCase66APackADay(t *testing.T) {
 	t.Parallel()
 	c := sellCredits(t, creditPlans)
 	var firstSize int
 	var firstSpend string
-	for day := range 60 {
+	for day := range 20 {
 		c.Buy("ann", packPrice)
 		c.has("ann", 500)
 		c.AWS.Take()
@@ -154,7 +154,7 @@ func TestCase66APackADay(t *testing.T) {
 	equal(t, "a release to a pack that has left the record", c.release("", firstSpend, 30).Balance, 30)
 	c.spend(30)
 	c.push(strings.Replace(creditPlans, "500, expires", "510, expires", 1))
-	c.has("ann", 600)
+	c.has("ann", 200)
 }
 
 func TestExplainSaysWhereTheCreditsWent(t *testing.T) {

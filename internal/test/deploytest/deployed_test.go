@@ -108,6 +108,7 @@ func (b *business) run() {
 	b.skipDelay()
 	b.setUp()
 	b.sell()
+	b.sellOldPasses()
 	b.serveTheApp()
 	b.reopenArchive()
 	b.meetFailures()

@@ -14,9 +14,9 @@ import (
 	"github.com/paidup-dev/paidup/internal/test/apptest"
 )
 
-func recordOf(t *testing.T, w *apptest.World, id accountID) *record.Account {
+func annsRecord(t *testing.T, w *apptest.World) *record.Account {
 	t.Helper()
-	account, err := record.Fetch(t.Context(), w.Store, record.NewAccount(id))
+	account, err := record.Fetch(t.Context(), w.Store, record.NewAccount("ann"))
 	w.Must(err)
 	return account
 }
@@ -57,7 +57,7 @@ func TestAFullAccountOfFormat1ShrinksByItself(t *testing.T) {
 	w := apptest.New(t)
 	fillWithExpiredGrants(t, w)
 	w.Chores()
-	account := recordOf(t, w, "ann")
+	account := annsRecord(t, w)
 	equal(t, "sources in the record", len(account.Sources), record.KeptEnded)
 	equal(t, "its version", account.Version, 1)
 	equal(t, "notifications", len(w.Out.Notifications()), 0)
@@ -78,7 +78,7 @@ func TestArchivedPassesStillStack(t *testing.T) {
 		w.Chores()
 	}
 	w.Expect("ann", "export", "2027-12-27 09:00")
-	equal(t, "sources in the record", len(recordOf(t, w, "ann").Sources), record.KeptEnded+1)
+	equal(t, "sources in the record", len(annsRecord(t, w).Sources), record.KeptEnded+1)
 	equal(t, "purchases in the export", len(export(t, w, "ann").Purchases), 12)
 	equal(t, "the first source of an earlier answer", w.AccessAt("ann", apptest.Start).Features["export"].Sources[0], first.Session)
 	w.AWS.Take()
@@ -117,7 +117,7 @@ func TestAnArchivedPurchaseComesBack(t *testing.T) {
 			}
 			w.Advance(200 * apptest.Day)
 			w.Chores()
-			_, kept := recordOf(t, w, "ann").Source(order.Session)
+			_, kept := annsRecord(t, w).Source(order.Session)
 			equal(t, "the order is in the record", kept, false)
 			contains(t, "explain", explained(t, w, order.Session).Purchases[0].Reason, "was lost")
 			_, page := w.Call(http.MethodGet, "/v1/account?account=ann", w.APIKey, "")
@@ -142,7 +142,7 @@ func TestCase66APackADay(t *testing.T) {
 		c.Access("ann")
 		spend := c.spend(500)
 		equal(t, "the calls of a check and a spend", c.AWS.Take(), []string{"GetItem", "BatchGetItem", "TransactWriteItems"})
-		body, err := json.Marshal(recordOf(t, c.World, "ann"))
+		body, err := json.Marshal(annsRecord(t, c.World))
 		c.Must(err)
 		if day == 1 {
 			firstSize, firstSpend = len(body), spend

@@ -111,7 +111,7 @@ func TestLocalModeHasTheTemplatesLimits(t *testing.T) {
 	most := func(function, event string) int {
 		return int(decode[sources](t, stack.Resources[function].Properties).Events[event].Properties.ScalingConfig.MaximumConcurrency)
 	}
-	delay := decode[struct{ DelaySeconds time.Duration }](t, stack.Resources["RoutineQueue"].Properties).DelaySeconds * time.Second
+	delay := time.Duration(decode[struct{ DelaySeconds int }](t, stack.Resources["RoutineQueue"].Properties).DelaySeconds) * time.Second
 	expect(t, "the limits", local.TemplateLimits(), local.Limits{
 		Prompt: most("Processor", "Events"), Routine: most("Processor", "Routine"), Notifications: most("Notifier", "Notifications"), RoutineDelay: delay,
 	})

@@ -47,9 +47,6 @@ type subscriptionRead struct {
 	checkout *entitlement.Checkout
 }
 
-// newSubscriptionFields leaves out refunds, which under a list of sessions lie deeper than Stripe expands.
-var newSubscriptionFields = []string{"customer", "latest_invoice.charge", "latest_invoice.payment_intent"}
-
 func (r *subscriptionRead) read(ctx context.Context) (billing.Reading, error) {
 	sub, err := r.subscription(ctx)
 	if err != nil {
@@ -108,8 +105,10 @@ func (r *subscriptionRead) subscription(ctx context.Context) (*stripe.Subscripti
 }
 
 // throughCheckouts looks for the subscription's Checkout, and returns the subscription too if that brings all of it.
+// Its latest invoice's refunds lie deeper than Stripe expands, so that must be the session's own invoice.
 func (r *subscriptionRead) throughCheckouts(ctx context.Context) (*stripe.Subscription, error) {
-	found, err := all(ctx, r.client, get(sessions).with("subscription", r.query.Purchase).expand("data.subscription.", newSubscriptionFields...), sessionID)
+	list := get(sessions).with("subscription", r.query.Purchase).expand("data.", "subscription.customer").expand("data.invoice.", invoiceFields...)
+	found, err := all(ctx, r.client, list, sessionID)
 	r.checkout = &entitlement.Checkout{}
 	for _, raw := range found {
 		s := sessionOf(raw, r.query.AccountKey)
@@ -118,8 +117,8 @@ func (r *subscriptionRead) throughCheckouts(ctx context.Context) (*stripe.Subscr
 		}
 		r.checkout = &s.Checkout
 		sub := cmp.Or(raw.Subscription, &stripe.Subscription{})
-		charge := cmp.Or(cmp.Or(sub.LatestInvoice, &stripe.Invoice{}).Charge, &stripe.Charge{})
-		if sub.Status != "" && charge.AmountRefunded == 0 {
+		if first := raw.Invoice; sub.Status != "" && first != nil && sub.LatestInvoice != nil && sub.LatestInvoice.ID == first.ID {
+			sub.LatestInvoice = first
 			return sub, nil
 		}
 		break

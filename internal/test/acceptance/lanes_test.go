@@ -45,6 +45,17 @@ func TestASignUpIsOneCallWhicheverEventComesFirst(t *testing.T) {
 	equal(t, "events pending", countPending(t, w), 0)
 }
 
+func TestASignUpsFirstReadHasARefundThatFailed(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	bought := checkOutPro(w, "ann")
+	created := only(w.Shop.TakeEvents(), "customer.subscription.created")
+	w.Shop.SetRefundStatus(w.Shop.Refund(bought.Charge, 0), "failed")
+	w.Deliver(created...)
+	w.Drain()
+	equal(t, "refunds", len(export(t, w, "ann").Purchases[0].Payments[0].Refunds), 1)
+}
+
 func TestAReplayReadsStripeThoughItsEventWasAnswered(t *testing.T) {
 	t.Parallel()
 	w := apptest.New(t)

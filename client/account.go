@@ -83,10 +83,11 @@ type PurchasedPlan struct {
 type AccountGrant struct {
 	ID string `json:"id"`
 	// Plan is empty for a grant of features alone.
-	Plan     string    `json:"plan"`
-	Quantity int64     `json:"quantity"`
-	State    State     `json:"state"`
-	From     time.Time `json:"from"`
+	Plan     string     `json:"plan"`
+	Features Allowances `json:"features"`
+	Quantity int64      `json:"quantity"`
+	State    State      `json:"state"`
+	From     time.Time  `json:"from"`
 	// Until is the zero time for a grant with no end.
 	Until time.Time `json:"until"`
 }

@@ -45,8 +45,10 @@ func (c *cache) get(account string) (*Entitlements, moment) {
 func (c *cache) put(answer *Entitlements, asked moment) {
 	expires := asked.time.Add(c.ttl)
 	for _, f := range answer.Features {
-		if !f.Until.IsZero() && f.Until.Before(expires) {
-			expires = f.Until
+		for _, change := range []time.Time{f.Until, f.RefillsAt} {
+			if !change.IsZero() && change.Before(expires) {
+				expires = change
+			}
 		}
 	}
 	c.mu.Lock()

@@ -1,5 +1,5 @@
-// Package client is how a Go app talks to paidup: it checks access, gates HTTP
-// handlers, serves Checkout's success page and a billing page, and verifies notifications.
+// Package client is how a Go app talks to paidup: it checks access, gates HTTP handlers,
+// spends credits, serves Checkout's success page and a billing page, and verifies notifications.
 //
 // "No access" and "could not ask" are different results. The first is a feature
 // that is absent from [Entitlements]. The second is an error, and says nothing

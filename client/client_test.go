@@ -31,8 +31,10 @@ type rig struct {
 	requests atomic.Int64
 }
 
-func newRig(t *testing.T, ttl time.Duration) *rig {
-	r := &rig{World: apptest.New(t), t: t}
+func newRig(t *testing.T, ttl time.Duration) *rig { return join(t, apptest.New(t), ttl) }
+
+func join(t *testing.T, w *apptest.World, ttl time.Duration) *rig {
+	r := &rig{World: w, t: t}
 	var err error
 	r.client, err = client.New(client.Config{URL: "http://127.0.0.1/", APIKey: r.APIKey + "\n", CacheTTL: ttl, HTTPClient: &http.Client{Transport: r}})
 	r.Must(err)
@@ -192,23 +194,23 @@ func TestSync(t *testing.T) {
 	checkOut := func(payment stripefake.Outcome) stripefake.Bought {
 		return r.Shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Lifetime), ClientReferenceID: "ann", Payment: payment})
 	}
-	expect := func(session string, want client.SyncStatus) {
+	expect := func(session string, want client.SyncStatus, reason string) {
 		t.Helper()
 		got, err := r.client.Sync(t.Context(), client.SyncRequest{Account: "ann", CheckoutSession: session})
-		if err != nil || got.Status != want || got.Entitlements.Has("export") != (want == client.SyncActive) {
+		if err != nil || got.Status != want || got.Reason != reason || got.Entitlements.Has("export") != (want == client.SyncActive) {
 			t.Errorf("got %+v, %v; want %s", got, err, want)
 		}
 		r.exports("ann", want == client.SyncActive)
 	}
 	debit := checkOut(stripefake.Processing)
-	expect(debit.Session, client.SyncPending)
+	expect(debit.Session, client.SyncPending, "payment_pending")
 	if diff := cmp.Diff([]client.Notice{{Kind: client.NoticePaymentPending, Source: debit.Session}}, r.ask("ann").Notices); diff != "" {
 		t.Error(diff)
 	}
 	r.Shop.SettleDebit(debit.PaymentIntent, false)
-	expect(debit.Session, client.SyncFailed)
+	expect(debit.Session, client.SyncFailed, "never_paid")
 	paid := checkOut(stripefake.Succeeds)
-	expect(paid.Session, client.SyncActive)
+	expect(paid.Session, client.SyncActive, "has_access")
 	_, err := r.client.Sync(t.Context(), client.SyncRequest{Account: "bob", CheckoutSession: paid.Session})
 	r.refused(err, http.StatusForbidden, "not_your_purchase")
 }
@@ -240,7 +242,7 @@ func TestGrantAndRevoke(t *testing.T) {
 		request.Account, request.Plan, request.Reason, request.IdempotencyKey = "ann", "pro", "outage", until.String()
 		grant, err := r.client.Grant(t.Context(), request)
 		r.Must(err)
-		want := &client.Grant{ID: grant.ID, Account: "ann", Plan: "pro", Reason: "outage", Created: apptest.Start, Until: until}
+		want := &client.Grant{ID: grant.ID, Account: "ann", Plan: "pro", Reason: "outage", Quantity: 1, Created: apptest.Start, From: apptest.Start, Until: until}
 		again, err := r.client.Grant(t.Context(), request)
 		if diff := cmp.Diff(want, again); err != nil || diff != "" {
 			t.Error(err, diff)

@@ -33,6 +33,10 @@ type Feature struct {
 	Until time.Time `json:"until"`
 	// Sources names up to 50 of the purchases and grants that give it, and "free".
 	Sources []string `json:"sources"`
+	// Balance is set for credits. With none left, the feature is absent.
+	Balance int64 `json:"balance"`
+	// RefillsAt is when the next lot of credits is due, or the zero time if none is.
+	RefillsAt time.Time `json:"refills_at"`
 }
 
 // Notice is something to tell the customer about one of their purchases.
@@ -55,7 +59,7 @@ const (
 // Entitlements says what an account has now. An account that paidup has never
 // seen has the free features. The result is the caller's to keep or change.
 //
-// An answer is reused for up to Config.CacheTTL, and never past the Until of any
+// An answer is reused for up to Config.CacheTTL, and never past the Until or RefillsAt of any
 // of its features. Errors are not cached, and an expired answer is never used in place of one.
 func (c *Client) Entitlements(ctx context.Context, account string) (*Entitlements, error) {
 	cached, asked := c.cache.get(account)

@@ -28,6 +28,14 @@ const (
 	DisputeClosed         NotificationType = "dispute.closed"
 )
 
+// The types that are sent only if the catalogue's notify lists them.
+const (
+	PaymentSucceeded      NotificationType = "payment.succeeded"
+	TrialEnding           NotificationType = "trial.ending"
+	SubscriptionCanceling NotificationType = "subscription.canceling"
+	CreditsExhausted      NotificationType = "credits.exhausted"
+)
+
 // Notification is a message from paidup. Each comes at least once, in no particular order.
 type Notification struct {
 	// ID is the same in every delivery of one notification.
@@ -45,7 +53,7 @@ type NotificationData struct {
 	Version int64  `json:"version"`
 	Cause   string `json:"cause"`
 
-	// Purchase, Payment, Amount and Currency are set for the other types.
+	// Purchase, Payment, Amount and Currency are set for the types about a payment or a dispute.
 	Purchase string `json:"purchase"`
 	// Payment is the invoice, or the Checkout Session for an order.
 	Payment string `json:"payment"`
@@ -59,6 +67,11 @@ type NotificationData struct {
 	// Dispute and its Status in Stripe are set for DisputeOpened and DisputeClosed.
 	Dispute string `json:"dispute"`
 	Status  string `json:"status"`
+
+	// EndsAt and Purchase are set for TrialEnding and SubscriptionCanceling.
+	EndsAt time.Time `json:"ends_at"`
+	// Feature is set for CreditsExhausted.
+	Feature string `json:"feature"`
 }
 
 // Verifier checks that notifications come from paidup. It is safe for concurrent use.

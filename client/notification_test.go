@@ -11,9 +11,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/paidup-dev/paidup/client"
+	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/notify"
 	"github.com/paidup-dev/paidup/internal/ops/secret"
+	"github.com/paidup-dev/paidup/internal/sandbox/local"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 	"github.com/paidup-dev/paidup/internal/test/apptest"
 )
 
@@ -88,4 +91,35 @@ func TestWhatTheVerifierRefuses(t *testing.T) {
 			t.Errorf("got %v, %v; want %q", n, err, c.want)
 		}
 	}
+}
+
+func TestOptionalNotificationsAreTyped(t *testing.T) {
+	catalog := sample.Catalog()
+	catalog.Notify = entitlement.OptionalTopics()
+	w := apptest.New(t, func(o *local.Options) { o.Catalog = &catalog })
+	w.Shop.AdvanceTo(time.Now())
+	r := join(t, w, 0)
+	order := w.Buy("ann", sample.Lifetime).Session
+	trial := w.Shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Pro), ClientReferenceID: "ann", TrialDays: 2}).Subscription
+	w.Flush()
+	w.Chores()
+	w.Shop.CancelAtPeriodEnd(trial)
+	w.Flush()
+	r.giveTokens()
+	must(r.client.Spend(t.Context(), client.SpendRequest{Account: "ann", Feature: "tokens", Amount: 100, IdempotencyKey: "job-1"}))
+	w.Chores()
+
+	got := map[client.NotificationType]client.NotificationData{}
+	for _, sent := range w.Out.Notifications() {
+		n := must(verify(t, w.NotifySecret, sent.Header, sent.Body))
+		got[n.Type] = n.Data
+	}
+	delete(got, client.EntitlementsChanged)
+	end := w.Shop.Now().Add(2 * apptest.Day)
+	same(t, map[client.NotificationType]client.NotificationData{
+		client.PaymentSucceeded:      {Account: "ann", Purchase: order, Payment: order, Amount: 10000, Currency: "usd"},
+		client.TrialEnding:           {Account: "ann", Purchase: trial, EndsAt: end},
+		client.SubscriptionCanceling: {Account: "ann", Purchase: trial, EndsAt: end},
+		client.CreditsExhausted:      {Account: "ann", Feature: "tokens"},
+	}, got)
 }

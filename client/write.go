@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"strings"
 	"time"
 	"unicode/utf8"
 )
@@ -35,7 +36,7 @@ type SyncStatus string
 const (
 	// SyncActive means that the purchase gives access now.
 	SyncActive SyncStatus = "active"
-	// SyncPending means that the payment has not finished, as with a bank debit.
+	// SyncPending means that the payment has not finished, as with a bank debit, or is for a price that gives nothing yet.
 	SyncPending SyncStatus = "pending"
 	// SyncFailed means that the payment failed, or that the purchase gives access no longer.
 	SyncFailed SyncStatus = "failed"
@@ -43,7 +44,9 @@ const (
 
 // SyncResult is the state of a purchase, and all that its account now has.
 type SyncResult struct {
-	Status       SyncStatus   `json:"status"`
+	Status SyncStatus `json:"status"`
+	// Reason is the cause that paidup explain gives, such as "has_access", "never_paid" or "price_not_in_catalog".
+	Reason       string       `json:"reason"`
 	Entitlements Entitlements `json:"entitlements"`
 }
 
@@ -89,13 +92,20 @@ func (c *Client) LinkAndReport(ctx context.Context, r LinkRequest) (*LinkResult,
 	return post[LinkResult](ctx, c, request{path: "/v1/links"}, r.Account, r)
 }
 
-// GrantRequest asks for access that was not bought. Set exactly one of For, Until and Forever.
+// GrantRequest asks for access that was not bought. Set Plan, Features or both, and exactly one of For, Until and Forever.
 type GrantRequest struct {
 	Account string `json:"account"`
 	Plan    string `json:"plan"`
 	Reason  string `json:"reason"`
 
-	// For counts whole seconds from now, or with AfterCurrent from the end of what is paid for.
+	// Features are the grant's own, beside the plan's.
+	Features *Allowances `json:"features,omitempty"`
+	// Quantity counts as a quantity bought would. Zero is one.
+	Quantity int64 `json:"quantity,omitempty"`
+
+	// From is when it starts. The zero time is now.
+	From time.Time `json:"from,omitzero"`
+	// For counts whole seconds from the start, or with AfterCurrent from the end of what is paid for.
 	For          time.Duration `json:"-"`
 	AfterCurrent bool          `json:"after_current,omitempty"`
 	Until        time.Time     `json:"until,omitzero"`
@@ -120,9 +130,16 @@ type Grant struct {
 	// Until is the zero time for a grant with no end, and Revoked for one that stands.
 	Until   time.Time `json:"until"`
 	Revoked time.Time `json:"revoked"`
+
+	From     time.Time `json:"from"`
+	Quantity int64     `json:"quantity"`
+	// Features is nil for a grant that has only a plan.
+	Features *Allowances `json:"features"`
+	// Warning is for a person to read, a line for each doubt: the payment is cited by another grant, or is another account's.
+	Warning string `json:"-"`
 }
 
-// Grant gives an account a plan from the catalogue.
+// Grant gives an account a plan from the catalogue, features of its own, or both.
 func (c *Client) Grant(ctx context.Context, r GrantRequest) (*Grant, error) {
 	defer c.Forget(r.Account)
 	body := struct {
@@ -132,7 +149,15 @@ func (c *Client) Grant(ctx context.Context, r GrantRequest) (*Grant, error) {
 	if r.For != 0 {
 		body.For = fmt.Sprintf("%ds", r.For/time.Second)
 	}
-	return post[Grant](ctx, c, request{path: "/v1/grants", idempotencyKey: r.IdempotencyKey}, r.Account, body)
+	reply, err := post[struct {
+		Grant
+		Warnings []string
+	}](ctx, c, request{path: "/v1/grants", idempotencyKey: r.IdempotencyKey}, r.Account, body)
+	if err != nil {
+		return nil, err
+	}
+	reply.Warning = strings.Join(reply.Warnings, "\n")
+	return &reply.Grant, nil
 }
 
 // RevokeRequest names a grant to end, and why.

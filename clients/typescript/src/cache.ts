@@ -30,8 +30,8 @@ export class Cache {
   }
 
   put(answer: Entitlements, asked: Moment): void {
-    const changes = Object.values(answer.features).flatMap(({ until }) => (until ? Date.parse(until) : []));
-    const expires = Math.min(asked.time + this.ttlMs, ...changes);
+    const changes = Object.values(answer.features).flatMap(({ until, refills_at }) => [until, refills_at]);
+    const expires = Math.min(asked.time + this.ttlMs, ...changes.map((time) => (time ? Date.parse(time) : Infinity)));
     if (asked.forgets !== this.#forgets || expires <= asked.time) return;
     // A Map keeps the order of insertion, so the oldest entry makes room.
     for (const account of this.#entries.keys()) {

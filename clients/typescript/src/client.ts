@@ -1,34 +1,41 @@
 import { Cache } from "./cache.js";
-import { ConnectionError } from "./errors.js";
+import { ConnectionError, PaidupError } from "./errors.js";
 import { connect, segment, type Call, type Connection, type Send } from "./transport.js";
 import type * as api from "./types.js";
 
 /** Serves a page's many requests from one answer, and is short enough that a refund shows soon. */
 const DEFAULT_CACHE_TTL_MS = 10_000;
+/** With the waits below, this outlasts a throttle or a cold start and adds under a second. */
+const DEFAULT_RETRIES = 2;
+const FIRST_WAIT_MS = 200;
 /** On every reply from the sandbox, whose clock can jump past any expiry. */
 const SANDBOX_HEADER = "Paidup-Sandbox-Time";
 
 export interface Config extends Connection {
   /** The longest that an answer is reused. The default is 10 seconds, and 0 turns the cache off. */
   cacheTtlMs?: number;
+  /** How often a write that has an idempotency key is sent again after a retryable error. The default is 2. */
+  retries?: number;
 }
 
 /** Calls paidup's API. Make one and share it, since it holds the cache. A call that fails throws a PaidupError. */
 export class Paidup {
   readonly #send: Send;
   readonly #cache: Cache;
+  readonly #retries: number;
 
   /** Checks the configuration. It makes no request. */
   constructor(config: Config) {
     this.#send = connect(config);
     this.#cache = new Cache(config.cacheTtlMs ?? DEFAULT_CACHE_TTL_MS);
+    this.#retries = config.retries ?? DEFAULT_RETRIES;
   }
 
   /**
    * What an account has now, or will have `at` a later time if nothing else happens. An account that
    * paidup has never seen has the free features. The result is the caller's to keep or change.
    *
-   * An answer for now is reused for up to `cacheTtlMs`, and never past the `until` of any of its features.
+   * An answer for now is reused for up to `cacheTtlMs`, and never past the `until` or `refills_at` of any of its features.
    * Errors are not cached, and an expired answer is never used in place of one.
    */
   async entitlements(account: string, { at }: { at?: Date } = {}): Promise<api.Entitlements> {
@@ -104,7 +111,7 @@ export class Paidup {
     return this.#write(undefined, { path: "/v1/links", body: request });
   }
 
-  /** Gives access that was not bought. Set exactly one of `for`, `until` and `forever`. */
+  /** Gives access that was not bought. Set `plan`, `features` or both, and exactly one of `for`, `until` and `forever`. */
   grant(request: api.GrantRequest, { idempotencyKey }: Partial<api.Idempotent> = {}): Promise<api.Grant> {
     return this.#write(request.account, { path: "/v1/grants", body: request, idempotencyKey });
   }
@@ -112,6 +119,24 @@ export class Paidup {
   /** Ends a grant now. One that is already revoked is returned as it is. */
   async revoke(grant: string, request: api.RevokeRequest): Promise<api.Grant> {
     return this.#write(undefined, { path: `/v1/grants/${segment("grant", grant)}/revoke`, body: request });
+  }
+
+  /**
+   * Takes the whole amount or nothing: too few credits is refused with `insufficient_credits`. It is retried with its key.
+   * If it still ends in a retryable error the credits may have been taken, and repeating it takes them at most once.
+   */
+  spend(request: api.SpendRequest, { idempotencyKey }: api.Idempotent): Promise<api.SpendResult> {
+    return this.#write(request.account, { path: "/v1/credits/spend", body: request, idempotencyKey });
+  }
+
+  /** Gives back an `amount` of a spend, or all that it still holds. It needs a key of its own, and is retried as a spend is. */
+  release(request: api.ReleaseRequest, { idempotencyKey }: api.Idempotent): Promise<api.ReleaseResult> {
+    return this.#write(request.account, { path: "/v1/credits/release", body: request, idempotencyKey });
+  }
+
+  /** A balance with its lots and a page of its history. It is never cached. */
+  credits(account: string, feature: string, { cursor }: api.Paging = {}): Promise<api.Credits> {
+    return this.#call({ path: "/v1/credits", query: { account, feature, cursor } });
   }
 
   async #call<Reply>(call: Call): Promise<Reply> {
@@ -123,10 +148,17 @@ export class Paidup {
    * They are forgotten even if it fails, since a lost reply can hide a write that happened.
    */
   async #write<Reply>(account: string | undefined, call: Call): Promise<Reply> {
-    try {
-      return await this.#call(call);
-    } finally {
-      this.#cache.forget(account);
+    const retries = call.idempotencyKey ? this.#retries : 0;
+    for (let retried = 0; ; retried++) {
+      try {
+        return await this.#call(call);
+      } catch (error) {
+        if (!(retried < retries && error instanceof PaidupError && error.retryable)) throw error;
+      } finally {
+        this.#cache.forget(account);
+      }
+      // The random part keeps callers that failed together from returning together.
+      await new Promise((resume) => setTimeout(resume, FIRST_WAIT_MS * 2 ** retried * (0.5 + Math.random())));
     }
   }
 }

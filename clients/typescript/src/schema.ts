@@ -207,6 +207,66 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/credits": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * An account's lots of one feature, and its spends
+         * @description Needs the billing scope. An unknown account has the free allowance.
+         */
+        get: operations["getCredits"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/credits/spend": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Take credits
+         * @description Needs the write scope. It takes the whole amount or nothing. After a 503 or no answer, repeat it with the same key.
+         */
+        post: operations["spend"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/credits/release": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Give back some or all of a spend
+         * @description Needs the write scope. The credits go back to the lots that they came from, even ones that have expired.
+         */
+        post: operations["release"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/webhooks/stripe": {
         parameters: {
             query?: never;
@@ -239,7 +299,7 @@ export interface components {
         Error: {
             error: {
                 /** @enum {string} */
-                code: "invalid_request" | "unauthorized" | "forbidden" | "not_your_purchase" | "not_found" | "method_not_allowed" | "idempotency_key_reused" | "already_claimed" | "too_large" | "not_a_purchase" | "payment_not_paid" | "over_limit" | "unavailable" | "stripe_unavailable" | "not_set_up" | "bad_signature" | "bad_event";
+                code: "invalid_request" | "unauthorized" | "forbidden" | "not_your_purchase" | "not_found" | "method_not_allowed" | "idempotency_key_reused" | "already_claimed" | "too_large" | "not_a_purchase" | "payment_not_paid" | "over_limit" | "unavailable" | "stripe_unavailable" | "not_set_up" | "insufficient_credits" | "over_release" | "bad_signature" | "bad_event";
                 message: string;
             };
         };
@@ -256,11 +316,72 @@ export interface components {
         Feature: {
             /** @description Absent for a feature that has no limit. */
             limit?: number;
+            /** @description Set for credits. With none left, the feature is absent. */
+            balance?: number;
+            /**
+             * Format: date-time
+             * @description When the next lot of credits is due, if one is.
+             */
+            refills_at?: string;
             until: components["schemas"]["End"];
             /** @description Purchases, grants and `free`. */
             sources: string[];
             /** @description How many sources are left out. */
             more_sources?: number;
+        };
+        Credits: {
+            feature: string;
+            balance: number;
+            /**
+             * Format: date-time
+             * @description When the next lot is due, if one is.
+             */
+            refills_at: string | null;
+            /** @description The usable ones in the order of spending, then recent ones that were spent from. */
+            lots: components["schemas"]["Lot"][];
+            /** @description Newest first. */
+            history: components["schemas"]["CreditEntry"][];
+            next: string | null;
+        };
+        Lot: {
+            /** @description A purchase, a grant or `free`. */
+            source: string;
+            /** @enum {string} */
+            state: "usable" | "expired" | "revoked" | "ended" | "suspended";
+            credits: number;
+            spent: number;
+            /** @description The part of `spent` that was spent in earlier windows. */
+            carried?: number;
+            /** @description Zero unless it is usable. */
+            left: number;
+            /** Format: date-time */
+            arrived_at: string;
+            /**
+             * Format: date-time
+             * @description When it is expected to end, if its subscription renews as it is set to. Null is never.
+             */
+            ends_at: string | null;
+        };
+        CreditEntry: {
+            id: string;
+            /** @enum {string} */
+            kind: "spend" | "release";
+            /** Format: date-time */
+            at: string;
+            amount: number;
+            /** @description What was left just after it. */
+            balance: number;
+            note?: string;
+            /** @description How much of a spend has been given back. */
+            released?: number;
+            /** @description The spend that a release gives back. */
+            spend?: string;
+            lots: {
+                source: string;
+                /** Format: date-time */
+                arrived_at: string;
+                amount: number;
+            }[];
         };
         Notice: {
             /** @enum {string} */
@@ -318,11 +439,24 @@ export interface components {
             /** @description Absent if it is one. */
             interval_count?: number;
         };
+        /** @description A grant's own features by name, in the catalogue's forms. */
+        GrantFeatures: {
+            [key: string]: boolean | number | "quantity" | {
+                add: number;
+            } | {
+                credits: number;
+                /** @enum {string} */
+                every?: "day" | "week" | "month" | "year";
+                /** @example 60d */
+                expires?: string;
+            };
+        };
         /** @description A grant without support's notes. A revoked one ends when it was revoked. */
         AccountGrant: {
             id: string;
             /** @description Null for a grant of features alone. */
             plan: string | null;
+            features?: components["schemas"]["GrantFeatures"];
             quantity: number;
             state: components["schemas"]["State"];
             /** Format: date-time */
@@ -375,7 +509,14 @@ export interface components {
         Grant: {
             id: string;
             account: components["schemas"]["Account"];
+            /** @description Empty for a grant of features alone. */
             plan: string;
+            features?: components["schemas"]["GrantFeatures"];
+            quantity: number;
+            /** Format: date-time */
+            from: string;
+            /** @description For a person to read: the payment is cited by another grant, or is another account's. The grant is made all the same. */
+            warnings?: string[];
             until: components["schemas"]["End"];
             reason: string;
             payment?: string;
@@ -397,7 +538,7 @@ export interface components {
          * @description Posted to NotifyUrl at least once, in no particular order, until it is answered with 2xx.
          *     It is signed as Standard Webhooks specifies, in `webhook-id`, `webhook-timestamp` and `webhook-signature`.
          */
-        Notification: components["schemas"]["EntitlementsChanged"] | components["schemas"]["PaymentUnsuccessful"] | components["schemas"]["PaymentRefunded"] | components["schemas"]["DisputeChanged"];
+        Notification: components["schemas"]["EntitlementsChanged"] | components["schemas"]["PaymentUnsuccessful"] | components["schemas"]["PaymentRefunded"] | components["schemas"]["DisputeChanged"] | components["schemas"]["PaymentSucceeded"] | components["schemas"]["SubscriptionEnding"] | components["schemas"]["CreditsExhausted"];
         EntitlementsChanged: {
             /** @description The same in every delivery of one notification. */
             id: string;
@@ -414,6 +555,22 @@ export interface components {
                 version: number;
                 /** @enum {string} */
                 cause: "event" | "reconcile" | "catalog" | "operator" | "success_page" | "clock";
+            };
+        };
+        /** @description A spend took the last of a feature's credits. It is sent only if the catalogue's `notify` lists it. */
+        CreditsExhausted: {
+            /** @description The same in every delivery of one notification. */
+            id: string;
+            /** @enum {string} */
+            type: "credits.exhausted";
+            /**
+             * Format: date-time
+             * @description When the change was recorded.
+             */
+            timestamp: string;
+            data: {
+                account: components["schemas"]["Account"];
+                feature: string;
             };
         };
         PaymentUnsuccessful: {
@@ -482,6 +639,50 @@ export interface components {
                 dispute: string;
                 /** @description The dispute's status in Stripe, such as `needs_response`, `won` or `lost`. */
                 status: string;
+            };
+        };
+        /** @description Sent only if the catalogue's `notify` lists it. An invoice for nothing, such as a trial's, is no payment. */
+        PaymentSucceeded: {
+            /** @description The same in every delivery of one notification. */
+            id: string;
+            /** @enum {string} */
+            type: "payment.succeeded";
+            /**
+             * Format: date-time
+             * @description When the change was recorded.
+             */
+            timestamp: string;
+            data: {
+                account: components["schemas"]["Account"];
+                /** @description The subscription, or the Checkout Session of an order. */
+                purchase: string;
+                /** @description The invoice, or the Checkout Session of an order. */
+                payment: string;
+                /** @description In the currency's smallest unit. */
+                amount: number;
+                currency: string;
+            };
+        };
+        /** @description Each is sent only if the catalogue's `notify` lists it. `trial.ending` comes three days ahead, or at once for a shorter trial. */
+        SubscriptionEnding: {
+            /** @description The same in every delivery of one notification. */
+            id: string;
+            /** @enum {string} */
+            type: "trial.ending" | "subscription.canceling";
+            /**
+             * Format: date-time
+             * @description When the change was recorded.
+             */
+            timestamp: string;
+            data: {
+                account: components["schemas"]["Account"];
+                /** @description The subscription. */
+                purchase: string;
+                /**
+                 * Format: date-time
+                 * @description When the trial, or the subscription, ends.
+                 */
+                ends_at: string;
             };
         };
     };
@@ -722,10 +923,15 @@ export interface operations {
                 content: {
                     "application/json": {
                         /**
-                         * @description `pending` is a payment that has not finished. `failed` is also a purchase that gives access no longer.
+                         * @description `active` is a purchase that gives something. `pending` is a payment that has not finished, or one for a price that gives nothing yet. `failed` is also a purchase that gives access no longer.
                          * @enum {string}
                          */
                         status: "active" | "pending" | "failed";
+                        /**
+                         * @description The cause that `paidup explain` gives. It is `has_access` whenever the status is `active`, and `never_paid` for a Checkout that is still open.
+                         * @enum {string}
+                         */
+                        reason: "has_access" | "payment_pending" | "price_not_in_catalog" | "paid_without_access" | "active_without_access" | "unlinked" | "never_paid" | "expired" | "refunded" | "disputed" | "unknown";
                         entitlements: components["schemas"]["Entitlements"];
                     };
                 };
@@ -845,7 +1051,12 @@ export interface operations {
             content: {
                 "application/json": {
                     account: components["schemas"]["Account"];
-                    plan: string;
+                    plan?: string;
+                    features?: components["schemas"]["GrantFeatures"];
+                    /** @description It counts as a quantity bought would, for the plan and for `features`. The default is one. */
+                    quantity?: number;
+                    /** @description A time, or a date's start. `for` counts from it. The default is now. */
+                    from?: string;
                     /** @example 30d */
                     for?: string;
                     /** @description Count `for` from the end of what is paid for. */
@@ -919,6 +1130,153 @@ export interface operations {
             401: components["responses"]["Unauthorized"];
             403: components["responses"]["Forbidden"];
             404: components["responses"]["NotFound"];
+            413: components["responses"]["TooLarge"];
+            503: components["responses"]["Unavailable"];
+        };
+    };
+    getCredits: {
+        parameters: {
+            query: {
+                account: components["schemas"]["Account"];
+                feature: string;
+                /** @description The `next` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The balance, and up to 50 spends and releases. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Credits"];
+                };
+            };
+            400: components["responses"]["Invalid"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            503: components["responses"]["Unavailable"];
+        };
+    };
+    spend: {
+        parameters: {
+            query?: never;
+            header: {
+                /** @description For 30 days, repeating a request that succeeded, for the same account and with the same value, returns the first answer. */
+                "Idempotency-Key": string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    account: components["schemas"]["Account"];
+                    feature: string;
+                    amount: number;
+                    /** @description Shown in the history. */
+                    note?: string;
+                };
+            };
+        };
+        responses: {
+            /** @description The credits were taken. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @description What a release names. */
+                        id: string;
+                        /** @description What was left just after it. */
+                        balance: number;
+                    };
+                };
+            };
+            400: components["responses"]["Invalid"];
+            401: components["responses"]["Unauthorized"];
+            /** @description `insufficient_credits`: nothing was taken, and the key is still unused. */
+            402: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+            403: components["responses"]["Forbidden"];
+            /** @description `idempotency_key_reused`: that key was used for a different request. */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+            413: components["responses"]["TooLarge"];
+            503: components["responses"]["Unavailable"];
+        };
+    };
+    release: {
+        parameters: {
+            query?: never;
+            header: {
+                /** @description For 30 days, repeating a request that succeeded, for the same account and with the same value, returns the first answer. */
+                "Idempotency-Key": string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    account: components["schemas"]["Account"];
+                    spend: string;
+                    /** @description The default is all that the spend still holds. */
+                    amount?: number;
+                };
+            };
+        };
+        responses: {
+            /** @description The credits were given back. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        balance: number;
+                    };
+                };
+            };
+            400: components["responses"]["Invalid"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            /** @description `not_found`: the account has no such spend. */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+            /** @description `over_release`: the spend holds less than that. Or `idempotency_key_reused`. */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
             413: components["responses"]["TooLarge"];
             503: components["responses"]["Unavailable"];
         };

@@ -40,6 +40,8 @@ export function connect(connection: Connection): Send {
     for (const [name, value] of Object.entries(query)) {
       if (value != null) url.searchParams.set(name, wellFormed(name, value));
     }
+    // A header cannot carry other text unchanged.
+    if (/[^ -~]/.test(idempotencyKey ?? "")) throw new TypeError("paidup: an idempotency key must be printable ASCII");
     const request = new Request(url, {
       method: body ? "POST" : "GET",
       headers: {
@@ -82,8 +84,12 @@ function parseObject(text: string): object | undefined {
   }
 }
 
-/** Refuses half of a surrogate pair, which would be replaced on the way, and so could name another account. */
+/**
+ * Refuses a value that would change on the way. Half of a surrogate pair is replaced, and so could name
+ * another account. NaN becomes null, which as the amount of a release means all of it.
+ */
 function wellFormed<Value>(name: string, value: Value): Value {
+  if (typeof value === "number" && !Number.isFinite(value)) throw new TypeError(`paidup: ${name} is ${value}`);
   if (typeof value === "string" && /\p{Surrogate}/u.test(value)) throw new TypeError(`paidup: ${name} is not valid Unicode`);
   return value;
 }

@@ -36,6 +36,12 @@ export type GrantRequest = BodyOf<"/v1/grants">;
 export type RevokeRequest = BodyOf<"/v1/grants/{id}/revoke">;
 export type Grant = Schemas["Grant"];
 
+export type SpendRequest = BodyOf<"/v1/credits/spend">;
+export type SpendResult = ReplyTo<"/v1/credits/spend", "post">;
+export type ReleaseRequest = BodyOf<"/v1/credits/release">;
+export type ReleaseResult = ReplyTo<"/v1/credits/release", "post">;
+export type Credits = Schemas["Credits"];
+
 /** Which page of a list to get. */
 export interface Paging {
   /** The `next` of the page before. With none it is the first page. */
@@ -44,5 +50,6 @@ export interface Paging {
 
 /** Makes a write safe to repeat: the same key and request have one effect, and get the first answer. */
 export interface Idempotent {
+  /** In ASCII. It is best the id of the job or the ticket that the write is for. */
   idempotencyKey: string;
 }

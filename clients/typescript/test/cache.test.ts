@@ -11,6 +11,7 @@ for (const [limit, feature, config, lastsMs] of [
   ["ten seconds", forever, {}, 10_000],
   ["the configured time", forever, { cacheTtlMs: 500 }, 500],
   ["a feature's end", { ...forever, until: "1970-01-01T00:00:03Z" }, {}, 3000],
+  ["the next refill", { ...forever, balance: 5, refills_at: "1970-01-01T00:00:04Z" }, {}, 4000],
 ] as const) {
   test(`an answer is reused up to ${limit}`, async (t) => {
     t.mock.timers.enable({ apis: ["Date"] });

@@ -7,3 +7,6 @@ plans:
   team:
     match: [prod_Team]
     features: {seats: quantity}
+  pack:
+    match: [pack_once]
+    features: {tokens: {credits: 500}}

@@ -53,5 +53,6 @@ test("an id that would change on the way is not sent", async () => {
   await assert.rejects(paidup.entitlements("ann\ud800"), /account is not valid Unicode/);
   await assert.rejects(paidup.link({ account: "ann\ud800", stripe_id: "cus_1" }), /account is not valid Unicode/);
   for (const id of ["", ".."]) await assert.rejects(paidup.revoke(id, { reason: "why" }), /is not the id of a grant/);
+  await assert.rejects(paidup.spend({ account: "ann", feature: "tokens", amount: 1 }, { idempotencyKey: "日本" }), /must be printable ASCII/);
   assert.equal(requests.length, 0);
 });

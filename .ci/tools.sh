@@ -9,12 +9,14 @@ declare -A go_tools=(
 )
 # cfn-lint brings AWS's SAM translator with it.
 conda_packages=(python=3.12 moto=5.1.22 cfn-lint=1.47.1 golangci-lint=2.12.2 flask flask-cors)
+ruff_version=0.16.9
 # The Debian package for each command.
 declare -A apt_packages=([chromium]=chromium [node]=nodejs [npm]=npm [python3]=python3)
 
 # A directory is named for its versions, so a new pin never meets an old install.
 go_tool_dir() { echo "$cache/$1-${go_tools[$1]##*@}"; }
 conda_dir=$cache/conda-$(cksum <<<"${conda_packages[*]}" | cut -d' ' -f1)
+ruff_dir=$cache/ruff-$ruff_version
 
 for tool in "${!go_tools[@]}"; do PATH=$(go_tool_dir "$tool"):$PATH; done
 export SAM_PYTHON=$conda_dir/bin/python
@@ -25,15 +27,21 @@ install_go_tool() {
   [[ -x $dir/$1 ]] || GOBIN=$dir go install "${go_tools[$1]}"
 }
 
-install_conda() {
-  [[ ! -e $conda_dir/complete ]] || return 0
+install_conda() { from_conda_forge "$conda_dir" "${conda_packages[@]}"; }
+install_ruff() { from_conda_forge "$ruff_dir" "ruff=$ruff_version"; }
+
+# from_conda_forge installs packages into a directory of their own.
+from_conda_forge() {
+  local dir=$1
+  shift
+  [[ ! -e $dir/complete ]] || return 0
   if ! command -v micromamba >/dev/null; then
     echo "micromamba is not on PATH. It installs moto and the linters from conda-forge: install it and run this again." >&2
     return 1
   fi
-  rm -rf "$conda_dir"
-  micromamba create --yes --quiet --prefix "$conda_dir" --channel conda-forge "${conda_packages[@]}"
-  touch "$conda_dir/complete"
+  rm -rf "$dir"
+  micromamba create --yes --quiet --prefix "$dir" --channel conda-forge "$@"
+  touch "$dir/complete"
 }
 
 install_apt() {

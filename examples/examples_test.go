@@ -1,14 +1,15 @@
 //go:build examples
 
-// Package examples_test runs each example app against a paidup dev process.
+// Package examples_test runs the Python example against paidup dev, which must be on the PATH.
+// The Node example has tests of its own.
 package examples_test
 
 import (
 	"cmp"
-	"encoding/json"
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,8 +20,7 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"github.com/paidup-dev/paidup/client"
-	"github.com/paidup-dev/paidup/internal/sandbox/sample"
+	"github.com/paidup-dev/paidup/client/sandboxtest"
 )
 
 func must[T any](value T, err error) T {
@@ -30,107 +30,90 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// awaitText returns a file's content once it has the text.
-func awaitText(t *testing.T, path, text string) string {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		if content, _ := os.ReadFile(path); strings.Contains(string(content), text) {
-			return string(content)
-		}
-	}
-	t.Fatalf("%s never had %q", path, text)
-	return ""
+// app is the running example.
+type app struct {
+	t           *testing.T
+	url, stdout string
 }
 
-// start runs a program until the test ends, with none of the caller's keys in its environment.
-func start(t *testing.T, env []string, args ...string) (process *exec.Cmd, stdout string) {
-	out := must(os.Create(filepath.Join(t.TempDir(), "stdout")))
-	cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
-	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "AWS_EC2_METADATA_DISABLED=true"}, env...)
+// start runs a sandbox and the example until the test ends. The example has none of the caller's keys, and env overrides the sandbox's.
+func start(t *testing.T, env ...string) (*app, *sandboxtest.Sandbox) {
+	free := must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))
+	port := strconv.Itoa(free.Addr().(*net.TCPAddr).Port)
+	a := &app{t: t, url: "http://127.0.0.1:" + port, stdout: filepath.Join(t.TempDir(), "stdout")}
+	box := sandboxtest.Start(t, sandboxtest.Config{NotifyURL: a.url + "/notifications"})
+	must(port, free.Close())
+
+	out := must(os.Create(a.stdout))
+	cmd := exec.CommandContext(t.Context(), "python3", "python/server.py")
+	cmd.Env = append([]string{
+		"PATH=" + os.Getenv("PATH"), "PORT=" + port,
+		"PAIDUP_URL=" + box.URL, "PAIDUP_API_KEY=" + box.APIKey, "PAIDUP_NOTIFY_SECRET=" + box.NotifySecret,
+	}, env...)
 	cmd.Stdout, cmd.Stderr = out, t.Output()
 	must(cmd, cmd.Start())
 	t.Cleanup(func() { _, _ = cmd.Wait(), out.Close() })
-	return cmd, out.Name()
+	a.awaitOutput("Listening")
+	return a, box
 }
 
-func send(t *testing.T, method, url string, header http.Header, body string) (int, string) {
-	r := must(http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body)))
+func (a *app) awaitOutput(text string) {
+	a.t.Helper()
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if strings.Contains(string(must(os.ReadFile(a.stdout))), text) {
+			return
+		}
+	}
+	a.t.Fatalf("the app never printed %q", text)
+}
+
+func (a *app) send(method, path string, header http.Header, body string) (int, string) {
+	r := must(http.NewRequestWithContext(a.t.Context(), method, a.url+path, strings.NewReader(body)))
 	r.Header = header
 	res, err := http.DefaultClient.Do(r)
 	if err != nil {
-		t.Fatal(err)
+		a.t.Fatal(err)
 	}
 	defer res.Body.Close()
 	return res.StatusCode, string(must(io.ReadAll(res.Body)))
 }
 
-func TestExamples(t *testing.T) {
-	paidup := filepath.Join(t.TempDir(), "paidup")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", paidup, "../cmd/paidup").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
-	for interpreter, script := range map[string]string{"node": "node/server.mjs", "python3": "python/server.py"} {
-		t.Run(interpreter, func(t *testing.T) { tryApp(t, paidup, interpreter, script) })
+func (a *app) expect(account, path string, status int, text string) {
+	a.t.Helper()
+	if got, body := a.send(http.MethodGet, path, http.Header{"X-Account": {account}}, ""); got != status || !strings.Contains(body, text) {
+		a.t.Errorf("%q at %s got %d %s; want %d %q", account, path, got, body, status, text)
 	}
 }
 
-// paidSession finds a sample customer's subscription to the pro plan on the stand-in.
-func paidSession(t *testing.T, stripeURL string) (session, account string) {
-	_, body := send(t, http.MethodGet, stripeURL+"/v1/checkout/sessions?limit=100&status=complete&expand[]=data.subscription&expand[]=data.line_items",
-		http.Header{"Authorization": {"Bearer " + sample.Shop(time.Now).Key()}}, "")
-	var list struct {
-		Data []struct {
-			ID           string
-			Account      string `json:"client_reference_id"`
-			Subscription struct{ Status string }
-			Items        json.RawMessage `json:"line_items"`
-		}
-	}
-	must(body, json.Unmarshal([]byte(body), &list))
-	for _, s := range list.Data {
-		if s.Account != "" && s.Subscription.Status == "active" && strings.Contains(string(s.Items), sample.Pro) {
-			session, account = s.ID, s.Account // The oldest is last.
-		}
-	}
-	return session, account
+func TestTheGate(t *testing.T) {
+	const account = "new&comer+1"
+	app, box := start(t)
+	app.expect("", "/export", 401, "Sign in")
+	app.expect(account, "/export", 403, "does not include")
+	box.Buy(sandboxtest.Buy{Account: account, Plan: "pro"})
+	app.awaitOutput(`entitlements.changed "` + account + `"`)
+	app.expect(account, "/export", 200, "your export")
 }
 
-func tryApp(t *testing.T, paidup, interpreter, script string) {
-	free := must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))
-	port := strconv.Itoa(free.Addr().(*net.TCPAddr).Port)
-	app, envFile := "http://127.0.0.1:"+port, filepath.Join(t.TempDir(), "env")
-	dev, _ := start(t, nil, paidup, "dev", "--listen", "127.0.0.1:0", "--env-file", envFile, "--notify-url", app+"/notifications")
-	lines, env := strings.Fields(awaitText(t, envFile, "PAIDUP_API_KEY")), map[string]string{}
-	for _, line := range lines {
-		name, value, _ := strings.Cut(line, "=")
-		env[name] = value
-	}
-	must(port, free.Close())
-	_, stdout := start(t, append(lines, "PORT="+port), interpreter, script)
-	awaitText(t, stdout, "Listening")
+func TestTheSuccessPageSaysOnlyWhatIsSo(t *testing.T) {
+	app, box := start(t)
+	bought := box.Buy(sandboxtest.Buy{Account: "ann", Plan: "pass", Pay: sandboxtest.Debit})
+	page := "/success?session_id=" + bought.CheckoutSession
+	app.expect("ann", page, 200, "still being processed")
+	box.Advance("5d")
+	app.expect("ann", page, 200, "ready to use")
+	app.expect("bob", page, 404, "no such purchase")
+	app.expect("ann", "/success", 404, "no such purchase")
+	declined := box.Buy(sandboxtest.Buy{Account: "bob", Plan: "pro", Pay: sandboxtest.Decline})
+	app.expect("bob", "/success?session_id="+declined.CheckoutSession, 200, "has not been paid for")
+	box.Advance("2mo")
+	app.expect("ann", page, 200, "gives no access")
+}
 
-	expect := func(account, path string, status int, text string) {
-		t.Helper()
-		if got, body := send(t, http.MethodGet, app+path, http.Header{"X-Account": {account}}, ""); got != status || !strings.Contains(body, text) {
-			t.Errorf("%q at %s got %d %s; want %d %q", account, path, got, body, status, text)
-		}
-	}
-	const newcomer = "new&comer+1"
-	session, buyer := paidSession(t, env["PAIDUP_STRIPE_URL"])
-	expect("", "/export", 401, "Sign in")
-	expect(buyer, "/export", 200, "your export")
-	expect(newcomer, "/export", 403, "does not include")
-	expect(buyer, "/success?session_id="+session, 200, "is active")
-	expect(newcomer, "/success?session_id="+session, 404, "no such purchase")
-	expect(buyer, "/success", 404, "no such purchase")
-
-	api := must(client.New(client.Config{URL: env["PAIDUP_URL"], APIKey: env["PAIDUP_API_KEY"]}))
-	must(api.Grant(t.Context(), client.GrantRequest{Account: newcomer, Plan: "pro", For: time.Hour, Reason: "trying the example"}))
-	awaitText(t, stdout, `entitlements.changed "`+newcomer+`"`)
-	expect(newcomer, "/export", 200, "your export")
-
+func TestNotificationsAreVerified(t *testing.T) {
 	const body = `{"type":"payment.failed","data":{"account":"ann"}}`
-	signer := must(standardwebhooks.NewWebhook(env["PAIDUP_NOTIFY_SECRET"]))
+	app, box := start(t)
+	signer := must(standardwebhooks.NewWebhook(box.NotifySecret))
 	for _, c := range []struct {
 		age    time.Duration
 		sent   string
@@ -141,13 +124,18 @@ func tryApp(t *testing.T, paidup, interpreter, script string) {
 			"Webhook-Id": {"msg_1"}, "Webhook-Timestamp": {strconv.FormatInt(at.Unix(), 10)},
 			"Webhook-Signature": {"v1,other " + must(signer.Sign("msg_1", at, []byte(body)))},
 		}
-		if status, _ := send(t, http.MethodPost, app+"/notifications", header, cmp.Or(c.sent, body)); status != c.status {
+		if status, _ := app.send(http.MethodPost, "/notifications", header, cmp.Or(c.sent, body)); status != c.status {
 			t.Errorf("%+v got %d", c, status)
 		}
 	}
+}
 
-	must(dev, dev.Process.Kill())
-	must(dev.Process.Wait())
-	expect(buyer, "/export", 503, "could not be checked")
-	expect(buyer, "/success?session_id="+session, 503, "could not be checked")
+func TestAFailureIsNotALackOfAccess(t *testing.T) {
+	dropping := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	defer dropping.Close()
+	for _, setting := range []string{"PAIDUP_API_KEY=wrong", "PAIDUP_URL=" + dropping.URL} {
+		app, _ := start(t, setting)
+		app.expect("ann", "/export", 503, "could not be checked")
+		app.expect("ann", "/success?session_id=cs_1", 503, "could not be checked")
+	}
 }

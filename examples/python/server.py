@@ -22,10 +22,11 @@ SIGNING_KEY = base64.b64decode(os.environ["PAIDUP_NOTIFY_SECRET"].removeprefix("
 TIMEOUT_S = 10  # Long enough for a sync, which waits on Stripe.
 TOLERANCE_S = 300  # An older signature may be a replay.
 MAX_BODY = 65_536  # Many times the largest notification.
+# Arriving at the success page proves nothing: the payment may be unfinished, or the link an old one.
 OUTCOMES = {
-    "active": "Thank you. Your plan is active.",
-    "pending": "Your payment is being processed.",
-    "failed": "Your payment did not go through.",
+    "active": "Thank you. Your purchase is ready to use.",
+    "pending": "Your purchase is still being processed. You do not need to pay again.",
+    "failed": "This purchase gives no access: its payment failed, or it has ended.",
 }
 
 Reply = tuple[int, str]
@@ -48,13 +49,15 @@ def export(account: str) -> Reply:
 
 def success_page(account: str, session: str) -> Reply:
     try:
-        status = json.loads(paidup("/v1/sync", {"account": account, "checkout_session": session}))["status"]
+        result = json.loads(paidup("/v1/sync", {"account": account, "checkout_session": session}))
     except HTTPError as error:
         code = json.load(error).get("error", {}).get("code")
         if code in ("not_your_purchase", "not_a_purchase", "not_found", "invalid_request"):
             return 404, "You have no such purchase."
         raise
-    return 200, OUTCOMES[status]
+    if result["reason"] == "never_paid":  # A Checkout that is still open is pending too, but no money is on its way.
+        return 200, "This purchase has not been paid for."
+    return 200, OUTCOMES.get(result["status"], OUTCOMES["pending"])
 
 
 class App(BaseHTTPRequestHandler):

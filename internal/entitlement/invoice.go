@@ -173,7 +173,10 @@ func (s Subscription) markUnapplied(stored *Subscription) []Invoice {
 		case seen >= 0:
 			invoices[i].Unapplied = before[seen].Unapplied
 		default:
-			invoices[i].Unapplied = slices.ContainsFunc(sold, func(l Line) bool { return !slices.Contains(held, l.Item) })
+			// An invoice also sweeps up the prorations of earlier changes, which say nothing of its own.
+			invoices[i].Unapplied = slices.ContainsFunc(sold, func(l Line) bool {
+				return !slices.Contains(held, l.Item) && !slices.ContainsFunc(sold, func(later Line) bool { return later.From > l.From })
+			})
 		}
 		for _, line := range slices.Concat(invoice.Lines, invoice.Credits) {
 			held = append(held, line.Item)

@@ -97,7 +97,7 @@ func (b books) paidInVain(gives bool, c Catalog) (end Time) {
 		payment := l.invoice.Payment
 		withheld := l.fell || l.standing == paid && !gives
 		givenUp := b.Status == Canceled && (b.EndedAt == 0 || payment.PaidAt() <= b.EndedAt)
-		if withheld && payment.Amount > 0 && !givenUp && l.Until > max(b.PeriodStart, b.EndedAt) && c.wouldGive(l.Item) {
+		if withheld && payment.Amount > 0 && l.Amount > 0 && !givenUp && l.Until > max(b.PeriodStart, b.EndedAt) && c.wouldGive(l.Item) {
 			end = max(end, l.Until)
 		}
 	}

@@ -104,7 +104,7 @@ func TestAnOrdersStateAndDates(t *testing.T) {
 	clearing := w.Shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Lifetime), ClientReferenceID: "ann", Payment: stripefake.Processing})
 	w.Flush()
 	if diff := cmp.Diff(map[string]string{
-		ended.Session:    "ended pass ends 01-31 access 01-31 (no access)",
+		ended.Session:    "ended pass ends 01-31 (no access)",
 		pass.Session:     "active pass ends 03-03 access 03-03",
 		refunded.Session: "refunded lifetime (no access)",
 		forGood.Session:  "active lifetime",

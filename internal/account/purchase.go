@@ -77,7 +77,9 @@ func purchaseOf(stored *record.Purchase, source entitlement.Source, spans []enti
 	for _, span := range spans {
 		until, p.HasAccess = max(until, span.Until), p.HasAccess || span.From <= now && now < span.Until
 	}
-	p.AccessUntil = until.OrNil()
+	if until > now {
+		p.AccessUntil = until.OrNil()
+	}
 	switch stored.Kind {
 	case entitlement.KindSubscription:
 		p.addSubscription(*stored.Subscription, source, now)

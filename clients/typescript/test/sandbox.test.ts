@@ -36,7 +36,7 @@ test("each verb's result shows at once in a client with the default cache", asyn
 
 test("a misused verb says what is possible", async (t) => {
   const sandbox = await startSandbox(t);
-  await assert.rejects(sandbox.buy({ account: "ann", plan: "gold" }), { status: 400, code: "bad_request", message: /team, pro/ });
+  await assert.rejects(sandbox.buy({ account: "ann", plan: "gold" }), { status: 400, code: "bad_request", message: /team, pack, pro/ });
 });
 
 test("a sandbox stops at the end of its block", async () => {

@@ -178,6 +178,12 @@ func (b books) revokedBy() Rule {
 	return ""
 }
 
+// paidSinceRevoked reports whether an item's own line stands, and no later one was revoked.
+func (b books) paidSinceRevoked(item Item) bool {
+	own := slices.IndexFunc(b.lines, func(l billed) bool { return l.stands() && l.Price == item.Price })
+	return own >= 0 && !slices.ContainsFunc(b.lines[own:], is(revoked))
+}
+
 // firstDue is the due date of an emailed subscription's oldest open invoice, or zero.
 func (b books) firstDue() Time {
 	return earliest(slices.Concat(b.lines, b.usage), func(l billed) Time {

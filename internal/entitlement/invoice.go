@@ -152,7 +152,7 @@ func (s Subscription) inArrears() bool {
 
 // markUnapplied returns the invoices with Unapplied set. Stripe does not mark the
 // invoice of a pending update, so it is known by selling something that the
-// subscription never came to hold, or by crediting something that then renewed.
+// subscription never came to hold, or by crediting something that it went on holding.
 // A later change can blur the first of those, so the first verdict on it is kept.
 func (s Subscription) markUnapplied(stored *Subscription) []Invoice {
 	if !s.Itemized {
@@ -168,7 +168,7 @@ func (s Subscription) markUnapplied(stored *Subscription) []Invoice {
 		sold, credits := invoice.net()
 		switch seen := slices.IndexFunc(before, func(b Invoice) bool { return b.ID == invoice.ID && b.State != Paid }); {
 		case invoice.Reason != PlanChange || invoice.State == Paid:
-		case slices.ContainsFunc(credits, func(c Line) bool { return renewsUnchanged(invoices[i+1:], c) }):
+		case slices.ContainsFunc(credits, func(c Line) bool { return stillHeldBy(invoices[i+1:], c) }):
 			invoices[i].Unapplied = true
 		case seen >= 0:
 			invoices[i].Unapplied = before[seen].Unapplied
@@ -185,9 +185,13 @@ func (s Subscription) markUnapplied(stored *Subscription) []Invoice {
 	return invoices
 }
 
-// renewsUnchanged reports whether the next of the invoices to touch a credited price bills the same item again, from where it ended.
-func renewsUnchanged(later []Invoice, credit Line) bool {
+// stillHeldBy reports whether the next of the invoices to touch a credited price shows that the item
+// was never given up: it credits the same time again, or bills the item from where that time ended.
+func stillHeldBy(later []Invoice, credit Line) bool {
 	for _, invoice := range later {
+		if _, credits := invoice.net(); slices.ContainsFunc(credits, func(c Line) bool { return c.Item == credit.Item && c.Until == credit.Until }) {
+			return true
+		}
 		if i := slices.IndexFunc(invoice.Lines, func(l Line) bool { return l.Price == credit.Price }); i >= 0 {
 			return invoice.Lines[i].Item == credit.Item && invoice.Lines[i].From == credit.Until
 		}

@@ -157,7 +157,7 @@ func (b books) extend(rule Rule, items []Item, terms ...term) verdict {
 		var from, until Time
 		for _, t := range terms {
 			start := b.paidTime(item)
-			if revokedBy == "" {
+			if revokedBy == "" || b.paidSinceRevoked(item) {
 				start = max(start, t.from)
 			}
 			from, until = max(from, start), max(until, start.Add(t.extra))

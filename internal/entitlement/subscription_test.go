@@ -308,6 +308,9 @@ func TestLinesPayForTheirOwnItemsAndTime(t *testing.T) {
 		thereAndBack.Lines = append(thereAndBack.Lines, line(item, on("01-10"), on("2027-01-01")))
 		thereAndBack.Credits = append(thereAndBack.Credits, Line{item, on("01-10"), on("2027-01-01"), -10000})
 	}
+	madeAgain := prorated(Paid, line(basic, on("01-20"), on("02-01")), line(basic, on("01-20"), on("02-20")))
+	madeAgain.Lines = append(madeAgain.Lines, line(proYear, on("01-20"), on("2027-01-01")))
+	madeAgain.Credits = append(madeAgain.Credits, Line{proYear, on("01-20"), on("2027-01-01"), -10000})
 	swapped := bill(PlanChange, Paid, "01-05", "01-15").of(pro)
 	swapped.Lines[0].Amount, swapped.PeriodEnd = 0, 0
 
@@ -332,10 +335,12 @@ func TestLinesPayForTheirOwnItemsAndTime(t *testing.T) {
 		"an add-on is refunded":           {mixed(Active, year, addOn(Paid).refunded(10000, "succeeded")), until{proYear: on("2027-01-04")}},
 		"the add-on alone stands":         {mixed(Active, year.disputed("lost"), addOn(Paid)), until{seats(2): on("04-04")}},
 		"and is on its way":               {mixed(Active, year.disputed("lost"), addOn(Draft)), until{seats(2): on("03-04")}},
+		"and is emailed":                  {mixed(Active, year.disputed("lost"), addOn(Open).due("03-20")).invoiced(), until{seats(2): on("03-27")}},
 		"an upgrade with no invoice":      {subscribed(PastDue, paid, february(Failed).of(pro)).of(pro), until{basic: on("02-08")}},
 		"two changes on one invoice":      {subscribed(PastDue, paid, twoChanges, march(Failed).of(seats(10))).of(seats(10)), until{seats(10): on("03-08")}},
 		"an update never applied":         {subscribed(Active, paid.of(seats(5)), change(Void, seats(5), seats(8))).of(seats(10)), until{seats(10): on("02-04")}},
 		"one that is made after all":      {switched(Active, paid, voided, february(Paid)).in("02-01", "2027-01-01"), until{proYear: on("2027-01-04")}},
+		"one made, undone and changed":    {subscribed(Active, paid, voided, madeAgain).of(pro).in("01-20", "02-20"), until{pro: on("02-23")}},
 		"changes that cancel out":         {subscribed(PastDue, year, thereAndBack, addOn(Failed)).of(proYear, seats(2)), until{proYear: on("2027-01-08"), seats(2): on("03-08")}},
 		"a revoked year, swapped away":    {mixed(Active, year.disputed("lost"), addOn(Paid)).of(pro, seats(2)), until{seats(2): on("04-04")}},
 		"a trial earns no grace":          {subscribed(PastDue, trial, bill(Renewal, Failed, "01-15", "02-15")).trialEnd("01-15"), until{basic: on("01-18")}},

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -169,11 +170,13 @@ func answersAlike(a, b entitlement.Access, then entitlement.Time) bool {
 }
 
 // partsAlike reports whether a and b answer alike at all times, and so would
-// each plan of each source alone: a change counts even while another plan hides it.
+// each holding of each source alone: a change counts even while another holding hides it.
 func partsAlike(a, b entitlement.Access) bool {
 	alone := func(whole entitlement.Access, of entitlement.Span) entitlement.Access {
 		source, _ := whole.Source(of.Source)
-		source.Holdings = slices.DeleteFunc(slices.Clone(source.Holdings), func(h entitlement.Holding) bool { return h.Plan != of.Plan })
+		source.Holdings = slices.DeleteFunc(slices.Clone(source.Holdings), func(h entitlement.Holding) bool {
+			return h.Plan != of.Plan || source.Kind == entitlement.KindSubscription && cmp.Or(h.Until, source.Until) != of.Until
+		})
 		whole.Sources = []entitlement.Source{source}
 		return whole
 	}

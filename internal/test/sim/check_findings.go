@@ -88,7 +88,8 @@ func (w *world) paidAhead(b *book, sub stripefake.SubscriptionState) bool {
 		if invoice.Status != "paid" {
 			continue
 		}
-		kept := w.kept(invoice) && (!ended(sub) || paidCharge(invoice.PaymentState).Created.After(sub.EndedAt))
+		// A trial costs nothing, so any money on its bill is for something else.
+		kept := w.kept(invoice) && bill.purpose != forTrial && (!ended(sub) || paidCharge(invoice.PaymentState).Created.After(sub.EndedAt))
 		for _, t := range bill.terms {
 			// What was traded in, or replaced, is no longer what the money is for.
 			if terms = slices.DeleteFunc(terms, func(old *term) bool { return old.slot == t.slot }); kept {

@@ -58,7 +58,7 @@ var paymentMutants = []mutant{
 	},
 	{
 		"report nothing of paid time that gives nothing", "entitlement/problem.go",
-		"paidFor(c); end != 0", "paidFor(c); end < 0", Explained,
+		"c); end != 0", "c); end < 0", Explained,
 	},
 	{
 		"report nothing of an active subscription that gives nothing", "entitlement/problem.go",

@@ -65,14 +65,14 @@ func (j judge) fateOf(b *bill) fate {
 // mistakable reports whether an unpaid change may count as applied though it is not, or the other way round.
 // Stripe does not mark a pending update's invoice, so unless paidup saw each step within this period, it can only go by what has been held.
 func (j judge) mistakable(b *bill, invoice stripefake.InvoiceState) bool {
-	sells := func(items []stripefake.Item) bool {
-		return slices.ContainsFunc(b.terms, func(t *term) bool { return slices.Contains(items, t.Item) && !creditedBy(b.terms, t) })
+	sells := func(such func(stripefake.Item) bool) bool {
+		return slices.ContainsFunc(b.terms, func(t *term) bool { return such(t.Item) && !creditedBy(b.terms, t) })
 	}
 	remembered := j.watched && !slices.ContainsFunc(j.bills[slices.Index(j.bills, b):], isRenewal)
 	if b.unapplied {
-		return invoice.Status == "open" || !remembered && sells(j.everHeld)
+		return invoice.Status == "open" || !remembered && sells(func(it stripefake.Item) bool { return slices.Contains(j.everHeld, it) })
 	}
-	return b.purpose == forChange && !remembered && !sells(j.asked())
+	return b.purpose == forChange && !remembered && sells(func(it stripefake.Item) bool { return !slices.Contains(j.asked(), it) })
 }
 
 // fallsWithAnother reports whether a change was paid for with revoked time, and buys none beyond it.
@@ -94,7 +94,10 @@ func creditedBy(terms []*term, t *term) bool {
 }
 
 func (j judge) bearsOnPresent(b *bill) bool {
-	return slices.ContainsFunc(b.terms, func(t *term) bool { return t.until.After(j.present) })
+	return slices.ContainsFunc(b.terms, func(t *term) bool {
+		tradedIn := slices.ContainsFunc(j.bills, func(later *bill) bool { return j.invoice(later).Status == "paid" && creditedBy(later.terms, t) })
+		return t.until.After(j.present) && (!tradedIn || !j.either(tradedInIsPast))
+	})
 }
 
 func isRenewal(b *bill) bool { return b.purpose == forRenewal }

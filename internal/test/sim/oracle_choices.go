@@ -17,6 +17,8 @@ const (
 	uncreditedLasts
 	// A bill that failed or was revoked stops mattering once all that it was for has been bought again.
 	boughtAgain
+	// Time that a paid bill credited no longer bears on the present, whatever became of its own bill.
+	tradedInIsPast
 	// The current items are given for a bill on its way, though another has failed or was revoked.
 	trustedAgain
 	// Paid time that runs past an unsettled bill's start is followed by that bill's wait, not by leeway.
@@ -29,6 +31,8 @@ const (
 	usageLooksAhead
 	// Usage goes by its own dates on a bill that is also for something in advance.
 	usageApart
+	// An emailed bill for one-time things alone has its grace, like any other.
+	extrasCount
 	// An older bill that was given up on counts as the oldest unsettled one.
 	olderCounts
 	// The last period stays waived when a change billed after it leaves the subscription past due or canceled.
@@ -39,7 +43,7 @@ const (
 	evenSwapIsNothing
 	// An item at a price that was never paid for has the paid time of the one that it replaced.
 	inheritsPaidTime
-	// Or else it has that of another item which has gone.
+	// Or else it has that of an item which has gone, or which was dropped and has come back.
 	borrowsPaidTime
 	// The oldest unsettled bill is waited for as a debit, though it is a later one that is clearing.
 	anyDebitCounts

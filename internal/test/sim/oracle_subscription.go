@@ -72,7 +72,7 @@ func (j judge) verdict() verdict {
 	case "unpaid":
 		return verdict{notice: "payment_failed"}
 	case "canceled":
-		if j.Canceled == entitlement.KeepPaidTime {
+		if j.Canceled == entitlement.KeepPaidTime && !j.neverPaid() {
 			return verdict{holdings: j.paidTimeOnly()}
 		}
 	}
@@ -189,7 +189,12 @@ func (j judge) orOlder(b *bill) *bill {
 }
 
 func (j judge) pastDue() []holding {
-	oldest := j.find(func(b *bill) bool { return j.invoice(b).Status == "open" && !j.overtaken(b) }, failed, onItsWay)
+	if j.neverPaid() {
+		return nil
+	}
+	oldest := j.find(func(b *bill) bool {
+		return j.invoice(b).Status == "open" && (!j.overtaken(b) || j.emailed && len(b.terms) == 0 && j.either(extrasCount))
+	}, failed, onItsWay)
 	oldest = j.orOlder(oldest)
 	if oldest != nil && j.emailed && (len(j.terms(stands)) == 0 && oldest.purpose == forOpening || j.either(overdueTrusted)) {
 		var holdings []holding
@@ -203,9 +208,15 @@ func (j judge) pastDue() []holding {
 	return j.paidAnd(j.PastDueGrace, func(slot int) time.Time { return j.graceStart(oldest, slot) })
 }
 
-func (j judge) active() verdict {
+// neverPaid reports whether the first payment failed, none has been made since, and that still counts.
+func (j judge) neverPaid() bool {
 	paidSince := slices.ContainsFunc(j.sub.Invoices, func(i stripefake.InvoiceState) bool { return i.Status == "paid" })
-	if first := j.bills[0]; j.fates[first] == failed && !paidSince && (j.bearsOnPresent(first) || !j.either(trustedAgain)) {
+	first := j.bills[0]
+	return j.fates[first] == failed && !j.emailed && !paidSince && (j.bearsOnPresent(first) || !j.either(trustedAgain))
+}
+
+func (j judge) active() verdict {
+	if j.neverPaid() {
 		return verdict{notice: "payment_failed"}
 	}
 	withheld := j.find(func(b *bill) bool { return j.matters(b) || usageOnly(b) && !j.overtaken(b) && j.either(olderCounts) }, forgone)
@@ -264,7 +275,7 @@ func (j judge) paidUntil(it heldItem) time.Time {
 	}
 	var until time.Time
 	for _, t := range j.terms(stands) {
-		gone := !slices.ContainsFunc(j.items, func(held heldItem) bool { return held.Price == t.Price })
+		gone := t.Price == it.Price || !slices.ContainsFunc(j.items, t.hasPriceOf)
 		if gone && t.Quantity > 0 && t == j.lastPaid(t.slot) && j.either(borrowsPaidTime) {
 			until = latest(until, t.until)
 		}

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -110,25 +109,19 @@ func (s *Sandbox) admit(r *http.Request) error {
 
 // decode fills a verb from a JSON body. No body is an empty object.
 func decode(body io.Reader, verb Verb) error {
-	decoder := json.NewDecoder(body)
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(verb)
-	if err == nil && decoder.More() {
-		err = errors.New("it has more than one value")
-	}
-	if err == nil || errors.Is(err, io.EOF) {
+	err := reply.Decode(body, verb)
+	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+	case err == nil, errors.Is(err, io.EOF):
 		return nil
-	}
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+	case tooLarge:
 		return &Refusal{http.StatusRequestEntityTooLarge, "too_large", fmt.Sprintf("the body is over %d KiB", maxBody>>10)}
-	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return badInput("%q must be of type %s, not %s", wrong.Field, wrong.Type.Kind(), wrong.Value)
+	case !errors.Is(err, reply.ErrNotOneObject):
+		return badInput("%v", err)
 	}
 	var fields []string
 	for field := range reflect.TypeOf(verb).Elem().Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		fields = append(fields, name)
 	}
-	return badInput("the body must be one JSON object: %s. This verb's fields are: %s", strings.TrimPrefix(err.Error(), "json: "), listed(fields))
+	return badInput("%v. This verb's fields are: %s", err, listed(fields))
 }

@@ -53,6 +53,14 @@ func (p purchase) reference() entitlement.AccountID {
 	return entitlement.AccountID(cmp.Or(p.sub.ClientReferenceID, p.order.ClientReferenceID))
 }
 
+// pastPaying reports whether no payment for it can be made any more.
+func (p purchase) pastPaying() bool {
+	if p.sub.ID == "" {
+		return p.order.Status == "expired" || p.order.Status == "complete" && p.order.IntentStatus == "requires_payment_method"
+	}
+	return !p.sub.EndedAt.IsZero() && !slices.ContainsFunc(p.sub.Invoices, func(i stripefake.InvoiceState) bool { return i.Status == "open" })
+}
+
 // payments returns the charges that took money, newest first, or else a refusal.
 func (p purchase) payments() ([]stripefake.ChargeState, error) {
 	charges := p.order.Charges
@@ -81,10 +89,15 @@ func (b Buy) play(ctx context.Context, s *Sandbox, result *Result) error {
 	if err := cmp.Or(priceErr, payErr, quantityErr, trialErr); err != nil {
 		return err
 	}
-	bought := s.Shop.CheckOut(stripefake.Checkout{
+	checkout := stripefake.Checkout{
 		Customer: s.customerFor(b), Email: b.Email, ClientReferenceID: string(b.Account),
 		Items: []stripefake.Item{{Price: prices.add(price), Quantity: quantity}}, TrialDays: trialDays, Payment: outcome,
-	})
+	}
+	if b.Account != "" && intervalOf(price) != Once {
+		// A Checkout whose payment is declined stays open, and so names nobody.
+		checkout.SubscriptionMetadata = map[string]string{prices.AccountKey: string(b.Account)}
+	}
+	bought := s.Shop.CheckOut(checkout)
 	id := cmp.Or(bought.Subscription, bought.Session)
 	s.Shop.SetPayments(id, outcome)
 	*result = Result{Purchase: id, Customer: bought.Customer, CheckoutSession: bought.Session}
@@ -170,8 +183,8 @@ func (pay Pay) play(_ context.Context, s *Sandbox, result *Result) error {
 	if err := cmp.Or(findErr, payErr); err != nil {
 		return err
 	}
-	if p.order.Status == "expired" {
-		return impossible("the Checkout %s has expired; buy again", p.id)
+	if p.pastPaying() {
+		return impossible("%s has ended, expired or failed, and has nothing left to pay; buy again", p.id)
 	}
 	s.Shop.SetPayments(p.id, outcome)
 	if outcome != stripefake.Succeeds {
@@ -179,8 +192,8 @@ func (pay Pay) play(_ context.Context, s *Sandbox, result *Result) error {
 		return nil
 	}
 	if p.order.Status == "open" {
-		bought := s.Shop.PayCheckout(p.id, outcome)
-		result.Purchase = cmp.Or(bought.Subscription, p.id)
+		result.Purchase = cmp.Or(s.Shop.PayCheckout(p.id, outcome).Subscription, p.id)
+		s.Shop.SetPayments(result.Purchase, outcome)
 		return nil
 	}
 	if p.order.IntentStatus == "processing" {
@@ -211,6 +224,8 @@ func (r Refund) play(_ context.Context, s *Sandbox, result *Result) error {
 	switch {
 	case latest.Refundable == 0:
 		return impossible("the latest payment of %s has been refunded in full already", p.id)
+	case len(latest.Disputes) > 0 && latest.Disputes[0].Status != string(Won):
+		return impossible("the latest payment of %s is disputed, and Stripe refunds it only once the dispute is won", p.id)
 	case amount < 1 || amount > latest.Refundable:
 		return badInput("amount must be from 1 to %d cents, which is what is left of the latest payment", latest.Refundable)
 	}

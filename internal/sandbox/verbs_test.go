@@ -38,6 +38,17 @@ func TestADeclinedRenewal(t *testing.T) {
 	equal(t, "the status on day 21", b.Shop.SubscriptionState(bought.Purchase).Status, "canceled")
 }
 
+func TestADeclinedFirstPaymentIsTheAccountsAndCanBeMadeGood(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	bought := b.do("buy", `{"account": "ann", "plan": "starter", "interval": "month", "pay": "decline"}`)
+	equal(t, "whose entitlements the verb answers", string(bought.Entitlements.Account), "ann")
+	b.expect("ann", "payment_required")
+	b.do("pay", `{"purchase": %q, "pay": "card"}`, bought.CheckoutSession)
+	b.advance("1mo")
+	b.expect("ann", "projects=3 until 2027-03-04")
+}
+
 func TestOrders(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
@@ -140,7 +151,10 @@ func TestMisuseSaysWhatIsPossibleAndChangesNothing(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	buy := func(terms string) string { return b.do("buy", `{"account": "ann", %s}`, terms).Purchase }
-	ids := strings.NewReplacer("SUB", buy(`"plan": "starter"`), "ORDER", buy(`"plan": "day-pass"`), "TRIAL", buy(`"plan": "team", "trial": "1w"`),
+	bounced := b.do("pay", `{"purchase": %q, "pay": "decline"}`, buy(`"plan": "day-pass", "pay": "debit"`)).Purchase
+	b.advance("5d")
+	disputed := b.do("dispute", `{"purchase": %q, "outcome": "open"}`, buy(`"plan": "day-pass"`)).Purchase
+	ids := strings.NewReplacer("BOUNCED", bounced, "DISPUTED", disputed, "SUB", buy(`"plan": "starter"`), "ORDER", buy(`"plan": "day-pass"`), "TRIAL", buy(`"plan": "team", "trial": "1w"`),
 		"UNPAID", buy(`"plan": "growth", "pay": "decline"`), "ENDED", b.do("cancel", `{"purchase": %q}`, buy(`"plan": "growth"`)).Purchase)
 	stripeState := func() string {
 		return b.request(http.MethodGet, b.Settings.StripeURL+"/v1/events?limit=1", b.Shop.Key(), "").body
@@ -158,7 +172,9 @@ func TestMisuseSaysWhatIsPossibleAndChangesNothing(t *testing.T) {
 		{"buy", `{"account": "new", "plan": "team", "interval": "week"}`, 400, "month, year, once"},
 		{"buy", `{"account": "new", "plan": "starter", "interval": "year"}`, 400, "Declare one with the verb price"},
 		{"buy", `{"account": "new", "plan": "team", "interval": "year", "quantity": 0}`, 400, "from 1 to"},
-		{"buy", `{"account": "new", "plan": "team", "quantity": "two"}`, 400, "must be of type int64"},
+		{"buy", `{"account": "new", "plan": "team", "quantity": "two"}`, 400, "must be a whole number, not a string"},
+		{"buy", `{"account": "new", "plan": "team", "quantity": 1.5}`, 400, "must be a whole number, not 1.5"},
+		{"buy", `[]`, 400, "one JSON object, not an array"},
 		{"buy", `{"account": "new", "plan": "team", "trial": "12h"}`, 400, "such as 14d"},
 		{"buy", `{"account": "new", "plan": "day-pass", "trial": "1d"}`, 400, "has no trial"},
 		{"buy", `{"account": "new", "plan": "team", "pay": "cash"}`, 400, "card, decline, debit"},
@@ -170,6 +186,9 @@ func TestMisuseSaysWhatIsPossibleAndChangesNothing(t *testing.T) {
 		{"cancel", `{"purchase": "ENDED"}`, 409, "buy again"},
 		{"cancel", ``, 400, "purchase is missing"},
 		{"pay", `{"purchase": "cus_000001"}`, 404, "the one that buy answered"},
+		{"pay", `{"purchase": "ENDED"}`, 409, "buy again"},
+		{"pay", `{"purchase": "BOUNCED"}`, 409, "buy again"},
+		{"refund", `{"purchase": "DISPUTED"}`, 409, "is disputed"},
 		{"refund", `{"purchase": "TRIAL"}`, 409, "no successful payment"},
 		{"refund", `{"purchase": "SUB", "amount": 2001}`, 400, "from 1 to 2000"},
 		{"dispute", `{"purchase": "SUB"}`, 400, "open, won, lost"},
@@ -184,7 +203,7 @@ func TestMisuseSaysWhatIsPossibleAndChangesNothing(t *testing.T) {
 		b.request(http.MethodPost, b.url+sandbox.Path+c.verb, b.APIKey, ids.Replace(c.body)).is(t, c.status, c.want)
 	}
 	equal(t, "the stand-in's last event", stripeState(), before)
-	equal(t, "the time", b.Now(), start)
+	equal(t, "the time", b.Now(), start.AddDate(0, 0, 5))
 }
 
 func TestTheVerbsNeedAWriteKeyOnLoopback(t *testing.T) {

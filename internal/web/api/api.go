@@ -2,15 +2,11 @@
 package api
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
-	"reflect"
 	"strings"
 	"time"
 
@@ -107,24 +103,14 @@ func (s *server) serve(w http.ResponseWriter, r *http.Request, rt route) error {
 	return rt.handle(w, r, key)
 }
 
-// decode reads a JSON body. An unknown field is refused: a misspelt one would otherwise be silently dropped.
 func decode[T any](r *http.Request) (body T, err error) {
-	decoder := json.NewDecoder(r.Body)
-	decoder.DisallowUnknownFields()
-	if err = decoder.Decode(&body); err == nil {
-		if _, err = decoder.Token(); errors.Is(err, io.EOF) {
-			return body, nil
-		}
-		err = cmp.Or(err, errors.New("it has more than one value"))
+	if err = reply.Decode(r.Body, &body); err == nil {
+		return body, nil
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return body, errTooLarge
 	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		want := map[reflect.Kind]string{reflect.Int64: "a whole number", reflect.Map: "an object"}[wrong.Type.Kind()]
-		return body, support.InputError(fmt.Sprintf("%q must be %s, not a %s", wrong.Field, cmp.Or(want, "a "+wrong.Type.Kind().String()), wrong.Value))
-	}
-	return body, support.InputError("the body must be one JSON object: " + strings.TrimPrefix(err.Error(), "json: "))
+	return body, support.InputError(err.Error())
 }
 
 func (s *server) fail(ctx context.Context, w http.ResponseWriter, rt route, err error) {

@@ -1,4 +1,4 @@
-// Package reply writes the JSON answers and errors that every route shares.
+// Package reply reads the JSON bodies, and writes the JSON answers and errors, that every route shares.
 package reply
 
 import (

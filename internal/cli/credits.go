@@ -71,7 +71,7 @@ func (s *session) printCredits(c credit.Statement, limit int) {
 		return []string{lot.Source, stamp(lot.Arrived), stamp(lot.Ends), number(lot.Credits), spent, number(lot.Left), string(lot.State)}
 	}))
 	s.say("")
-	s.table("When|Change|Balance|Id|Note", "Nothing has been spent.", rowsOf(c.History[:min(len(c.History), limit)], func(e credit.Entry) []string {
+	s.table("When|Change|Balance|Id|Note", "No spends by this account.", rowsOf(c.History[:min(len(c.History), limit)], func(e credit.Entry) []string {
 		return []string{stamp(e.At), e.Change(), number(e.Balance), e.ID, cmp.Or(e.Note, e.Spend)}
 	}))
 }

@@ -71,11 +71,21 @@ func (q *inquiry) story(changes []change) (entries []Entry) {
 	for _, c := range slices.Backward(changes) {
 		entry := Entry{At: c.At, Source: c.Source, What: q.happened(c), Access: q.outcome(c)}
 		if entry.By, entry.Ref = author(c.Cause); c.Source != "" {
-			entry.step = q.planChange(c.own())
+			entry.step = q.stepOf(c)
 		}
 		entries = append(entries, entry)
 	}
 	return entries
+}
+
+// stepOf words what a change did to a source's plans. Going back to those last paid for was nobody's choice.
+func (q *inquiry) stepOf(c change) string {
+	had, has := c.own()
+	step := q.planChange(had, has)
+	if step != "" && c.Decision.OldPlan && !c.before.OldPlan {
+		return "Fell back to " + list(amounts(has))
+	}
+	return step
 }
 
 // latestPlanChange tells of a purchase's last change of plan, if that was recent.
@@ -126,7 +136,7 @@ func (q *inquiry) happened(c change) string {
 		return began(c)
 	}
 	var step string
-	if step = q.planChange(had, has); step != "" {
+	if step = q.stepOf(c); step != "" {
 		step += "."
 	}
 	return cmp.Or(sentences(step, paymentNews(c), turn(c)), "Its details changed in Stripe.")

@@ -250,3 +250,16 @@ func TestExplainStopsLeadingWithADismissedFinding(t *testing.T) {
 	answers(t, w, "ann", explain.HasAccess)
 	answers(t, w, mug, explain.PaidWithoutAccess, "Its finding has been dismissed")
 }
+
+func TestARefundedUpgradeIsNotToldAsADowngrade(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	sub := w.Buy("ann", sample.Basic).Subscription
+	w.Advance(10 * day)
+	w.Shop.Upgrade(sub, stripefake.One(sample.Pro), stripefake.Succeeds)
+	w.Flush()
+	w.Shop.Refund(w.Shop.SubscriptionState(sub).Invoices[1].Charges[0].ID, 0)
+	w.Flush()
+	story, _ := told(explained(t, w, "ann"))
+	contains(t, "the last of the story", story[len(story)-1], "Fell back to basic. The payment of 13.55 USD was refunded.")
+}

@@ -103,12 +103,14 @@ func (s *Service) describe(ctx context.Context, accounts []entitlement.Access, c
 	type place struct {
 		account int
 		source  *entitlement.Source
+		usedUp  bool
 	}
 	places, spans := map[string]place{}, map[string][]entitlement.Span{}
 	var purchases, grants []record.Key
 	for i, access := range accounts {
+		usedUp := access.UsedUp()
 		for j, source := range access.Sources {
-			if places[source.ID] = (place{i, &access.Sources[j]}); source.IsGrant() {
+			if places[source.ID] = (place{i, &access.Sources[j], usedUp[source.ID]}); source.IsGrant() {
 				grants = append(grants, record.NewGrant(source.ID).Key)
 			} else {
 				purchases = append(purchases, record.NewPurchase(source.ID).Key)
@@ -125,8 +127,12 @@ func (s *Service) describe(ctx context.Context, accounts []entitlement.Access, c
 			return nil, fmt.Errorf("load the purchases: %w", err)
 		}
 		at := places[p.ID]
+		view := purchaseOf(p, *at.source, spans[p.ID], catalog, now)
+		if at.usedUp {
+			view.runOut()
+		}
 		// A setup fee is a line on its subscription's invoice, and no purchase to the customer.
-		if view := purchaseOf(p, *at.source, spans[p.ID], catalog, now); len(view.Plans) > 0 || at.source.Origin != entitlement.FromSubscription {
+		if len(view.Plans) > 0 || at.source.Origin != entitlement.FromSubscription {
 			all[at.account].purchases = append(all[at.account].purchases, view)
 		}
 	}

@@ -91,6 +91,14 @@ func purchaseOf(stored *record.Purchase, source entitlement.Source, spans []enti
 	return p
 }
 
+// runOut is for a pack whose credits are all spent or refunded.
+func (p *Purchase) runOut() {
+	p.HasAccess, p.AccessUntil, p.EndsAt = false, nil, nil
+	if p.State == Active {
+		p.State = Ended
+	}
+}
+
 func plansOf(f entitlement.Facts, source entitlement.Source, catalog entitlement.Catalog) []Plan {
 	plans := []Plan{}
 	for _, item := range f.Items() {

@@ -62,6 +62,7 @@ func statusOf(f entitlement.Facts, access entitlement.Access, now record.Time) C
 	source, _ := access.Source(f.ID)
 	awaited := source.Rule == entitlement.RuleOrderPending || source.Rule == entitlement.RuleIncomplete || source.Rule == entitlement.RuleDebitPending
 	switch {
+	case access.UsedUp()[f.ID]:
 	case end > now:
 		return CheckoutActive
 	case awaited, end == 0 && source.Until > now:

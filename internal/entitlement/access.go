@@ -103,7 +103,7 @@ func (a Access) FeaturesOf(s Span) Features {
 
 func (s Span) covers(t Time) bool { return s.From <= t && t < s.Until }
 
-// Spans lays the holdings out in time. Passes for one plan stack, in order of purchase.
+// Spans lays the holdings out in time. Passes for one plan stack, in order of purchase, and a pack ends when its credits expire.
 func (a Access) Spans() []Span {
 	byPurchase := slices.SortedStableFunc(slices.Values(a.Sources), func(x, y Source) int { return cmp.Compare(x.Start, y.Start) })
 	passEnds := map[string]Time{}
@@ -124,6 +124,8 @@ func (a Access) Spans() []Span {
 				}
 				span.Until = passEnd(start, plan.Duration, units)
 				passEnds[holding.Plan] = span.Until
+			} else if life := plan.Features.packLife(); source.Kind == KindOrder && life > 0 {
+				span.Until = min(span.Until, max(source.Start, span.From).Add(life))
 			}
 			if len(a.FeaturesOf(span)) > 0 {
 				spans = append(spans, span)

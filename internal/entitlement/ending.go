@@ -3,6 +3,7 @@ package entitlement
 import (
 	"cmp"
 	"slices"
+	"time"
 )
 
 // Ending says when a source stops bearing on access, if nothing else happens to it.
@@ -54,6 +55,28 @@ func (f Features) onlySingleLots() bool {
 		}
 	}
 	return true
+}
+
+// packLife is how long the last of a pack's credits last. It is zero if some never expire, or for anything but a pack.
+func (f Features) packLife() (life time.Duration) {
+	for _, allowance := range f {
+		if allowance.Credits == 0 || allowance.Every != "" || allowance.Expires == 0 {
+			return 0
+		}
+		life = max(life, allowance.Expires)
+	}
+	return life
+}
+
+// UsedUp gives the ids of the sources that gave only credits, of which none are left or will come.
+func (a Access) UsedUp() map[string]bool {
+	usedUp := map[string]bool{}
+	for _, e := range a.Endings() {
+		if e.UsedUp {
+			usedUp[e.Source] = true
+		}
+	}
+	return usedUp
 }
 
 // lastCredit is when the last of the source's single lots that still holds something ends, or zero.

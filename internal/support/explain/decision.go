@@ -23,6 +23,8 @@ func (q *inquiry) diagnoseDecision(p Purchase) []Diagnosis {
 		})
 	}
 	switch {
+	case p.usedUp:
+		return append(found, q.exception(Diagnosis{Cause: Expired, at: p.Source.Start, Summary: fmt.Sprintf("The credits of %s are all spent or refunded.", list(planNames(p.held)))}))
 	case len(live) > 0 && len(ended) > 0:
 		loss := Diagnosis{Cause: Expired, at: lastEnd(ended), plans: planNames(ended)}
 		loss.Summary = fmt.Sprintf("Access to %s ended on %s, and the rest of the %s runs on.", list(loss.plans), prose.Day(loss.at), p.Noun())

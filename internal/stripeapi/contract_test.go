@@ -111,6 +111,8 @@ func exercise(t *testing.T) []exchange {
 		must(c.Payment(ctx, id))
 	}
 	must(c.Bill(ctx, renewal))
+	must(c.PaymentURL(ctx, entitlement.Payment{ID: sub.Invoice, Charge: sub.Charge}))
+	must(c.PaymentURL(ctx, entitlement.Payment{ID: renewal}))
 	must(c.ByEmail(ctx, "ann@example.com"))
 	must(c.Customer(ctx, sub.Customer, key))
 	must(c.PurchasesOf(ctx, sub.Customer))

@@ -11,8 +11,6 @@ import (
 	"testing"
 
 	"github.com/paidup-dev/paidup/internal/record"
-	"github.com/paidup-dev/paidup/internal/sandbox/sample"
-	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 	"github.com/paidup-dev/paidup/internal/web/console"
 )
 
@@ -91,10 +89,7 @@ func (b *business) useConsole() {
 
 	dead, err := b.admin.Ledger.Peek(b.t.Context(), b.admin.DeadLetters)
 	must(b.t, err)
-	// Another event's dead letter must be put back.
-	b.shop.Intercept(func(*http.Request) *stripefake.Fault { return &stripefake.Fault{Status: http.StatusBadRequest} })
-	b.buy("bystander", sample.Lifetime)
-	b.shop.Intercept(nil)
+	expect(b.t, "dead letters to choose from", len(dead), 2)
 	b.replay(v, dead[0].ID, "key:operator")
 	left, err := b.admin.Ledger.Peek(b.t.Context(), b.admin.DeadLetters)
 	must(b.t, err)

@@ -68,6 +68,14 @@ func (f Features) packLife() (life time.Duration) {
 	return life
 }
 
+// IsPack reports whether a source is an order that gives nothing but single lots of credits.
+func (a Access) IsPack(id string) bool {
+	source, _ := a.Source(id)
+	spans := slices.DeleteFunc(a.Spans(), func(s Span) bool { return s.Source != id })
+	return source.Kind == KindOrder && len(spans) > 0 &&
+		!slices.ContainsFunc(spans, func(s Span) bool { return s.pass || !a.FeaturesOf(s).onlySingleLots() })
+}
+
 // UsedUp gives the ids of the sources that gave only credits, of which none are left or will come.
 func (a Access) UsedUp() map[string]bool {
 	usedUp := map[string]bool{}

@@ -76,6 +76,9 @@ func (q *inquiry) diagnoseAccess(p Purchase, live []record.Held) Diagnosis {
 	if !slices.ContainsFunc(live, func(h record.Held) bool { return h.From <= q.At }) {
 		return Diagnosis{Cause: NotBegun, Summary: fmt.Sprintf("Paid for %s.", withTerms(live, q.At)), Next: beginsByItself}
 	}
+	if p.pack { // It has no time, so that any plan is told first.
+		return Diagnosis{Cause: HasAccess, Summary: sentences(fmt.Sprintf("%s has the credits of %s.", p.Owner.Account, withTerms(live, q.At)), why(p))}
+	}
 	d := Diagnosis{Cause: HasAccess, at: p.Ends, Next: nextWith(p, q.At)}
 	plans := ", on " + list(amounts(live))
 	if slices.ContainsFunc(live, func(h record.Held) bool { return h.Until != p.Ends || h.From > q.At }) {

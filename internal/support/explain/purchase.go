@@ -47,8 +47,8 @@ type Purchase struct {
 
 	// held is what it gives its owner, past and to come.
 	held []record.Held
-	// usedUp is set for a pack with no credits left.
-	usedUp bool
+	// pack is set for an order of credits alone, and usedUp once it has none left.
+	pack, usedUp bool
 	// next is the source that reading Stripe would store, and nextOwner whose it would be. Both are set if it differs.
 	next      entitlement.Source
 	nextOwner entitlement.Owner
@@ -132,7 +132,8 @@ func (q *inquiry) addDecision(ctx context.Context, view *Purchase) error {
 	access, err := q.accessOf(ctx, view.Owner.Account)
 	view.Source, _ = access.Source(view.ID)
 	view.Reason, view.held = view.Source.Reason(), heldBy(record.HeldIn(access), view.ID)
-	view.Ends, view.usedUp = cmp.Or(lastEnd(view.held), view.Source.Until), access.UsedUp()[view.ID]
+	view.Ends = cmp.Or(lastEnd(view.held), view.Source.Until)
+	view.pack, view.usedUp = access.IsPack(view.ID), access.UsedUp()[view.ID]
 	return err
 }
 

@@ -40,7 +40,7 @@ func why(p Purchase) string {
 	switch {
 	case s.RevokedBy != "":
 		return plain(s.RevokedBy) + " Only the time that other payments bought is left."
-	case s.Rule == entitlement.RuleOrderPaid && p.Ends != entitlement.Forever:
+	case s.Rule == entitlement.RuleOrderPaid && p.Ends != entitlement.Forever && !p.pack:
 		text = fmt.Sprintf("The %s of %s bought that much time.", p.Noun(), prose.Day(s.Start))
 	case s.Rule == entitlement.RuleOrderPaid:
 		text = fmt.Sprintf("The %s was paid on %s.", p.Noun(), prose.Day(s.Start))

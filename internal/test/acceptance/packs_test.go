@@ -6,6 +6,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/account"
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 	"github.com/paidup-dev/paidup/internal/support/explain"
 )
 
@@ -44,6 +45,15 @@ func TestAPackIsOverOnceItGivesNothing(t *testing.T) {
 			answers(t, shop.World, "ann", explain.Expired, c.said)
 		})
 	}
+}
+
+func TestASubscriptionIsExplainedBeforeAPackThatOutlastsIt(t *testing.T) {
+	t.Parallel()
+	shop := sellCredits(t, creditPlans)
+	shop.Buy("ann", packPrice)
+	answers(t, shop.World, "ann", explain.HasAccess, "ann has the credits of pack until 1 Jan 2028. The order was paid on 1 Jan 2027.")
+	shop.Buy("ann", sample.Pro)
+	answers(t, shop.World, "ann", explain.HasAccess, "on pro.", "They also have pack until 1 Jan 2028.")
 }
 
 func TestTheAppHearsWhenAPacksCreditsExpire(t *testing.T) {

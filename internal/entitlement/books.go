@@ -50,7 +50,10 @@ type books struct {
 
 func openBooks(s Subscription, policy Policy) books {
 	b := books{Subscription: s, policy: policy}
-	var begun Time // the start of the latest time that was paid for or waived
+	var (
+		begun    Time   // the start of the latest time that was paid for or waived
+		tradedIn []Line // the credits that stand
+	)
 	for i, invoice := range s.Invoices {
 		if invoice.Unapplied {
 			continue
@@ -59,6 +62,11 @@ func openBooks(s Subscription, policy Policy) books {
 		sold, credits := invoice.net()
 		// A scheduled end can be credited ahead of time, and ends access by itself.
 		credits = slices.DeleteFunc(credits, func(c Line) bool { return s.CancelAt != 0 && c.From >= s.CancelAt })
+		// A proration can wait for a later invoice than the one that credits it.
+		sold = slices.DeleteFunc(sold, func(l Line) bool { return slices.ContainsFunc(tradedIn, l.cutShortBy) })
+		if entry.stands() {
+			tradedIn = append(tradedIn, credits...)
+		}
 		if entry.standing == paid {
 			entry = b.fallWithCredited(entry, sold, credits)
 		}

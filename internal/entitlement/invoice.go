@@ -27,6 +27,11 @@ func linesOf(items []Item, until Time) (lines []Line) {
 // earlier line. A subscription has one quantity of a price at a time.
 func (l Line) replaces(earlier Line) bool { return l.Price == earlier.Price && l.Until > earlier.From }
 
+// cutShortBy reports whether a credit takes back the rest of the line, from some time after it began.
+func (l Line) cutShortBy(credit Line) bool {
+	return l.Item == credit.Item && l.Until == credit.Until && l.From < credit.From
+}
+
 // InvoiceReason says why Stripe made an invoice.
 type InvoiceReason string
 
@@ -63,7 +68,7 @@ func (i Invoice) net() (sold, credits []Line) {
 	lines := slices.SortedStableFunc(slices.Values(i.Lines), func(a, b Line) int { return cmp.Compare(a.From, b.From) })
 	for _, credit := range i.Credits {
 		own := slices.IndexFunc(lines, func(l Line) bool {
-			return l.Item == credit.Item && l.Until == credit.Until && (l.From < credit.From || l.From == credit.From && l.Amount == -credit.Amount)
+			return l.cutShortBy(credit) || l == Line{credit.Item, credit.From, credit.Until, -credit.Amount}
 		})
 		if own < 0 {
 			credits = append(credits, credit)
@@ -89,7 +94,17 @@ func (s Subscription) NeedsOlderInvoices() bool {
 	case !s.Status.Known(), s.Status == Incomplete, s.Status == IncompleteExpired:
 		return false
 	}
-	return !s.startsAfresh(s.Invoices[0]) || slices.ContainsFunc(s.Items, s.mayBePaidEarlier) || s.creditsOlderLine()
+	return !s.startsAfresh(s.Invoices[0]) || slices.ContainsFunc(s.Items, s.mayBePaidEarlier) || s.creditsOlderLine() || s.mayBeCreditedEarlier()
+}
+
+// mayBeCreditedEarlier reports whether a proration that still runs, for a price since given up, dates from before the invoices held.
+func (s Subscription) mayBeCreditedEarlier() bool {
+	return slices.ContainsFunc(s.Invoices, func(invoice Invoice) bool {
+		sold, _ := invoice.net()
+		return slices.ContainsFunc(sold, func(l Line) bool {
+			return l.From < s.Invoices[0].PeriodStart && l.Until > s.PeriodStart && !s.holds(l.Price)
+		})
+	})
 }
 
 // creditsOlderLine reports whether an invoice would fall with a line that it credits, and that line's own invoice is not held.

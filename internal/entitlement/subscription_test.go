@@ -409,3 +409,13 @@ func TestAnUnknownStatusChangesNothing(t *testing.T) {
 	})
 	same(t, SourceOf(before.After(kept), ByMetadata, 0, shop()).Problems, nil)
 }
+
+func TestAProrationThatIsBilledAfterItsCreditGivesNothing(t *testing.T) {
+	// The change to a year made no invoice. The change back did, and left the year's own line for the next renewal.
+	back := prorated(Paid, line(proYear, on("02-05"), on("2027-01-01")), line(basic, on("02-05"), on("03-01")))
+	renewal := march(Paid)
+	renewal.Lines = append(renewal.Lines, line(proYear, on("01-02"), on("2027-01-01")))
+	checkRows(t, func(p *Policy) { p.Canceled = KeepPaidTime }, []row{
+		{"canceled", subscribed(Canceled, january(Paid), back, renewal), RulePaidTimeKept, "04-01", ""},
+	})
+}

@@ -114,7 +114,9 @@ func (w *world) settle() {
 		w.wait(choreGap, w.tick)
 	case Webhooks, Calm:
 	}
-	for pass := 0; pass == 0 || pass < maxSettling && w.unsettled(); pass++ {
+	for pass, again := 0, true; pass < maxSettling && (again || w.unsettled()); pass++ {
+		// The chores finish a push after they have looked at the clock, so what it brings due waits for the next.
+		again = w.pushUnfinished()
 		// Only Stripe's denying an object may make a dead letter, and that needs a person.
 		if len(w.dead.messages) > 0 && w.weather.NotFound > 0 {
 			w.wait(choreGap, w.redrive)
@@ -125,6 +127,15 @@ func (w *world) settle() {
 
 func (w *world) unsettled() bool {
 	return len(w.dead.messages) > 0 || len(w.audit.outbox) > 0 || w.unfinishedEvent() != ""
+}
+
+func (w *world) pushUnfinished() bool {
+	for _, account := range w.audit.accounts {
+		if account.Catalog != w.audit.catalog.Version {
+			return true
+		}
+	}
+	return false
 }
 
 func (w *world) wait(d time.Duration, then func()) {

@@ -9,6 +9,11 @@ import (
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
+// mayRename reports whether the event could be a change to the account that a subscription names.
+func mayRename(e *record.Event) bool {
+	return e.Kind == billing.KindSubscription && !e.Hints.SameMetadata
+}
+
 // syncOneTimeLines brings up to date the orders that ride on a subscription's invoices. No event names
 // them, so they are synced before the subscription's own commit finishes its events.
 func (s *Syncer) syncOneTimeLines(ctx context.Context, current stored, reading billing.Reading, req *Request) error {
@@ -24,7 +29,9 @@ func (s *Syncer) syncOneTimeLines(ctx context.Context, current stored, reading b
 		}
 	}
 	// They go to the account that the subscription names, however old their invoices are.
-	if !sub.Names.SameForPurchase(current.purchase.Names) {
+	// A change that was undone shows in no read, and a slower read that saw it must still be fenced out.
+	renamed := slices.ContainsFunc(req.events, mayRename)
+	if renamed || !sub.Names.SameForPurchase(current.purchase.Names) {
 		for _, id := range current.customer.Purchases {
 			if billing.KindOf(id) == billing.KindInvoice && !slices.Contains(ids, id) {
 				ids = append(ids, id)
@@ -38,7 +45,8 @@ func (s *Syncer) syncOneTimeLines(ctx context.Context, current stored, reading b
 	for _, order := range orders {
 		if order.Exists() {
 			payment, read := payments[order.ID]
-			if order.Order.Subscription != sub.ID || order.Names.SameForPurchase(sub.Names) && (!read || payment.Equal(order.Order.Payment)) {
+			upToDate := !renamed && order.Names.SameForPurchase(sub.Names) && (!read || payment.Equal(order.Order.Payment))
+			if order.Order.Subscription != sub.ID || upToDate {
 				continue
 			}
 		}

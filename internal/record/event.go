@@ -30,6 +30,8 @@ type Hints struct {
 	// Routine is set when nobody is waiting for the result, as with a renewal that goes well.
 	Routine bool `json:"routine,omitempty"`
 	Step    Step `json:"step,omitempty"`
+	// SameMetadata is set when the payload shows that the event is no change of metadata.
+	SameMetadata bool `json:"same_metadata,omitempty"`
 }
 
 // Step is a change that an object makes once and never undoes. A read that shows

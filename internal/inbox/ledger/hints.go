@@ -59,6 +59,11 @@ func (e *envelope) isRoutine() bool {
 	return false
 }
 
+// keepsMetadata reports whether the event is known to leave a subscription's metadata as it was. A thin update does not say.
+func (e *envelope) keepsMetadata() bool {
+	return !e.is("customer.subscription.updated") || e.Data.Previous != nil && !e.changed("metadata")
+}
+
 // step is the step that the event announces, if it announces one.
 func (e *envelope) step() record.Step {
 	switch {

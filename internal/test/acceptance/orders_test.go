@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/ops/metric"
 	"github.com/paidup-dev/paidup/internal/reconcile"
@@ -75,6 +76,25 @@ func TestCase44ALifetimeItemOnASubscriptionsInvoice(t *testing.T) {
 	w.Shop.Refund(ann.Charge, 0)
 	w.Flush()
 	w.Expect("ann's team", "export", "none")
+}
+
+func TestASlowReadOfAnUndoneChangeDoesNotMoveOneTimeLines(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	ann := w.Shop.CheckOut(stripefake.Checkout{Items: append(stripefake.One(sample.Basic), stripefake.One(sample.Lifetime)...), ClientReferenceID: "ann"})
+	w.Shop.SetMetadata(ann.Subscription, "account_id", "ann")
+	w.Flush()
+
+	w.Shop.SetMetadata(ann.Subscription, "account_id", "bob")
+	w.Shop.AfterRead(func(*http.Request) {
+		w.Shop.AfterRead(nil)
+		w.Shop.SetMetadata(ann.Subscription, "account_id", "ann")
+		w.Flush()
+	})
+	_, err := w.Syncer.Sync(t.Context(), engine.Request{Purchase: ann.Invoice, Customer: ann.Customer})
+	w.Must(err)
+	w.Expect("ann", "export", "never")
+	w.Expect("bob", "export", "none")
 }
 
 func TestCase45AOneOffInvoiceWithAServicePeriod(t *testing.T) {

@@ -137,12 +137,12 @@ func (o *Outbox) deliver(ctx context.Context, key record.Key, timeout time.Durat
 		err = sender.Send(sendCtx, n)
 	}
 	if err == nil {
-		return o.Store.Commit(ctx, record.Delete(n))
+		return o.remove(ctx, n)
 	}
 	giveUp := n.Channel == record.ToCustomer && now > n.Created.Add(emailPatience)
 	o.Log.WarnContext(ctx, "a notification was not delivered", "id", n.ID, "channel", n.Channel, "giving_up", giveUp, "error", err)
 	if giveUp {
-		return o.Store.Commit(ctx, record.Delete(n))
+		return o.remove(ctx, n)
 	}
 	n.Attempts++
 	n.Due, n.Reason = now.Add(backoff(n.Attempts)), err.Error()
@@ -151,6 +151,11 @@ func (o *Outbox) deliver(ctx context.Context, key record.Key, timeout time.Durat
 		return err
 	}
 	return nil
+}
+
+// remove deletes a notification. The delete has no condition, but can meet another process's transaction.
+func (o *Outbox) remove(ctx context.Context, n *record.Notification) error {
+	return record.Retry(func() error { return o.Store.Commit(ctx, record.Delete(n)) })
 }
 
 // DiscardSwitchedOff deletes the notifications that wait for a channel that is off, and counts them.
@@ -162,7 +167,7 @@ func (o *Outbox) DiscardSwitchedOff(ctx context.Context) (discarded int, err err
 		if _, on := o.Senders[n.Channel]; on {
 			continue
 		}
-		if err := o.Store.Commit(ctx, record.Delete(n)); err != nil {
+		if err := o.remove(ctx, n); err != nil {
 			return discarded, fmt.Errorf("discard the notification %s: %w", n.ID, err)
 		}
 		discarded++

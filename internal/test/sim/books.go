@@ -20,7 +20,7 @@ type book struct {
 	// unfinishedSetup is set while a trial's card has been asked for and not given.
 	unfinishedSetup bool
 	lineup
-	// present is when the customer last renewed, changed or resumed.
+	// present is when the customer last renewed, resumed, or made a change that was billed or moved the period.
 	present  time.Time
 	bills    []*bill
 	everHeld []stripefake.Item
@@ -217,7 +217,11 @@ func (b *book) change(invoice string, wanted []heldItem, c stripefake.Change, tr
 	default:
 		b.addBill(invoice, forChange, now, now, append(b.takeUnbilled(), terms...))
 	}
-	b.lineup, b.present, b.everHeld = next, now, append(b.everHeld, next.asked()...)
+	// A change that bills nothing and keeps the period does not put a refund or a dispute in the past.
+	if invoice != "" || !next.end().Equal(b.end()) {
+		b.present = now
+	}
+	b.lineup, b.everHeld = next, append(b.everHeld, next.asked()...)
 }
 
 // applyPending enters the change that has now been paid for.

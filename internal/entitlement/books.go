@@ -213,7 +213,7 @@ func (b books) paidTime(item Item) Time {
 	})
 	standing := b.where(billed.stands)
 	switch own := slices.IndexFunc(standing, func(l billed) bool { return l.Price == item.Price }); {
-	case owed != 0:
+	case owed != 0 && (len(standing) > 0 || b.inArrears()):
 		return owed
 	case own >= 0:
 		return standing[own].Until
@@ -221,9 +221,19 @@ func (b books) paidTime(item Item) Time {
 		return b.PeriodStart
 	}
 	if item.Price != "" && !item.Metered {
-		standing = slices.DeleteFunc(standing, b.stillHeld)
+		standing = slices.DeleteFunc(sinceReopened(standing), b.stillHeld)
 	}
 	return earliest(standing, func(l billed) Time { return l.Until })
+}
+
+// sinceReopened leaves out the lines from before the last change that opened a period: that change replaced them.
+func sinceReopened(lines []billed) []billed {
+	for _, last := range slices.Backward(lines) {
+		if last.invoice.Reason == PlanChange && last.invoice.Opens() {
+			return lines[slices.IndexFunc(lines, func(l billed) bool { return l.invoice.ID == last.invoice.ID }):]
+		}
+	}
+	return lines
 }
 
 // stillHeld reports whether the subscription has the line's price now.

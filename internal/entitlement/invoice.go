@@ -68,7 +68,7 @@ func (i Invoice) net() (sold, credits []Line) {
 	lines := slices.SortedStableFunc(slices.Values(i.Lines), func(a, b Line) int { return cmp.Compare(a.From, b.From) })
 	for _, credit := range i.Credits {
 		own := slices.IndexFunc(lines, func(l Line) bool {
-			return l.cutShortBy(credit) || l == Line{credit.Item, credit.From, credit.Until, -credit.Amount}
+			return l.cutShortBy(credit) || l == Line{credit.Item, credit.From, credit.Until, -credit.Amount} && !i.endsOn(l)
 		})
 		if own < 0 {
 			credits = append(credits, credit)
@@ -80,6 +80,16 @@ func (i Invoice) net() (sold, credits []Line) {
 		sold = append(slices.DeleteFunc(sold, line.replaces), line)
 	}
 	return sold, credits
+}
+
+// endsOn reports whether l is the last line of a price that has more lines than credits.
+// Changes within one second are told apart by nothing but their order.
+func (i Invoice) endsOn(l Line) bool {
+	ofPrice := func(lines []Line) []Line {
+		return slices.DeleteFunc(slices.Clone(lines), func(other Line) bool { return other.Price != l.Price })
+	}
+	lines := ofPrice(i.Lines)
+	return len(lines) > len(ofPrice(i.Credits)) && lines[len(lines)-1] == l
 }
 
 // clean reports whether the invoice stands under every policy.

@@ -419,3 +419,24 @@ func TestAProrationThatIsBilledAfterItsCreditGivesNothing(t *testing.T) {
 		{"canceled", subscribed(Canceled, january(Paid), back, renewal), RulePaidTimeKept, "04-01", ""},
 	})
 }
+
+func TestAnUnpaidAddOnBorrowsNoTimeFromAYearThatWasLeft(t *testing.T) {
+	year, month := bill(FirstInvoice, Paid, "01-01", "2027-01-01").of(proYear), bill(PlanChange, Paid, "01-02", "02-02")
+	addOn := Invoice{Payment: Payment{State: Processing, Amount: 10000, Created: on("01-03")}, Reason: PlanChange, Lines: []Line{line(seats(3), on("01-03"), on("02-02"))}}
+	sub := subscribed(Active, year, month, addOn).of(basic, seats(3))
+	_, items := Decide(Facts{Kind: KindSubscription, Subscription: &sub}, DefaultPolicy())
+	same(t, items, []Line{{Item: basic}, {Item: seats(3), Until: on("01-17")}})
+}
+
+func TestAnUnpaidBillGivesNoUsageAfterAChargeback(t *testing.T) {
+	checkRows(t, nil, []row{
+		{"past due", subscribed(PastDue, january(Paid).disputed("lost"), usageBill(Failed, "01-10")).of(basic, usage), RuleDisputeLost, "", owing},
+	})
+}
+
+func TestTheLastOfSeveralChangesInOneSecondStands(t *testing.T) {
+	of := func(n, sign int64) Line { return Line{seats(n), on("01-01"), on("02-01"), sign * n} }
+	// From five seats to four and six, and back to five with no credit for the six.
+	sold, _ := Invoice{Lines: []Line{of(4, 1), of(6, 1), of(5, 1)}, Credits: []Line{of(5, -1), of(4, -1)}}.net()
+	same(t, sold, []Line{of(5, 1)})
+}

@@ -86,6 +86,25 @@ type term struct {
 
 func (t *term) hasPriceOf(it heldItem) bool { return t.Price == it.Price }
 
+// evenSwap gives the trades on t's bill that led to t, if together they leave its slot with what it had before.
+func (t *term) evenSwap() (trades []*term, old *term) {
+	for trades, old = []*term{t}, t.credits; old != nil && old.bill == t.bill; old = old.credits {
+		trades = append(trades, old)
+	}
+	if old == nil || old.Item != t.Item || !old.until.Equal(t.until) {
+		return nil, nil
+	}
+	return trades, old
+}
+
+// buysNothing reports whether the bill only gives items up, or trades them for the very same.
+func (b *bill) buysNothing() bool {
+	return !slices.ContainsFunc(b.terms, func(t *term) bool {
+		_, old := t.evenSwap()
+		return old == nil && t.Quantity > 0 && !creditedBy(b.terms, t)
+	})
+}
+
 // periodEnd is the first date after t that is a whole number of the price's intervals from the anchor.
 func periodEnd(price string, anchor, t time.Time) time.Time {
 	step := 1

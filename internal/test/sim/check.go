@@ -103,7 +103,8 @@ func (w *world) checkAccount(id string, purchases []string) {
 		}
 	}
 	var judged [][]verdict
-	for _, purchase := range purchases {
+	// Stripe's times cannot order two passes of one second, so their ids do.
+	for _, purchase := range slices.Sorted(slices.Values(purchases)) {
 		judged = append(judged, w.checkPurchase(purchase, stored.Notices()))
 	}
 	stackPasses(judged, catalog.Catalog)

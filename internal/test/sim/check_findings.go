@@ -91,6 +91,9 @@ func (w *world) paidAhead(b *book, sub stripefake.SubscriptionState) bool {
 		// A trial costs nothing, so any money on its bill is for something else.
 		kept := w.kept(invoice) && bill.purpose != forTrial && (!ended(sub) || paidCharge(invoice.PaymentState).Created.After(sub.EndedAt))
 		for _, t := range bill.terms {
+			if bill.buysNothing() && (t.Quantity > 0 || creditedBy(bill.terms, t)) {
+				continue // Nor does an even swap cost anything.
+			}
 			// What was traded in, or replaced, is no longer what the money is for.
 			if terms = slices.DeleteFunc(terms, func(old *term) bool { return old.slot == t.slot }); kept {
 				terms = append(terms, t)

@@ -97,7 +97,7 @@ func (j judge) bearsOnPresent(b *bill) bool {
 	return slices.ContainsFunc(b.terms, func(t *term) bool {
 		tradedIn := slices.ContainsFunc(j.bills, func(later *bill) bool { return j.invoice(later).Status == "paid" && creditedBy(later.terms, t) })
 		return t.until.After(j.present) && (!tradedIn || !j.either(tradedInIsPast))
-	})
+	}) && (!b.buysNothing() || !j.either(evenSwapIsNothing))
 }
 
 func isRenewal(b *bill) bool { return b.purpose == forRenewal }
@@ -115,12 +115,7 @@ func (j judge) terms(f fate) []*term {
 		}
 	}
 	for _, t := range slices.Backward(slices.Clone(terms)) {
-		// Several changes on one bill trade in what the first of them did.
-		trades, old := []*term{t}, t.credits
-		for ; old != nil && old.bill == t.bill; old = old.credits {
-			trades = append(trades, old)
-		}
-		if old != nil && old.Item == t.Item && old.until.Equal(t.until) && j.fates[old.bill] != f && j.either(evenSwapIsNothing) {
+		if trades, old := t.evenSwap(); old != nil && j.fates[old.bill] != f && j.either(evenSwapIsNothing) {
 			terms = slices.DeleteFunc(terms, func(other *term) bool { return slices.Contains(trades, other) })
 		}
 	}

@@ -110,7 +110,7 @@ func (j judge) paidFor(end func(*term) time.Time) []holding {
 	standing := j.terms(stands)
 	for _, t := range standing {
 		last, credited := j.lastPaid(t.slot), creditedBy(standing, t)
-		overlaps := t.until.After(last.until) || t.Price != last.Price && t.until.After(last.from)
+		overlaps := t.until.After(last.until) || t.Price != last.Price && t.until.After(last.from) || last.Quantity == 0
 		if t.Quantity == 0 || t != last && (credited || !overlaps || !j.either(uncreditedLasts)) {
 			continue
 		}

@@ -35,7 +35,7 @@ func (r *Reader) loadRest(ctx context.Context, s stored, u update) (stored, erro
 	if err := record.GetAll(ctx, r.store, entries); err != nil {
 		return s, wrap("load the payments of "+s.purchase.ID, err)
 	}
-	if err := r.loadAccounts(ctx, s.accounts, s.newlyNamed(u)); err != nil {
+	if err := r.loadAccounts(ctx, s.accounts, append(s.newlyNamed(u), s.ownerOfLateRead(u)...)); err != nil {
 		return s, err
 	}
 	// Who the owner is depends on which of those have been erased.

@@ -101,6 +101,12 @@ func (pl planner) planPurchase(s stored, u update) (purchasePlan, error) {
 		plan.writes = append(plan.writes, record.Check(&customer))
 	}
 	if !plan.changed {
+		for _, id := range s.ownerOfLateRead(u) {
+			if s.accounts[id].Catalog > s.catalog.Version {
+				return purchasePlan{}, record.ErrConflict
+			}
+			plan.writes = append(plan.writes, record.Put(s.accounts[id]))
+		}
 		return plan, nil
 	}
 	// What was spent follows the purchase, and waits in its record while it has no owner.
@@ -155,6 +161,16 @@ func (s stored) readRaisesProblem(u update) bool {
 		return entitlement.SourceOf(p.Facts, p.Owner.Basis, read, s.catalog.Catalog)
 	}
 	return u.fromStripe && p.Kind == entitlement.KindSubscription && !sourceAt(p.Synced).Equal(sourceAt(u.at))
+}
+
+// ownerOfLateRead lists the owner, if the time of this read could be a finding under some catalogue.
+// Its record is then written though nothing changed, or a push under way would decide by the read before.
+func (s stored) ownerOfLateRead(u update) []entitlement.AccountID {
+	p := s.purchase
+	if !u.fromStripe || p.Kind != entitlement.KindSubscription || p.Owner.Account == "" || !p.Facts.ReadLate(u.at, s.catalog.Policy) {
+		return nil
+	}
+	return []entitlement.AccountID{p.Owner.Account}
 }
 
 // ownershipDiffers reports whether a purchase's owner, or the accounts that it names, have changed.

@@ -30,6 +30,8 @@ type billed struct {
 	revokedBy Rule
 	// fell is set if it was revoked with a line that it credits, though its own payment stands.
 	fell bool
+	// funded is set if money was paid for it, or for a line whose credit went towards it.
+	funded bool
 }
 
 func (b billed) stands() bool { return b.standing == paid || b.standing == waived }
@@ -69,6 +71,9 @@ func openBooks(s Subscription, policy Policy) books {
 		}
 		if entry.standing == paid {
 			entry = b.fallWithCredited(entry, sold, credits)
+			entry.funded = invoice.Amount > 0 || slices.ContainsFunc(b.where(is(paid)), func(old billed) bool {
+				return old.funded && slices.ContainsFunc(credits, func(c Line) bool { return c.replaces(old.Line) })
+			})
 		}
 		for _, later := range slices.Concat(sold, credits) {
 			b.lines = slices.DeleteFunc(b.lines, func(l billed) bool {

@@ -78,12 +78,20 @@ func (s *Source) raiseUnmapped(lines []Line) {
 func (s *Source) checkSubscription(sub Subscription, read Time, c Catalog) {
 	explained := s.Scheduled || s.RevokedBy != "" || slices.Contains(explainingRules, s.Rule)
 	runningOut := read >= s.Until.Add(-RecheckLead) && read >= s.PaidUntil.Add(usualDraft)
-	if (sub.Status == Active || sub.Status == Trialing) && runningOut && !explained && c.wouldGive(sub.Items...) {
+	if sub.Status.running() && runningOut && !explained && c.wouldGive(sub.Items...) {
 		s.raise(Problem{Kind: ActiveWithoutAccess, Subject: s.ID, Until: Forever})
 	} else if end := openBooks(sub.withSpans(), c.Policy).paidInVain(s.Until > sub.EndedAt, c); end != 0 {
 		s.raise(Problem{Kind: PaidWithoutAccess, Subject: s.ID, Until: end})
 	}
 }
+
+// ReadLate reports whether a subscription that Stripe still calls active at read should have been paid for again by then.
+func (f Facts) ReadLate(read Time, policy Policy) bool {
+	decision, _ := Decide(f, policy)
+	return f.Subscription.Status.running() && read >= cmp.Or(decision.PaidUntil, f.Subscription.PeriodEnd).Add(usualDraft)
+}
+
+func (s Status) running() bool { return s == Active || s == Trialing }
 
 // explainingRules are those under which an active subscription is meant to give nothing.
 var explainingRules = []Rule{
@@ -97,7 +105,7 @@ func (b books) paidInVain(gives bool, c Catalog) (end Time) {
 		payment := l.invoice.Payment
 		withheld := l.fell || l.standing == paid && !gives
 		givenUp := b.Status == Canceled && (b.EndedAt == 0 || payment.PaidAt() <= b.EndedAt)
-		if withheld && payment.Amount > 0 && l.Amount > 0 && !givenUp && l.Until > max(b.PeriodStart, b.EndedAt) && c.wouldGive(l.Item) {
+		if withheld && l.funded && l.Amount > 0 && !givenUp && l.Until > max(b.PeriodStart, b.EndedAt) && c.wouldGive(l.Item) {
 			end = max(end, l.Until)
 		}
 	}

@@ -59,6 +59,11 @@ func TestPaidWithoutAccess(t *testing.T) {
 	paused := subscribed(Paused, january(Paid)).of(usage)
 	same(t, problemsOf(paused, on("01-20"), nil), []string{"paid_without_access 2026-02-01"})
 
+	byCredit := change(Paid, pro, basic)
+	byCredit.Amount = 0
+	downgraded := subscribed(Paused, january(Paid).of(pro), byCredit)
+	same(t, problemsOf(downgraded, on("01-20"), nil), []string{"paid_without_access 2026-02-01"})
+
 	fallen := subscribed(Active, january(Paid).refunded(10000, "succeeded"), change(Paid, basic, pro)).of(pro)
 	same(t, problemsOf(fallen, on("01-20"), nil), []string{"paid_without_access 2026-02-01"})
 }

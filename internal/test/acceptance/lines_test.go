@@ -2,9 +2,11 @@ package acceptance
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
+	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 	"github.com/paidup-dev/paidup/internal/test/apptest"
@@ -308,6 +310,22 @@ func TestTheLastReadIsMadeThoughItsTimeHasPassed(t *testing.T) {
 		w.Chores()
 		equal(t, "findings after "+name, findings(t, w), []string{"active_without_access " + sub + " ×1"})
 	}
+}
+
+func TestALateReadThatCrossesAPushIsStillAFinding(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	sub := w.Buy("ann", sample.Pro).Subscription
+	renew(w, sub)
+	w.Advance(2 * day)
+	w.Shop.AfterRead(func(*http.Request) {
+		w.Shop.AfterRead(nil)
+		push(t, w, "policy: {renewal_leeway: 1d}\n")
+	})
+	_, err := w.Syncer.Sync(t.Context(), engine.Request{Purchase: sub})
+	w.Must(err)
+	w.Chores()
+	equal(t, "findings", findings(t, w), []string{"active_without_access " + sub + " ×1"})
 }
 
 func TestAComparisonSeesADebitClearBehindALaterInvoice(t *testing.T) {

@@ -121,7 +121,13 @@ func (o *order) holdings(paidAt time.Time, c entitlement.Catalog) []holding {
 		if s.until.IsZero() {
 			h.until, h.paidAt = forever, paidAt
 		}
-		if h.plan != "" && (o.kind == byCheckout || c.Policy.OtherPayments == entitlement.Apply) {
+		if h.plan == "" || o.kind != byCheckout && c.Policy.OtherPayments != entitlement.Apply {
+			continue
+		}
+		// Two lines for the same thing in one order are a quantity of two.
+		if i := slices.IndexFunc(holdings, func(old holding) bool { old.quantity = h.quantity; return old == h }); i >= 0 {
+			holdings[i].quantity += h.quantity
+		} else {
 			holdings = append(holdings, h)
 		}
 	}

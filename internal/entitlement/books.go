@@ -75,11 +75,9 @@ func openBooks(s Subscription, policy Policy) books {
 				return old.funded && slices.ContainsFunc(credits, func(c Line) bool { return c.replaces(old.Line) })
 			})
 		}
-		for _, later := range slices.Concat(sold, credits) {
-			b.lines = slices.DeleteFunc(b.lines, func(l billed) bool {
-				return later.replaces(l.Line) && (entry.stands() || entry.fell && l.standing == revoked)
-			})
-		}
+		b.lines = slices.DeleteFunc(b.lines, func(l billed) bool {
+			return l.givesWayTo(sold, credits) && (entry.stands() || entry.fell && l.standing == revoked)
+		})
 		switch {
 		case invoice.State == Paid:
 			b.usage, b.firstFailed = nil, false
@@ -211,7 +209,9 @@ func (b books) firstDue() Time {
 // with the first to end of those that it may have replaced. Usage is paid for up to its oldest unpaid bill.
 func (b books) paidTime(item Item) Time {
 	owed := earliest(b.usage, func(u billed) Time {
-		if item.Metered && (u.invoice.Outstanding() || u.standing == forgone) {
+		// A bill for one-time things is no bill for usage, and dates it only if nothing else can.
+		extras := u.invoice.OneTime && u.invoice.Reason != Renewal && !b.inArrears()
+		if item.Metered && !extras && (u.invoice.Outstanding() || u.standing == forgone) {
 			return u.invoice.Created
 		}
 		return 0

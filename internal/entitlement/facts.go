@@ -163,6 +163,8 @@ type Subscription struct {
 	// SetupUnfinished is set for a trial whose card setup is unfinished, and which has no payment method.
 	SetupUnfinished bool   `json:"setup_unfinished,omitempty" since:"2"`
 	Items           []Item `json:"items"`
+	// ItemRemoved is set if its latest invoice has a line for an item that has been taken off it, and not just repriced.
+	ItemRemoved bool `json:"item_removed,omitempty" since:"2"`
 	// Invoices runs, oldest first, up to the latest. It reaches back as far as
 	// it takes for NeedsOlderInvoices to be false.
 	Invoices []Invoice `json:"invoices,omitempty"`

@@ -27,6 +27,12 @@ func linesOf(items []Item, until Time) (lines []Line) {
 // earlier line. A subscription has one quantity of a price at a time.
 func (l Line) replaces(earlier Line) bool { return l.Price == earlier.Price && l.Until > earlier.From }
 
+// givesWayTo reports whether a later invoice's lines or credits replace l. A credit from before l began is for another line.
+func (l Line) givesWayTo(sold, credits []Line) bool {
+	return slices.ContainsFunc(sold, func(later Line) bool { return later.replaces(l) }) ||
+		slices.ContainsFunc(credits, func(credit Line) bool { return credit.replaces(l) && credit.From >= l.From })
+}
+
 // cutShortBy reports whether a credit takes back the rest of the line, from some time after it began.
 func (l Line) cutShortBy(credit Line) bool {
 	return l.Item == credit.Item && l.Until == credit.Until && l.From < credit.From
@@ -156,7 +162,7 @@ func (s Subscription) mayBePaidEarlier(item Item) bool {
 		sold, _ := invoice.net()
 		for _, line := range sold {
 			renewed := invoice.Reason == Renewal && line.From >= invoice.PeriodStart && s.startsAfresh(invoice)
-			replaced := line.Interval == item.Interval && !s.holds(line.Price)
+			replaced := line.Interval == item.Interval && !s.holds(line.Price) && !s.ItemRemoved
 			if line.Price == item.Price && (renewed || invoice.clean()) || renewed && replaced {
 				return false
 			}

@@ -440,3 +440,26 @@ func TestTheLastOfSeveralChangesInOneSecondStands(t *testing.T) {
 	sold, _ := Invoice{Lines: []Line{of(4, 1), of(6, 1), of(5, 1)}, Credits: []Line{of(5, -1), of(4, -1)}}.net()
 	same(t, sold, []Line{of(5, 1)})
 }
+
+func TestALateCreditLeavesTheLineOfALaterChange(t *testing.T) {
+	from := func(n int64, date string) Line { return line(seats(n), on(date), on("02-01")) }
+	// Three seats became six with no invoice, and then four. The first change is billed last.
+	toFour, toSix := prorated(Paid, from(6, "01-12"), from(4, "01-12")), prorated(Paid, from(3, "01-10"), from(6, "01-10"))
+	sub := subscribed(Canceled, january(Paid).of(seats(3)), toFour, toSix).of(seats(4))
+	_, items := Decide(sub.read(), policyWith(func(p *Policy) { p.Canceled = KeepPaidTime }))
+	same(t, items, []Line{{Item: seats(4)}})
+}
+
+func TestAnUnpaidOneTimeBillDoesNotShortenUsage(t *testing.T) {
+	extras := Invoice{Payment: Payment{State: Failed, Amount: 500, Created: on("01-10"), OneTime: true}, Reason: OtherInvoice}
+	_, items := Decide(subscribed(PastDue, january(Paid), extras).of(basic, usage).read(), DefaultPolicy())
+	same(t, items, []Line{{Item: basic}, {Item: usage}})
+}
+
+func TestARemovedAddOnsRenewalDoesNotVouchForThePlan(t *testing.T) {
+	year := bill(FirstInvoice, Paid, "01-01", "2027-01-01").of(proYear).disputed("lost")
+	sub := subscribed(Active, year, march(Paid).of(seats(3))).of(pro)
+	sub.ItemRemoved = true
+	_, items := Decide(sub.read(), DefaultPolicy())
+	same(t, items, []Line{{Item: seats(3)}})
+}

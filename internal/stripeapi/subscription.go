@@ -330,9 +330,16 @@ func (c *Client) subscriptionFacts(ctx context.Context, raw *stripe.Subscription
 		if err != nil {
 			return facts, err
 		}
-		sub.Invoices = []entitlement.Invoice{invoice.Invoice}
+		sub.Invoices, sub.ItemRemoved = []entitlement.Invoice{invoice.Invoice}, billsRemovedItem(raw.LatestInvoice, items)
 	}
 	return facts, nil
+}
+
+func billsRemovedItem(invoice *stripe.Invoice, items []*stripe.SubscriptionItem) bool {
+	return slices.ContainsFunc(invoice.Lines.Data, func(line *stripe.InvoiceLineItem) bool {
+		billed := line.SubscriptionItem
+		return billed != nil && !slices.ContainsFunc(items, func(item *stripe.SubscriptionItem) bool { return item.ID == billed.ID })
+	})
 }
 
 // confirmQuantities fails unless Stripe gives a quantity for each licensed item.

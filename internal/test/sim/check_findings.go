@@ -77,7 +77,7 @@ func (w *world) kept(payment stripefake.InvoiceState) bool {
 }
 
 // paidAhead reports whether money is kept for time on a subscription that has not yet run out.
-// A payment made before a cancellation does not count.
+// A payment made before a cancellation does not count, nor does one for an item since removed.
 func (w *world) paidAhead(b *book, sub stripefake.SubscriptionState) bool {
 	var terms []*term
 	for _, bill := range b.bills {
@@ -101,7 +101,8 @@ func (w *world) paidAhead(b *book, sub stripefake.SubscriptionState) bool {
 		}
 	}
 	return slices.ContainsFunc(terms, func(t *term) bool {
-		return t.until.After(w.now) && t.Price != usage && t.Quantity > 0 && planOf(w.audit.catalog.Catalog, t.Price) != ""
+		held := slices.ContainsFunc(b.items, func(it heldItem) bool { return it.slot == t.slot })
+		return held && t.until.After(w.now) && t.Price != usage && t.Quantity > 0 && planOf(w.audit.catalog.Catalog, t.Price) != ""
 	})
 }
 

@@ -167,7 +167,7 @@ func (s stored) readRaisesProblem(u update) bool {
 // Its record is then written though nothing changed, or a push under way would decide by the read before.
 func (s stored) ownerOfLateRead(u update) []entitlement.AccountID {
 	p := s.purchase
-	if !u.fromStripe || p.Kind != entitlement.KindSubscription || p.Owner.Account == "" || !p.Facts.ReadLate(u.at, s.catalog.Policy) {
+	if !u.fromStripe || p.Kind != entitlement.KindSubscription || p.Owner.Account == "" || !p.ReadLate(u.at, s.catalog.Policy) {
 		return nil
 	}
 	return []entitlement.AccountID{p.Owner.Account}

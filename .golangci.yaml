@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [release, moto, browser, deployed, contract, examples, mutants]
+  build-tags: [moto, browser, deployed, contract, examples, mutants]
 linters:
   enable: [bodyclose, depguard, errorlint, exhaustive, gocritic, misspell, nilerr, noctx, nolintlint, revive, unconvert, unparam]
   exclusions:
@@ -28,6 +28,10 @@ linters:
             - github.com/paidup-dev/paidup/internal/billing
             - github.com/paidup-dev/paidup/internal/entitlement
             - github.com/paidup-dev/paidup/internal/text
+        migrations-use-no-type-of-today:
+          list-mode: strict
+          files: ["**/internal/migrate/*.go", "!$test"]
+          allow: [$gostd]
         catalogue:
           list-mode: strict
           files: ["**/internal/catalog/*.go", "!$test"]

@@ -16,8 +16,6 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-          # The release check builds an earlier commit.
-          fetch-depth: 0
       - uses: actions/setup-go@v6
         with:
           go-version: "1.26"

@@ -17,7 +17,7 @@ func areSteps(events []*record.Event) bool {
 // answers reports whether the read that is stored has already answered all of the events. It has if
 // it shows each one's step, and so was made after it. That orders reads and events with no clock.
 func answers(p record.Purchase, events []*record.Event) bool {
-	if !areSteps(events) || p.Kind != entitlement.KindSubscription || p.Outdated() || p.UnknownStatus != "" {
+	if !areSteps(events) || p.Kind != entitlement.KindSubscription || p.Stale || p.UnknownStatus != "" {
 		return false
 	}
 	return !slices.ContainsFunc(events, func(e *record.Event) bool { return !shows(p, e) })

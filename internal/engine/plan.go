@@ -151,7 +151,7 @@ func (p purchasePlan) transactions() [][]record.Write {
 
 // differs reports whether a purchase's facts or owner have changed.
 func differs(before, after record.Purchase) bool {
-	return before.Owner != after.Owner || !before.Equal(after.Facts)
+	return before.Owner != after.Owner || before.Stale != after.Stale || !before.Equal(after.Facts)
 }
 
 // readRaisesProblem reports whether reading the same facts again, so much later, is itself a finding.
@@ -208,7 +208,7 @@ func describe(before, after record.Purchase, paymentsChanged bool) string {
 		return "moved to this account"
 	case before.State() != after.State():
 		return before.State() + ", now " + after.State()
-	case before.Outdated() && before.Agrees(after.Facts):
+	case before.Stale && !after.Stale && before.Shows(after.Facts):
 		return "read again after an upgrade of paidup"
 	case len(is) > 0 && (len(was) == 0 || !was[len(was)-1].Equal(is[len(is)-1])):
 		return "payment " + is[len(is)-1].ID + " is " + is[len(is)-1].Standing()

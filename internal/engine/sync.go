@@ -202,7 +202,7 @@ func (r *Request) query(s stored, now record.Time) billing.Query {
 	return q
 }
 
-// Adopt writes a purchase that has never been seen, or is outdated, from facts taken off a list page
+// Adopt writes a purchase that has never been seen, or is stale, from facts taken off a list page
 // that was fetched no earlier than listed. The caller vouches that NoteCheckout has been or will be given
 // every Checkout. If the page may be stale, or the purchase brings an order with it, it is synced instead.
 func (s *Syncer) Adopt(ctx context.Context, facts entitlement.Facts, listed record.Time, req Request) (Result, error) {
@@ -213,7 +213,7 @@ func (s *Syncer) Adopt(ctx context.Context, facts entitlement.Facts, listed reco
 			return err
 		}
 		p := current.purchase
-		replaceable := !p.Exists() || p.Outdated() && p.Synced < listed
+		replaceable := !p.Exists() || p.Stale && p.Synced < listed
 		oneTime := slices.ContainsFunc(facts.Payments(), func(p entitlement.Payment) bool { return p.OneTime })
 		if !replaceable || !current.customer.AllowsAdoption() || oneTime && current.catalog.Policy.OtherPayments != entitlement.Ignore {
 			return errStale

@@ -24,7 +24,7 @@ type Access struct {
 	// Plans copies from the catalogue each plan that a source holds.
 	Plans map[string]Plan `json:"plans,omitempty"`
 	// FreeSpent is what has been spent from the free allowance of credits.
-	FreeSpent Tallies `json:"free_spent,omitempty" since:"2"`
+	FreeSpent Tallies `json:"free_spent,omitempty"`
 }
 
 // Combine makes the access that the sources give under a catalogue. Their order

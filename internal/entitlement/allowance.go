@@ -12,12 +12,12 @@ type Features map[string]Allowance
 type Allowance struct {
 	Base `json:",omitempty"`
 	// Add is given for each unit bought, on top of the limit that the account otherwise has.
-	Add int64 `json:"add,omitempty" since:"2"`
+	Add int64 `json:"add,omitempty"`
 	// Credits is given for each unit bought, and is used up. Every is the unit of its
 	// windows, if it has its own, and Expires is how long a lot lasts, if not until the next.
-	Credits int64         `json:"credits,omitempty" since:"2"`
-	Every   string        `json:"every,omitempty" since:"2"`
-	Expires time.Duration `json:"expires,omitempty" since:"2"`
+	Credits int64         `json:"credits,omitempty"`
+	Every   string        `json:"every,omitempty"`
+	Expires time.Duration `json:"expires,omitempty"`
 }
 
 // Base is a fixed limit if it is positive, and otherwise stands for Unlimited or PerUnit.
@@ -64,7 +64,7 @@ func (f Features) credits() (credits Features) {
 // allowanceObject is Allowance without its JSON methods.
 type allowanceObject Allowance
 
-// MarshalJSON writes a Base as a bare number, as format 1 has it, and any other form as an object.
+// MarshalJSON writes a Base as a bare number, and any other form as an object.
 func (a Allowance) MarshalJSON() ([]byte, error) {
 	if a == (Allowance{Base: a.Base}) {
 		return json.Marshal(a.Base)

@@ -17,7 +17,7 @@ type Catalog struct {
 	// Plans is keyed by plan name.
 	Plans map[string]Plan `json:"plans,omitempty"`
 	// Notify lists, in order of name, the optional topics that the app is sent.
-	Notify []Topic `json:"notify,omitempty" since:"2"`
+	Notify []Topic `json:"notify,omitempty"`
 	// Implicit is set while no catalogue has been pushed: every product is then
 	// a plan that gives one feature, both named by the product's id.
 	Implicit bool `json:"implicit,omitempty"`
@@ -57,8 +57,8 @@ type Policy struct {
 	OpenDispute    Effect        `json:"open_dispute"`
 	LostDispute    Effect        `json:"lost_dispute"`
 	// The last two are empty for their defaults, Report and Keep, as in a catalogue stored before they existed.
-	OtherPayments   Effect `json:"other_payments,omitempty" since:"2"`
-	UnfinishedTrial Effect `json:"unfinished_trial,omitempty" since:"2"`
+	OtherPayments   Effect `json:"other_payments,omitempty"`
+	UnfinishedTrial Effect `json:"unfinished_trial,omitempty"`
 }
 
 // DefaultPolicy applies wherever a catalogue is silent.

@@ -16,7 +16,7 @@ type Decision struct {
 	// OldPlan is set when the items are those last paid for, and not the subscription's present ones.
 	OldPlan bool `json:"old_plan,omitempty"`
 	// RevokedBy names the rule that took back a payment, when others still give something.
-	RevokedBy Rule         `json:"revoked_by,omitempty" since:"2"`
+	RevokedBy Rule         `json:"revoked_by,omitempty"`
 	Notices   []NoticeKind `json:"notices,omitempty"`
 }
 

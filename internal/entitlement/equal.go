@@ -16,12 +16,3 @@ func (p Payment) Equal(other Payment) bool { return reflect.DeepEqual(p, other) 
 
 // Equal reports whether both give the same, for the same reasons.
 func (s Source) Equal(other Source) bool { return reflect.DeepEqual(s, other) }
-
-// Agrees reports whether stored facts say what a reading does. Outdated ones hold
-// less than any reading, so they are compared by their summaries.
-func (f Facts) Agrees(reading Facts) bool {
-	if f.Outdated() {
-		return f.Summary() == reading.Summary() && f.Names.Equal(reading.Names)
-	}
-	return f.Equal(reading)
-}

@@ -11,7 +11,7 @@ import (
 type Facts struct {
 	// ID is the id of the subscription, or of the Stripe object that the order is.
 	ID           string        `json:"id"`
-	Kind         Kind          `json:"kind,omitempty" since:"2" implied:"subscription,order"`
+	Kind         Kind          `json:"kind,omitempty"`
 	Customer     string        `json:"customer,omitempty"`
 	Created      Time          `json:"created"`
 	Subscription *Subscription `json:"subscription,omitempty"`
@@ -45,11 +45,6 @@ func (f Facts) After(before Facts) Facts {
 	case KindGrant:
 	}
 	return f
-}
-
-// Outdated reports whether the facts were stored in a form that holds less than the rules now read.
-func (f Facts) Outdated() bool {
-	return f.Kind == KindSubscription && !f.Subscription.Itemized && f.UnknownStatus == ""
 }
 
 // Payments lists the payments and attempts that f holds, oldest first.
@@ -102,7 +97,7 @@ type Item struct {
 	// Quantity is 1 for a metered item.
 	Quantity int64 `json:"quantity"`
 	Metered  bool  `json:"metered,omitempty"`
-	Interval `since:"2"`
+	Interval
 }
 
 // Interval is how often a price recurs. It is zero for a one-time price.
@@ -155,19 +150,17 @@ type Subscription struct {
 	TrialEnd Time `json:"trial_end,omitempty"`
 	// CancelAt is the scheduled end, however it was asked for, and EndedAt is when it did end.
 	CancelAt Time `json:"cancel_at,omitempty"`
-	EndedAt  Time `json:"ended_at,omitempty" since:"2"`
+	EndedAt  Time `json:"ended_at,omitempty"`
 	// Anchor is the moment from which its billing periods count.
-	Anchor           Time `json:"anchor,omitempty" since:"2"`
+	Anchor           Time `json:"anchor,omitempty"`
 	SendInvoice      bool `json:"send_invoice,omitempty"`
 	CollectionPaused bool `json:"collection_paused,omitempty"`
 	// SetupUnfinished is set for a trial whose card setup is unfinished, and which has no payment method.
-	SetupUnfinished bool   `json:"setup_unfinished,omitempty" since:"2"`
+	SetupUnfinished bool   `json:"setup_unfinished,omitempty"`
 	Items           []Item `json:"items"`
 	// ItemRemoved is set if its latest invoice has a line for an item that has been taken off it, and not just repriced.
-	ItemRemoved bool `json:"item_removed,omitempty" since:"2"`
+	ItemRemoved bool `json:"item_removed,omitempty"`
 	// Invoices runs, oldest first, up to the latest. It reaches back as far as
 	// it takes for NeedsOlderInvoices to be false.
 	Invoices []Invoice `json:"invoices,omitempty"`
-	// Itemized is set when its invoices' lines have their spans, which those stored in format 1 lack.
-	Itemized bool `json:"itemized,omitempty" since:"2"`
 }

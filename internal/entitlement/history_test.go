@@ -53,7 +53,7 @@ func (t Time) after(i Interval) Time {
 // drawHistory lives a subscription: a plan, monthly or yearly, perhaps with monthly seats, that renews and is changed.
 func drawHistory(t *rapid.T, policy Policy, fates []fate) *history {
 	h := &history{t: t, policy: policy, fates: fates, now: on("01-01"), ends: map[Item]Time{}}
-	h.Itemized, h.Items = true, pick(t, "items", []Item{basic}, []Item{seats(1)}, []Item{basic, seats(1)}, []Item{proYear}, []Item{proYear, seats(1)})
+	h.Items = pick(t, "items", []Item{basic}, []Item{seats(1)}, []Item{basic, seats(1)}, []Item{proYear}, []Item{proYear, seats(1)})
 	h.SendInvoice = pick(t, "invoiced", false, false, true)
 	h.renew(FirstInvoice)
 	for range rapid.IntRange(0, 7).Draw(t, "steps") {

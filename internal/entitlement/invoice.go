@@ -9,10 +9,10 @@ import (
 // service period has no span.
 type Line struct {
 	Item
-	From  Time `json:"start,omitempty" since:"2"`
-	Until Time `json:"end,omitempty" since:"2"`
+	From  Time `json:"start,omitempty"`
+	Until Time `json:"end,omitempty"`
 	// Amount is what an invoice asked for the line, before discounts.
-	Amount int64 `json:"amount,omitempty" since:"2"`
+	Amount int64 `json:"amount,omitempty"`
 }
 
 // linesOf gives each item a line that ends at until.
@@ -56,13 +56,12 @@ type Invoice struct {
 	Due    Time          `json:"due,omitempty"`
 	// Lines is the time that it bills in advance, prorations too. Usage and one-time items are left out.
 	Lines []Line `json:"lines,omitempty"`
-	// Credits is the time that it takes back, and Credited lists their prices.
-	Credits  []Line   `json:"credits,omitempty" since:"2"`
-	Credited []string `json:"credited,omitempty"`
+	// Credits is the time that it takes back.
+	Credits []Line `json:"credits,omitempty"`
 	// Held is set for a draft that Stripe will not finalize by itself.
-	Held bool `json:"held,omitempty" since:"2"`
+	Held bool `json:"held,omitempty"`
 	// Unapplied is set for the unpaid invoice of a change that never took effect. See markUnapplied.
-	Unapplied bool `json:"unapplied,omitempty" since:"2"`
+	Unapplied bool `json:"unapplied,omitempty"`
 }
 
 // Opens reports whether the invoice bills a whole service period in advance.
@@ -186,11 +185,8 @@ func (s Subscription) inArrears() bool {
 // subscription never came to hold, or by crediting something that it went on holding.
 // A later change can blur the first of those, so the first verdict on it is kept.
 func (s Subscription) markUnapplied(stored *Subscription) []Invoice {
-	if !s.Itemized {
-		return s.Invoices
-	}
 	var before []Invoice
-	if stored != nil && stored.Itemized {
+	if stored != nil {
 		before = stored.Invoices
 	}
 	invoices := slices.Clone(s.Invoices)

@@ -24,17 +24,17 @@ const (
 
 // Order is a purchase that is paid for once.
 type Order struct {
-	Origin Origin `json:"origin,omitempty" since:"2"`
+	Origin Origin `json:"origin,omitempty"`
 	// Subscription is set if the origin is FromSubscription.
-	Subscription string `json:"subscription,omitempty" since:"2"`
+	Subscription string `json:"subscription,omitempty"`
 	// Items is empty for a PaymentIntent or a charge, which has no price.
 	Items   []Line  `json:"items"`
 	Payment Payment `json:"payment"`
 	// Plan is what the metadata holds under PlanKey.
-	Plan string `json:"plan,omitempty" since:"2"`
+	Plan string `json:"plan,omitempty"`
 	// QuantityOnce keeps a quantity from lengthening a pass whose limit it also raises. It is
-	// set for every order of more than one unit, except those first stored in format 1.
-	QuantityOnce bool `json:"quantity_once,omitempty" since:"2"`
+	// set when an order of more than one unit is first stored, and no later reading changes it.
+	QuantityOnce bool `json:"quantity_once,omitempty"`
 }
 
 // after returns a fresh reading of an order, with QuantityOnce as it was first stored.

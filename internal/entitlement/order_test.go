@@ -74,6 +74,6 @@ func TestQuantityMultipliesTheLimitOrTheTime(t *testing.T) {
 	f := ordered("cs_1", "01-01", seats(3))
 	same(t, accessOf(c, f).At(on("01-01"), nil)["seats"], feature(3, "01-11", "cs_1"))
 
-	storedInFormat1 := Facts{Kind: KindOrder, Order: &Order{}}
-	same(t, accessOf(c, f.After(storedInFormat1)).At(on("01-01"), nil)["seats"], feature(3, "01-31", "cs_1"))
+	storedWithout := Facts{Kind: KindOrder, Order: &Order{}}
+	same(t, accessOf(c, f.After(storedWithout)).At(on("01-01"), nil)["seats"], feature(3, "01-31", "cs_1"))
 }

@@ -40,15 +40,15 @@ type Payment struct {
 	Disputed bool      `json:"disputed,omitempty"`
 	Disputes []Dispute `json:"disputes,omitempty"`
 	// Charged is when a paid invoice's payment was made. See PaidAt.
-	Charged Time `json:"charged,omitempty" since:"2"`
+	Charged Time `json:"charged,omitempty"`
 	// Split is set for an invoice that no one charge paid in full. OtherCharges
 	// lists the rest that were found, whose refunds and disputes count with Charge's.
-	Split        bool     `json:"split,omitempty" since:"2"`
-	OtherCharges []string `json:"other_charges,omitempty" since:"2"`
+	Split        bool     `json:"split,omitempty"`
+	OtherCharges []string `json:"other_charges,omitempty"`
 	// OneTime is set for a finalized invoice with one-time lines, which are an order with the same id.
-	OneTime bool `json:"one_time,omitempty" since:"2"`
+	OneTime bool `json:"one_time,omitempty"`
 	// CreditNotes is the total of the credit notes issued after it was paid. They change access only by a refund.
-	CreditNotes int64 `json:"credit_notes,omitempty" since:"2"`
+	CreditNotes int64 `json:"credit_notes,omitempty"`
 }
 
 // PaidAt is when a payment that is paid was made.

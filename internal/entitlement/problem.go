@@ -44,7 +44,7 @@ type Problem struct {
 	// Subject is the Stripe id of the price, payer or purchase, or the grant's id.
 	Subject string `json:"subject"`
 	// Until is when it stops mattering. Zero is when its source's access ends, or never if there is none.
-	Until Time `json:"until,omitempty" since:"2"`
+	Until Time `json:"until,omitempty"`
 }
 
 const (
@@ -80,7 +80,7 @@ func (s *Source) checkSubscription(sub Subscription, read Time, c Catalog) {
 	runningOut := read >= s.Until.Add(-RecheckLead) && read >= s.PaidUntil.Add(usualDraft)
 	if sub.Status.running() && runningOut && !explained && c.wouldGive(sub.Items...) {
 		s.raise(Problem{Kind: ActiveWithoutAccess, Subject: s.ID, Until: Forever})
-	} else if end := openBooks(sub.withSpans(), c.Policy).paidInVain(s.Until > sub.EndedAt, c); end != 0 {
+	} else if end := openBooks(sub, c.Policy).paidInVain(s.Until > sub.EndedAt, c); end != 0 {
 		s.raise(Problem{Kind: PaidWithoutAccess, Subject: s.ID, Until: end})
 	}
 }

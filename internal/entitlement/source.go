@@ -8,16 +8,16 @@ import (
 // Source is one purchase's or grant's part in an account's access.
 type Source struct {
 	ID   string `json:"id"`
-	Kind Kind   `json:"kind" since:"2" implied:"subscription,order,grant"`
+	Kind Kind   `json:"kind"`
 	// Origin is set for an order that is not a Checkout.
-	Origin Origin `json:"origin,omitempty" since:"2"`
+	Origin Origin `json:"origin,omitempty"`
 	Decision
 	Holdings []Holding `json:"holdings,omitempty"`
 	// Problems is what a person should look at.
 	Problems []Problem `json:"problems,omitempty"`
 	// Terms and Spent are set only if it gives credits, or once did.
-	Terms CreditTerms `json:"terms,omitzero" since:"2"`
-	Spent Tallies     `json:"spent,omitempty" since:"2"`
+	Terms CreditTerms `json:"terms,omitzero"`
+	Spent Tallies     `json:"spent,omitempty"`
 }
 
 // Holding is a quantity of a plan, or of a grant's own features.
@@ -25,16 +25,16 @@ type Holding struct {
 	Plan     string `json:"plan"`
 	Quantity int64  `json:"quantity"`
 	// From and Until are set if it starts later, or ends at another time, than its source.
-	From  Time `json:"from,omitempty" since:"2"`
-	Until Time `json:"until,omitempty" since:"2"`
+	From  Time `json:"from,omitempty"`
+	Until Time `json:"until,omitempty"`
 	// QuantityOnce is set for a pass whose quantity raises a limit, and so does not lengthen it.
-	QuantityOnce bool `json:"quantity_once,omitempty" since:"2"`
+	QuantityOnce bool `json:"quantity_once,omitempty"`
 	// Features is set in place of Plan.
-	Features Features `json:"features,omitempty" since:"2"`
+	Features Features `json:"features,omitempty"`
 	// Billed is how often a subscription pays for a plan with credits.
-	Billed Interval `json:"billed,omitzero" since:"2"`
+	Billed Interval `json:"billed,omitzero"`
 	// After is the end of the pass that this one follows, once that may have left the account's record.
-	After Time `json:"after,omitempty" since:"2"`
+	After Time `json:"after,omitempty"`
 }
 
 // SourceOf decides a purchase, as Stripe showed it at the time read, and maps its items to the catalogue's plans.

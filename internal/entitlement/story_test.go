@@ -108,7 +108,7 @@ func (i Invoice) disputed(status string) Invoice {
 
 // subscribed is a subscription to the basic plan, in the last period that its invoices open.
 func subscribed(status Status, invoices ...Invoice) Subscription {
-	s := Subscription{Status: status, Items: []Item{basic}, Invoices: invoices, Itemized: true}
+	s := Subscription{Status: status, Items: []Item{basic}, Invoices: invoices}
 	for _, invoice := range invoices {
 		if invoice.Opens() {
 			s.PeriodStart, s.PeriodEnd = invoice.PeriodStart, invoice.PeriodEnd

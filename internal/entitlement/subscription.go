@@ -18,7 +18,7 @@ type term struct {
 }
 
 func decideSubscription(s Subscription, policy Policy) verdict {
-	v := openBooks(s.withSpans(), policy).byStatus()
+	v := openBooks(s, policy).byStatus()
 	if s.CancelAt != 0 && s.CancelAt < v.Until {
 		v.Until, v.PaidUntil, v.Scheduled = s.CancelAt, min(v.PaidUntil, s.CancelAt), true
 	}

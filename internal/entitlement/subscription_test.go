@@ -369,32 +369,6 @@ func TestAnUnfinishedTrial(t *testing.T) {
 	checkRows(t, func(p *Policy) { p.UnfinishedTrial = Revoke }, []row{{"revoke", trial, RuleTrialUnfinished, "", NoticePaymentRequired}})
 }
 
-// asFormat1 strips a subscription of all that format 1 did not store.
-func asFormat1(s Subscription) Subscription {
-	s.Itemized, s.Invoices = false, slices.Clone(s.Invoices)
-	for i, invoice := range s.Invoices {
-		s.Invoices[i].Lines, s.Invoices[i].Credits, s.Invoices[i].Held = linesOf(itemsOf(invoice.Lines), 0), nil, false
-		for _, credit := range invoice.Credits {
-			s.Invoices[i].Credited = append(s.Invoices[i].Credited, credit.Price)
-		}
-	}
-	return s
-}
-
-func TestFactsStoredInFormat1GiveTheSame(t *testing.T) {
-	paid := january(Paid)
-	for name, s := range map[string]Subscription{
-		"paid":             subscribed(Active, paid),
-		"declined":         subscribed(PastDue, paid, february(Failed)),
-		"refunded":         subscribed(Active, paid.refunded(10000, "succeeded")),
-		"a failed change":  subscribed(PastDue, paid, change(Failed, basic, pro)).of(pro),
-		"a paid change":    subscribed(PastDue, paid, change(Paid, basic, pro), february(Failed).of(pro)).of(pro),
-		"a draft was held": subscribed(Active, paid, february(Draft).held(), march(Draft)),
-	} {
-		t.Run(name, func(t *testing.T) { same(t, ends(asFormat1(s)), ends(s)) })
-	}
-}
-
 func TestAnUnknownStatusChangesNothing(t *testing.T) {
 	before := subscribed(Active, january(Paid)).read()
 	frozen := subscribed("frozen", january(Paid), february(Paid)).of(pro).read()

@@ -34,7 +34,7 @@ func (s *Source) addCreditTerms(f Facts, items []Line, c Catalog) {
 		case KindSubscription:
 			s.Terms = f.Subscription.creditTerms(f.Created, s.Decision)
 			line := items[slices.IndexFunc(items, func(l Line) bool { plan, _ := c.Match(l.Item); return plan == holding.Plan })]
-			s.Holdings[i].Billed = cmp.Or(line.Interval, f.Subscription.likelyInterval())
+			s.Holdings[i].Billed = line.Interval
 		case KindGrant:
 		}
 	}
@@ -46,14 +46,6 @@ func (s Subscription) creditTerms(created Time, d Decision) CreditTerms {
 		terms.Funded = s.PeriodEnd
 	}
 	return terms
-}
-
-// likelyInterval stands in for an item's interval, which format 1 did not store, until the subscription is next read.
-func (s Subscription) likelyInterval() Interval {
-	if s.PeriodStart.Add(300*Day) < s.PeriodEnd {
-		return Interval{Unit: Yearly}
-	}
-	return Interval{Unit: Monthly}
 }
 
 // supply is the run of lots that one source gives of one feature, on one schedule.

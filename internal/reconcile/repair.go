@@ -124,7 +124,7 @@ func (c *comparison) differs(d record.Difference) {
 func (c *comparison) changed(before, after *record.Purchase) {
 	ours, theirs := before.Facts, after.Facts
 	unannounced := ours.Kind == "" && theirs.Kind == entitlement.KindOrder && theirs.Order.Unannounced() && c.run.Kind != record.Import
-	if !unannounced && (!ours.Outdated() || !ours.Agrees(theirs)) {
+	if !unannounced && (!before.Stale || !before.Shows(theirs)) {
 		d := record.Difference{Purchase: ours.ID, Ours: summarize(ours), Stripe: summarize(theirs), Changes: c.effects(before, after)}
 		if before.Exists() && before.Owner.Account != after.Owner.Account {
 			d.Stripe += ", for another account"
@@ -139,12 +139,12 @@ func (c *comparison) purchase(ctx context.Context, ours *record.Purchase, listed
 	req := engine.Request{Customer: listed.Facts.Customer}
 	switch {
 	case listed.Err != nil:
-	case ours.Outdated() && !c.run.DryRun:
+	case ours.Stale && !c.run.DryRun:
 		return c.adopt(ctx, ours, listed.Facts)
 	case awaitsOlderInvoice(ours.Facts):
 	case ours.Exists():
 		theirs, err := c.Reader.Preview(ctx, ours, listed.Facts)
-		if err != nil || asListed(ours.Facts).Agrees(asListed(theirs)) {
+		if err != nil || ours.Stale && ours.Shows(theirs) || asListed(ours.Facts).Equal(asListed(theirs)) {
 			return err
 		}
 	case c.run.DryRun:

@@ -38,13 +38,13 @@ type Account struct {
 	// Announced and Rechecked say up to when the clock's effects have been dealt with.
 	Announced Time   `json:"announced,omitempty"`
 	Rechecked Time   `json:"rechecked,omitempty"`
-	Review    Review `json:"review,omitzero" since:"2"`
+	Review    Review `json:"review,omitzero"`
 	// Trials lists those whose end is still to be announced. It is empty unless the catalogue asks for that.
-	Trials []Trial `json:"trials,omitempty" since:"2"`
+	Trials []Trial `json:"trials,omitempty"`
 	// Erased is when the account was last erased. Nothing bought before then may name it again.
 	Erased Time `json:"erased,omitempty"`
 	// Archived is set once a source has been archived. None of those gave access after it.
-	Archived Time `json:"archived,omitempty" since:"2"`
+	Archived Time `json:"archived,omitempty"`
 	// Restored lists the sources that have been read back from the archive since the record was.
 	Restored []string `json:"-"`
 }
@@ -124,7 +124,7 @@ type Cause struct {
 	// Quiet is set for an import: nothing that follows from it is notified.
 	Quiet bool `json:"quiet,omitempty"`
 	// Upgrade is set for the first comparison after an upgrade. What it finds is old, and raises no alarm.
-	Upgrade bool `json:"upgrade,omitempty" since:"2"`
+	Upgrade bool `json:"upgrade,omitempty"`
 }
 
 // Change is an entry in an account's history.
@@ -137,7 +137,7 @@ type Change struct {
 	// What says in a few words what happened.
 	What     string               `json:"what"`
 	Decision entitlement.Decision `json:"decision,omitzero"`
-	Effect   `since:"2"`
+	Effect
 	// Version is the account's after the change.
 	Version int64 `json:"version"`
 }

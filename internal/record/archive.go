@@ -13,7 +13,7 @@ const KeptEnded = 4
 // Archived is a source that has left its account's record because it no longer bears on access.
 // It counts only while the record lacks that source, so one that comes back needs no delete.
 type Archived struct {
-	Meta   `json:"-" since:"2"`
+	Meta   `json:"-"`
 	Source entitlement.Source `json:"source"`
 	// Catalog is the version that the source was decided under.
 	Catalog int64 `json:"catalog"`
@@ -63,7 +63,7 @@ func (a *Account) Archivable(now Time) []entitlement.Ending {
 
 // ArchiveWalk is the cursor of the one walk that archives what format 1 left in accounts' records.
 type ArchiveWalk struct {
-	Meta  `json:"-" since:"2"`
+	Meta  `json:"-"`
 	After string `json:"after,omitempty"`
 	Done  bool   `json:"done,omitempty"`
 }

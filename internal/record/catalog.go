@@ -23,7 +23,7 @@ type Catalog struct {
 // OpenRollback is written with the version that a rollback makes, and deleted when the
 // command has seen it through. While it is there, another rollback is taken for a rerun.
 type OpenRollback struct {
-	Meta `json:"-" since:"2"`
+	Meta `json:"-"`
 }
 
 // NewOpenRollback returns the unread record for a version.

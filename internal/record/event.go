@@ -18,11 +18,11 @@ type Trigger struct {
 	Purchase string `json:"purchase,omitempty"`
 	Customer string `json:"customer,omitempty"`
 	// Shared is set for an event sent to an organization, which may be about another of its accounts.
-	Shared bool `json:"shared,omitempty" since:"2"`
+	Shared bool `json:"shared,omitempty"`
 	// Hints travel in the queue's message and are never stored, so a replay has none.
 	Hints Hints `json:"-"`
 	// Fetched is set for an event that the hourly catch-up took from Stripe, because it had not been delivered.
-	Fetched bool `json:"fetched,omitempty" since:"2"`
+	Fetched bool `json:"fetched,omitempty"`
 }
 
 // Hints is what an event's payload says about the work that it needs. Without them it needs a prompt read.

@@ -21,9 +21,9 @@ type Rank struct {
 	// Worst is UnmappedPrice if the account has one, and otherwise its first finding's kind.
 	Worst entitlement.ProblemKind `json:"worst"`
 	// PricesMuted is set if it has unmapped prices, and none of them rings.
-	PricesMuted bool `json:"prices_muted,omitempty" since:"2"`
+	PricesMuted bool `json:"prices_muted,omitempty"`
 	// MoneyRings is set if a finding about money without access rings.
-	MoneyRings bool `json:"money_rings,omitempty" since:"2"`
+	MoneyRings bool `json:"money_rings,omitempty"`
 }
 
 // Mute keeps one finding from raising an alarm, until the finding goes or its facts change.
@@ -146,7 +146,7 @@ func Flagged(ctx context.Context, store Store, r Range) iter.Seq2[Entry, error] 
 
 // Citation lists the grants that cite a charge, so that its refund or dispute can reach them.
 type Citation struct {
-	Meta   `json:"-" since:"2"`
+	Meta   `json:"-"`
 	Grants []string `json:"grants"`
 }
 
@@ -157,7 +157,7 @@ func NewCitation(charge string) *Citation {
 
 // CitationCursor says how much of the audit list has been searched for grants that have no Citation.
 type CitationCursor struct {
-	Meta  `json:"-" since:"2"`
+	Meta  `json:"-"`
 	After string `json:"after"`
 }
 
@@ -171,7 +171,7 @@ const FailedReads List = "unreadable"
 
 // FailedRead is a purchase or a charge that a comparison could not read. It stays until something does.
 type FailedRead struct {
-	Meta `json:"-" since:"2"`
+	Meta `json:"-"`
 	Unreadable
 	// Run is the latest run to fail, At is when it did, and PurchaseRev the purchase's revision then.
 	Run         string `json:"run"`

@@ -9,7 +9,7 @@ import (
 // Mention says that a customer's records, or a guest's purchase, may hold an account's id. It is
 // kept in that account's partition, so that erasure can find them. It does not hold the id itself.
 type Mention struct {
-	Meta `json:"-" since:"2"`
+	Meta `json:"-"`
 	// Customer is set, or else Purchase.
 	Customer string `json:"customer,omitempty"`
 	Purchase string `json:"purchase,omitempty"`
@@ -47,7 +47,7 @@ func distinct(ids []entitlement.AccountID) []entitlement.AccountID {
 
 // MentionBackfill is how far mentions have been written for the records that were stored without them.
 type MentionBackfill struct {
-	Meta `json:"-" since:"2"`
+	Meta `json:"-"`
 	// From is when it may begin.
 	From Time `json:"from"`
 	// Lists counts the lists that are finished, and Cursor is the place in the next.

@@ -45,11 +45,11 @@ type NotificationData struct {
 	Refund   string `json:"refund,omitempty"`
 	Dispute  string `json:"dispute,omitempty"`
 	// EndsAt is when the trial, or the subscription, ends.
-	EndsAt Time `json:"ends_at,omitempty" since:"2"`
+	EndsAt Time `json:"ends_at,omitempty"`
 	// Status is the dispute's in Stripe.
 	Status string `json:"status,omitempty"`
 	// Feature is set for credits.exhausted.
-	Feature string `json:"feature,omitempty" since:"2"`
+	Feature string `json:"feature,omitempty"`
 }
 
 // Notification waits in the outbox until it is delivered, and is then deleted.

@@ -8,7 +8,7 @@ const Payers List = "payers"
 // PaidBy lets a purchase be found by its payer's address in any letter case. Stripe
 // cannot do that for a guest, nor for a customer until its search has caught up.
 type PaidBy struct {
-	Meta     `json:"-" since:"2"`
+	Meta     `json:"-"`
 	Purchase string            `json:"purchase"`
 	Customer string            `json:"customer,omitempty"`
 	Payer    entitlement.Payer `json:"payer"`

@@ -13,12 +13,14 @@ type Purchase struct {
 	Owner entitlement.Owner     `json:"owner,omitzero"`
 	Link  entitlement.AccountID `json:"link,omitempty"`
 	// Claimed is set if Link came from a claim. A subscription's one-time lines then follow it.
-	Claimed bool `json:"claimed,omitempty" since:"2"`
+	Claimed bool `json:"claimed,omitempty"`
 	// Erased is set when its account was erased. It then has no owner until it is linked.
 	Erased bool `json:"erased,omitempty"`
 	Synced Time `json:"synced"`
+	// Stale is set by a migration when the facts hold less than the rules use. The next read of Stripe clears it.
+	Stale bool `json:"stale,omitempty"`
 	// Spent keeps what was spent from its credits while it has no owner. Otherwise the owner's record does.
-	Spent entitlement.Tallies `json:"spent,omitempty" since:"2"`
+	Spent entitlement.Tallies `json:"spent,omitempty"`
 }
 
 // NewPurchase returns the unread record of a subscription or an order.
@@ -42,6 +44,14 @@ func NewPurchases(ids []string) []*Purchase {
 
 // IsNobodys reports whether nothing names the purchase's account. An erased account's purchase has no owner, and is not nobody's.
 func (p *Purchase) IsNobodys() bool { return p.Owner.Basis == entitlement.Unlinked }
+
+// Shows reports whether the stored facts say what a reading does. Stale ones hold less than any reading, so only their summary counts.
+func (p *Purchase) Shows(reading entitlement.Facts) bool {
+	if p.Stale {
+		return p.Summary() == reading.Summary() && p.Names.Equal(reading.Names)
+	}
+	return p.Equal(reading)
+}
 
 // Place lists every purchase, oldest first.
 func (p *Purchase) Place() Place { return Place{List: Purchases, Order: Sortable(p.Created)} }

@@ -23,7 +23,7 @@ func NewAccountByDigest(digest string) *Account {
 
 // RunRequest is a person's request for a comparison ahead of the daily one.
 type RunRequest struct {
-	Meta `json:"-" since:"2"`
+	Meta `json:"-"`
 	// After is the run that was the newest then. The request is met once there is a newer one.
 	After string `json:"after"`
 }

@@ -58,7 +58,7 @@ type Checked struct {
 	Checkouts     int `json:"checkouts"`
 	Orders        int `json:"orders"`
 	Subscriptions int `json:"subscriptions"`
-	Charges       int `json:"charges,omitempty" since:"2"`
+	Charges       int `json:"charges,omitempty"`
 	Refunds       int `json:"refunds"`
 	Disputes      int `json:"disputes"`
 	// Unlisted counts live records that no list showed, and were read by id.
@@ -77,7 +77,7 @@ type Difference struct {
 	Stripe   string `json:"stripe"`
 	Action   string `json:"action"`
 	// Changes says who gained or lost what by the repair.
-	Changes []PlanChange `json:"effects,omitempty" since:"2"`
+	Changes []PlanChange `json:"effects,omitempty"`
 }
 
 // Unreadable is one purchase that could not be compared. Its access was left as it was.
@@ -96,7 +96,7 @@ type Report struct {
 	DryRun  bool    `json:"dry_run,omitempty"`
 	History bool    `json:"history,omitempty"`
 	// Upgrade is set for the first run on a table that an earlier release filled. It raises no drift alarm.
-	Upgrade  bool  `json:"upgrade,omitempty" since:"2"`
+	Upgrade  bool  `json:"upgrade,omitempty"`
 	Started  Time  `json:"started"`
 	Ended    Time  `json:"ended,omitempty"`
 	Finished bool  `json:"finished"`
@@ -119,12 +119,12 @@ type Run struct {
 	// Pages counts the Seen records written.
 	Pages int `json:"pages,omitempty"`
 	// Paused is set if it stopped only because its worker's time was up.
-	Paused bool `json:"paused,omitempty" since:"2"`
+	Paused bool `json:"paused,omitempty"`
 	// Leased is until when its present worker has it.
 	Leased Time `json:"leased,omitempty"`
 	// Previous is where the last finished run left off, and Next is where this one will.
-	Previous Watermark `json:"previous,omitzero" since:"2"`
-	Next     Watermark `json:"next,omitzero" since:"2"`
+	Previous Watermark `json:"previous,omitzero"`
+	Next     Watermark `json:"next,omitzero"`
 }
 
 // Watermark is what one run hands on to the next.
@@ -138,7 +138,7 @@ type Watermark struct {
 
 // ChargeMark holds the watermark of the last run to finish.
 type ChargeMark struct {
-	Meta `json:"-" since:"2"`
+	Meta `json:"-"`
 	Watermark
 }
 

@@ -19,7 +19,7 @@ var creditPrefixes = map[CreditKind]string{Spent: "sp_", Released: "rl_"}
 
 // CreditEntry is a spend or a release in an account's list. Only a spend's Released ever changes.
 type CreditEntry struct {
-	Meta    `json:"-" since:"2"`
+	Meta    `json:"-"`
 	ID      string     `json:"id"`
 	Kind    CreditKind `json:"kind"`
 	At      Time       `json:"at"`
@@ -67,7 +67,7 @@ const KeepReceipts = 30 * entitlement.Day
 
 // Receipt is the answer that was given to an idempotency key. It is written with its entry, on condition that it is absent.
 type Receipt struct {
-	Meta `json:"-" since:"2"`
+	Meta `json:"-"`
 	// Request is a digest of what was asked for, to tell a repeat from a reused key.
 	Request string `json:"request"`
 	Entry   string `json:"entry"`

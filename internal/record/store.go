@@ -2,7 +2,7 @@
 // lists it appears in, and the Store that keeps them.
 //
 // A record is stored as its JSON. Field names and key shapes are the storage
-// format: tag a new field as Format describes, and change an old one only with a migration.
+// format: see Format before changing one.
 package record
 
 import (

@@ -30,11 +30,11 @@ type Grant struct {
 	RevokedBy    string `json:"revoked_by,omitempty"`
 	RevokeReason string `json:"revoke_reason,omitempty"`
 	// Quantity is zero for one, and From is zero for when it was made. Plan is empty if it gives Features alone.
-	Quantity int64                `json:"quantity,omitempty" since:"2"`
-	From     Time                 `json:"from,omitempty" since:"2"`
-	Features entitlement.Features `json:"features,omitempty" since:"2"`
+	Quantity int64                `json:"quantity,omitempty"`
+	From     Time                 `json:"from,omitempty"`
+	Features entitlement.Features `json:"features,omitempty"`
 	// Cited is what Stripe last said of Payment.
-	Cited entitlement.Payment `json:"cited,omitzero" since:"2"`
+	Cited entitlement.Payment `json:"cited,omitzero"`
 }
 
 // GrantPrefix starts the id of every grant.

@@ -111,7 +111,7 @@ func (i *invoiceRead) readLines(lines []*stripe.InvoiceLineItem, renewed entitle
 		case !recurring:
 			i.oneTime = append(i.oneTime, line)
 		case credit:
-			i.Credits, i.Credited = append(i.Credits, line), append(i.Credited, line.Price)
+			i.Credits = append(i.Credits, line)
 		default:
 			i.Lines = append(i.Lines, line)
 			// A period that is cut short to meet a billing anchor or a scheduled end is billed

@@ -279,7 +279,6 @@ func (c *Client) subscriptionFacts(ctx context.Context, raw *stripe.Subscription
 		SendInvoice:      raw.CollectionMethod == stripe.SubscriptionCollectionMethodSendInvoice,
 		CollectionPaused: raw.PauseCollection != nil && raw.PauseCollection.Behavior != "",
 		TrialEnd:         entitlement.Time(raw.TrialEnd), EndedAt: entitlement.Time(raw.EndedAt), Anchor: entitlement.Time(raw.BillingCycleAnchor),
-		Itemized: true,
 	}
 	if raw.CancelAtPeriodEnd {
 		sub.CancelAt = min(cmp.Or(sub.CancelAt, sub.PeriodEnd), sub.PeriodEnd)

@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/fnv"
+	"io"
 	"strconv"
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
+	"github.com/paidup-dev/paidup/internal/migrate"
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
@@ -80,7 +82,7 @@ func shardKey(list record.List, shard uint64) string {
 func encode(r record.Record) (item, error) {
 	meta, place := r.Header(), r.Place()
 	it := keyItem(meta.Key)
-	it[attrRev], it[attrFormat] = number(meta.Rev+1), number(record.FormatOf(r))
+	it[attrRev], it[attrFormat] = number(meta.Rev+1), number(record.Format)
 	var err error
 	if it[attrBody], err = encodeBody(r); err != nil {
 		return nil, fmt.Errorf("encode %s: %w", meta.Key.Partition, err)
@@ -127,9 +129,6 @@ func decode(it item, r record.Record) error {
 	if err := decodeInto(it, r); err != nil {
 		return fmt.Errorf("decode %s: %w", keyOf(it).Partition, err)
 	}
-	if old, ok := r.(record.Upgrader); ok {
-		old.Upgrade()
-	}
 	return nil
 }
 
@@ -144,13 +143,25 @@ func decodeInto(it item, r record.Record) error {
 	if r.Header().Rev, err = numberOf(it, attrRev); err != nil {
 		return err
 	}
-	packed, compressed := it[attrBody].(*types.AttributeValueMemberB)
-	if !compressed {
-		return json.Unmarshal([]byte(textOf(it, attrBody)), r)
-	}
-	body, err := gzip.NewReader(bytes.NewReader(packed.Value))
+	body, err := bodyOf(it)
 	if err != nil {
 		return err
 	}
-	return json.NewDecoder(body).Decode(r)
+	key := keyOf(it)
+	if body, err = migrate.Body(key.Partition, key.Sort, format, body); err != nil {
+		return err
+	}
+	return json.Unmarshal(body, r)
+}
+
+func bodyOf(it item) ([]byte, error) {
+	packed, compressed := it[attrBody].(*types.AttributeValueMemberB)
+	if !compressed {
+		return []byte(textOf(it, attrBody)), nil
+	}
+	body, err := gzip.NewReader(bytes.NewReader(packed.Value))
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(body)
 }

@@ -42,7 +42,6 @@ type note struct {
 	record.Meta `json:"-"`
 	Text        string
 	At          record.Place
-	Added       string `json:",omitempty" since:"2"`
 }
 
 func (n *note) Place() record.Place { return n.At }
@@ -225,19 +224,5 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	}
 	if err := table.Commit(t.Context(), record.Set(named("b", "b")), record.Put(named("a", "a"))); !errors.Is(err, record.ErrConflict) {
 		t.Errorf("Put gave %v", err)
-	}
-}
-
-func TestAnItemHasTheLowestFormatThatHoldsIt(t *testing.T) {
-	table, client, name := open(t)
-	n := named("a", "a")
-	for _, step := range []struct{ added, format string }{{"", "1"}, {"set", "2"}, {"", "1"}} {
-		n.Added = step.added
-		must(t, table.Commit(t.Context(), record.Put(n)))
-		out, err := client.Scan(t.Context(), &dynamodb.ScanInput{TableName: &name})
-		must(t, err)
-		if got := out.Items[0]["fmt"].(*types.AttributeValueMemberN).Value; got != step.format {
-			t.Errorf("with Added %q the format is %s, want %s", step.added, got, step.format)
-		}
 	}
 }

@@ -154,7 +154,7 @@ func (q *inquiry) addStripe(ctx context.Context, view *Purchase, p *record.Purch
 	if err != nil {
 		return err
 	}
-	if view.Stripe, view.Differs = &facts, !p.Agrees(facts); !view.Differs {
+	if view.Stripe, view.Differs = &facts, !p.Shows(facts); !view.Differs {
 		return nil
 	}
 	customer, err := record.Fetch(ctx, q.Store, record.NewCustomer(facts.Customer))

@@ -338,21 +338,8 @@ func storeAsFormat1(t *testing.T, w *apptest.World) {
 		if p.Kind == entitlement.KindOrder {
 			p.Order.QuantityOnce = false
 		} else {
-			sub := p.Subscription
-			sub.Itemized, sub.Anchor, sub.EndedAt = false, 0, 0
-			for i := range sub.Items {
-				sub.Items[i].Interval = entitlement.Interval{}
-			}
-			for i := range sub.Invoices {
-				invoice := &sub.Invoices[i]
-				invoice.Credits, invoice.Charged = nil, 0
-				for j, line := range invoice.Lines {
-					line.Interval = entitlement.Interval{}
-					invoice.Lines[j] = entitlement.Line{Item: line.Item}
-				}
-			}
+			p.Stale = true
 		}
-		equal(t, p.ID+"'s format", record.FormatOf(p), 1)
 		w.Must(w.Store.Commit(t.Context(), record.Put(p)))
 	}
 	w.Must(w.Store.Commit(t.Context(), record.Delete(record.NewChargeMark())))
@@ -384,6 +371,6 @@ func TestTheFirstComparisonAfterAnUpgradeIsQuiet(t *testing.T) {
 	equal(t, "access", w.Access("late"), before)
 	w.Expect("ann", "export", yLeeway)
 	w.Expect("bob", "export", "never")
-	equal(t, "outdated", export(t, w, "ann").Purchases[0].Outdated(), false)
+	equal(t, "outdated", export(t, w, "ann").Purchases[0].Stale, false)
 	agrees(t, w)
 }

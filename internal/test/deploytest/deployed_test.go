@@ -58,8 +58,6 @@ func TestDeployed(t *testing.T) {
 		b.checkRoles()
 	})
 
-	t.Run("over a stack of the first release", func(t *testing.T) { upgrade(t, built) })
-
 	t.Run("the command", func(t *testing.T) { operate(t, built) })
 
 	t.Run("sam local", func(t *testing.T) { followSamLocal(t, built) })

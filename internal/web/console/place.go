@@ -52,7 +52,7 @@ func (v *visit) placeAt(text string) (p place, err error) {
 
 // addressKey seals every place. It is made on first use and never changes, so that a link in a ticket goes on working.
 type addressKey struct {
-	record.Meta `json:"-" since:"2"`
+	record.Meta `json:"-"`
 	Secret      string `json:"secret"`
 }
 

@@ -47,7 +47,7 @@ func carriedBy(r *http.Request) interrupted {
 
 // draftRecord takes a form across the redirect that follows signing in. Only its session can read it.
 type draftRecord struct {
-	record.Meta `json:"-" since:"2"`
+	record.Meta `json:"-"`
 	Action      string      `json:"action"`
 	Sealed      string      `json:"sealed"`
 	Expires     record.Time `json:"expires"`

@@ -1,0 +1,55 @@
+package migrate
+
+import (
+	"slices"
+	"strings"
+)
+
+// toFormat2 gives purchases and sources their kinds, and invoices' lines their spans.
+var toFormat2 = step{
+	subscription: {nameKind, spanLines},
+	order:        {nameKind},
+	account: {func(a object) {
+		for _, source := range a.children("sources") {
+			nameKind(source)
+		}
+	}},
+}
+
+// nameKind goes by the id, since every order of format 1 is a Checkout Session.
+func nameKind(o object) {
+	switch id := o.text("id"); {
+	case strings.HasPrefix(id, "sub_"):
+		o.fill("kind", "subscription")
+	case strings.HasPrefix(id, "cs_"):
+		o.fill("kind", "order")
+	default:
+		o.fill("kind", "grant")
+	}
+}
+
+// spanLines gives each line the span that format 1 implied: its invoice's own period or, for a change, the rest of
+// the period that it fell in. Each credited price becomes a line, and a draft that a renewal has passed was held.
+func spanLines(purchase object) {
+	sub := purchase.child("subscription")
+	if sub == nil || sub.flag("itemized") {
+		return
+	}
+	periodEnd, renewedSince := sub["end"], false
+	for _, invoice := range slices.Backward(sub.children("invoices")) {
+		from, until, opens := invoice["created"], periodEnd, invoice.has("end")
+		if opens {
+			from, until, periodEnd = invoice["start"], invoice["end"], invoice["start"]
+		}
+		for _, line := range invoice.children("lines") {
+			line["start"], line["end"] = from, until
+		}
+		for _, price := range invoice.list("credited") {
+			invoice.add("credits", object{"price": price, "start": from, "end": until})
+		}
+		if renewedSince && invoice.text("state") == "draft" {
+			invoice["held"] = true
+		}
+		renewedSince = renewedSince || opens
+	}
+}

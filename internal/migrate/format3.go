@@ -1,0 +1,17 @@
+package migrate
+
+// toFormat3 goes with the rules that follow each subscription item's lines.
+var toFormat3 = step{
+	subscription: {markStale},
+	catalog:      {keepOtherPayments},
+}
+
+// markStale has the walk read the subscription again, since earlier formats lack facts that the rules now use.
+func markStale(purchase object) { purchase["stale"] = true }
+
+// keepOtherPayments spells out what was the default.
+func keepOtherPayments(c object) {
+	if policy := c.child("policy"); policy != nil {
+		policy.fill("other_payments", "report")
+	}
+}

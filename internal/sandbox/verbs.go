@@ -93,7 +93,7 @@ func (p Price) play(_ context.Context, s *Sandbox, _ *Result) error {
 		ID: p.ID, Product: cmp.Or(p.Product, "prod_sandbox_"+p.ID), LookupKey: p.LookupKey, Amount: p.Amount, Interval: p.Interval.recurring(),
 	}
 	known, exists := s.Shop.Price(p.ID)
-	known.ProductName = ""
+	same := known.Product == price.Product && known.LookupKey == price.LookupKey && known.Amount == price.Amount && known.Interval == price.Interval
 	switch err := oneOf("interval", p.Interval, intervals...); {
 	case err != nil:
 		return err
@@ -101,7 +101,7 @@ func (p Price) play(_ context.Context, s *Sandbox, _ *Result) error {
 		return badInput("id and product must be Stripe ids, such as price_123 and prod_123")
 	case p.Amount < 0 || p.Amount > maxAmount:
 		return badInput("amount must be from 0 to %d cents", maxAmount)
-	case exists && known != price:
+	case exists && !same:
 		return impossible("price %s already has the product %s, the interval %s and the amount %d. Declare a price before it is first used",
 			p.ID, known.Product, intervalOf(known), known.Amount)
 	case !exists:

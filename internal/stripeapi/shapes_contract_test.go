@@ -31,6 +31,10 @@ func everyShape(t *testing.T) []exchange {
 	shop.Pause(sub.Subscription)
 	shop.Subscribe(stripefake.Subscription{Items: stripefake.One(shop.AddPrice(stripefake.Price{Interval: stripefake.Month, Metered: true}))})
 
+	tiered := shop.AddPrice(stripefake.Price{Interval: stripefake.Month, Tiers: []stripefake.Tier{{UpTo: 2, Flat: 900}, {Unit: 300}}})
+	team := shop.Subscribe(stripefake.Subscription{Items: []stripefake.Item{{Price: tiered, Quantity: 5}}, PercentOff: 20})
+	shop.CancelWith(team.Subscription, stripefake.Cancellation{Prorate: true, InvoiceNow: true})
+
 	shop.PayPart(shop.Bill(stripefake.Invoice{DaysUntilDue: 30, Lines: []stripefake.Line{{Amount: 500}}}).Invoice, 200)
 	shop.Capture(shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Pass), MakeInvoice: true, Payment: stripefake.Authorizes}).PaymentIntent)
 	shop.ReleaseHold(shop.TakePayment(stripefake.Payment{Amount: 500, Outcome: stripefake.Authorizes}).PaymentIntent)
@@ -63,7 +67,7 @@ func everyShape(t *testing.T) []exchange {
 		"customers?expand[]=data.invoice_settings.default_payment_method",
 		"customers/search?query=email:'ANN@example.com'",
 		"invoices?expand[]=data.charge", "charges?expand[]=data.refunds", "payment_intents?expand[]=data.invoice",
-		"checkout/sessions?expand[]=data.line_items", "credit_notes?expand[]=data.refund", "events?type=*",
+		"checkout/sessions?expand[]=data.line_items", "credit_notes?expand[]=data.refund", "events?type=*", "prices?expand[]=data.tiers",
 	} {
 		call(http.MethodGet, path+"&limit=100", "")
 	}

@@ -1,6 +1,9 @@
 package stripefake
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // pendingUpdateLife is how long Stripe says that a pending update lasts.
 const pendingUpdateLife = 23 * 60 * 60
@@ -27,9 +30,9 @@ const (
 	FromChange                    // at the change
 )
 
-// Change describes an update to a subscription's items.
+// Change describes an update to a subscription's items, its anchor or its trial.
 type Change struct {
-	// Items are all the items that the subscription has afterwards.
+	// Items are all the items that the subscription has afterwards. If nil, they stay as they are.
 	Items     []Item
 	Proration Proration
 	// Payment is how the change's invoice goes, if it makes one.
@@ -41,7 +44,21 @@ type Change struct {
 	// ResetAnchor restarts the period now, as billing_cycle_anchor=now does.
 	ResetAnchor bool
 	SwitchStart SwitchStart
+	// ReplaceItems deletes each item whose price changes and adds one with a new id, as
+	// Laravel Cashier's swap does. Without it the item keeps its id.
+	ReplaceItems bool
+	// HideCredited leaves credited_items null on this change's credits. It is null anyway
+	// on a credit for a debit that has not been invoiced yet.
+	HideCredited bool
+	// TrialEnd, if set, starts a trial now or moves the end of this one, and is the new anchor.
+	// The invoice has a line for nothing for each item, after any credit for unused time.
+	TrialEnd time.Time
+	// EndTrial ends the trial now and bills a whole period, as trial_end=now does.
+	EndTrial bool
 }
+
+// restarts reports whether the change begins a new period.
+func (c Change) restarts() bool { return c.ResetAnchor || c.EndTrial || !c.TrialEnd.IsZero() }
 
 // pendingUpdate is a plan that applies when its invoice is paid.
 type pendingUpdate struct {
@@ -49,7 +66,13 @@ type pendingUpdate struct {
 	invoice *invoice
 }
 
-// Change updates a subscription's items, and returns the invoice that this makes, or "".
+// pendingExpiry returns when the pending update lapses: after its time, or with the period.
+func (sub *subscription) pendingExpiry() int64 {
+	made := sub.pending.invoice.created
+	return min(made+pendingUpdateLife, max(made, sub.period().end))
+}
+
+// Change updates a subscription, and returns the invoice that this makes, or "".
 //
 // In flexible mode the anchor stays, even across a change of interval, and a credit
 // takes back what was debited. In classic mode a credit is for the item as it is
@@ -59,7 +82,11 @@ func (s *Stripe) Change(id string, c Change) (invoice string) {
 	s.lock()
 	defer s.mu.Unlock()
 	c.Payment.checkForInvoice()
-	sub, wanted := s.liveSubscription(id), s.resolveRecurring(c.Items)
+	sub := s.liveSubscription(id)
+	wanted := convert(sub.items, func(it item) pricedItem { return it.pricedItem })
+	if c.Items != nil {
+		wanted = s.resolveRecurring(c.Items)
+	}
 	sub.mode.checkIntervals(wanted)
 	return idOf(s.change(sub, wanted, c))
 }
@@ -78,11 +105,17 @@ func (s *Stripe) UpgradeIfPaid(id string, items []Item, payment Outcome) (invoic
 func (s *Stripe) ChangeItems(id string, items []Item) { s.Change(id, Change{Items: items}) }
 
 func (s *Stripe) change(sub *subscription, wanted []pricedItem, c Change) *invoice {
-	s.discardPending(sub)
 	trial := sub.status == subTrialing
+	switch {
+	case c.EndTrial && (!trial || !c.TrialEnd.IsZero()):
+		misuse("subscription %s has no trial to end", sub.id)
+	case !c.TrialEnd.IsZero() && c.TrialEnd.Unix() <= max(s.now, sub.period().start):
+		misuse("the trial of subscription %s must end in the future", sub.id)
+	}
+	s.discardPending(sub)
 	c.ResetAnchor = !trial && (c.ResetAnchor || sub.mode == Classic && sub.restartsInClassic(wanted))
 	next, lines := s.replan(sub, wanted, c)
-	if len(lines) == 0 || (c.Proration != AlwaysInvoice && !c.ResetAnchor) {
+	if len(lines) == 0 || (c.Proration != AlwaysInvoice && !c.restarts()) {
 		s.updateSubscription(sub, func() {
 			if !trial {
 				sub.unbilled = append(sub.unbilled, lines...)
@@ -111,6 +144,12 @@ func (s *Stripe) change(sub *subscription, wanted []pricedItem, c Change) *invoi
 }
 
 func (s *Stripe) adopt(sub *subscription, next plan) {
+	switch inTrial := next.trialEnd > next.period().start; {
+	case inTrial && next.trialEnd != sub.trialEnd:
+		s.moveSubscription(sub, subTrialing)
+	case !inTrial && next.trialEnd != 0 && sub.status == subTrialing:
+		s.moveSubscription(sub, subActive)
+	}
 	sub.plan = next
 	if end := next.period().end; sub.cancelAtPeriodEnd && sub.cancelAt != end {
 		s.scheduleEnd(sub, end)
@@ -136,15 +175,15 @@ func (s *Stripe) discardPending(sub *subscription) {
 
 // restartsInClassic reports whether wanted has another interval, or is the first to have a price.
 func (p plan) restartsInClassic(wanted []pricedItem) bool {
-	wasFree := !slices.ContainsFunc(p.items, func(it item) bool { return it.price.amount > 0 })
+	wasFree := !slices.ContainsFunc(p.items, func(it item) bool { return !it.price.free() })
 	return p.items[0].price.interval != wanted[0].price.interval ||
-		wasFree && slices.ContainsFunc(wanted, func(it pricedItem) bool { return it.price.amount > 0 })
+		wasFree && slices.ContainsFunc(wanted, func(it pricedItem) bool { return !it.price.free() })
 }
 
 // matchItems returns wanted as items. Each takes over the current item with its
 // price, or else one that is left over, as a swap of price does at Stripe. One
 // that is new, or has a new interval, gets the anchor's period around at.
-func (s *Stripe) matchItems(sub *subscription, wanted []pricedItem, at int64, start SwitchStart) []item {
+func (s *Stripe) matchItems(sub *subscription, wanted []pricedItem, at int64, c Change) []item {
 	items := make([]item, len(wanted))
 	spare := slices.Clone(sub.items)
 	for i, w := range wanted {
@@ -159,19 +198,23 @@ func (s *Stripe) matchItems(sub *subscription, wanted []pricedItem, at int64, st
 		case it.id != "":
 		case len(spare) > 0:
 			*it, spare = spare[0], spare[1:]
+			if c.ReplaceItems {
+				it.id, it.created, it.billedBy = s.nextID("si"), s.now, nil
+			}
 		default:
 			*it = item{id: s.nextID("si"), created: s.now}
 		}
 		around := w.price.interval.periodAround(min(at, sub.period().end-1), sub.anchor)
+		around.start = max(around.start, sub.started)
 		switch {
 		case sub.status == subTrialing:
 			it.period = sub.period()
 		case it.price == nil:
 			it.period = around
 		case it.price.interval == w.price.interval:
-		case start == FromPeriod:
+		case c.SwitchStart == FromPeriod:
 			it.period = period{max(around.start, it.period.start), around.end}
-		case start == FromChange:
+		case c.SwitchStart == FromChange:
 			it.period = period{min(at, around.end-1), around.end}
 		default:
 			it.period = around
@@ -185,64 +228,53 @@ func (s *Stripe) matchItems(sub *subscription, wanted []pricedItem, at int64, st
 // what closes the old items, then debits. It does not change sub.
 func (s *Stripe) replan(sub *subscription, wanted []pricedItem, c Change) (plan, []*line) {
 	at := max(s.now, sub.period().start) // Renew can put the period ahead of the clock
-	next := plan{items: s.matchItems(sub, wanted, at, c.SwitchStart), anchor: sub.anchor}
-	trial, prorates := sub.status == subTrialing, c.Proration != NoProration
+	next := sub.plan
+	next.items = s.matchItems(sub, wanted, at, c)
+	trial, prorates, restarts := sub.status == subTrialing, c.Proration != NoProration, c.restarts()
 
 	var lines []*line
 	for _, old := range sub.items {
-		if prorates && !trial && (c.ResetAnchor || !next.has(old)) {
+		if prorates && !trial && (restarts || !next.has(old)) {
 			lines = append(lines, sub.closeItem(old, at)...)
 		}
 	}
+	if c.HideCredited {
+		for _, l := range lines {
+			l.credited = nil
+		}
+	}
+	switch {
+	case !c.TrialEnd.IsZero():
+		next.anchor, next.trialEnd = c.TrialEnd.Unix(), c.TrialEnd.Unix()
+		if next.trialStart == 0 || !trial && sub.mode == Flexible {
+			next.trialStart = at
+		}
+	case c.EndTrial:
+		next.anchor, next.trialEnd = at, at
+	case c.ResetAnchor:
+		next.anchor = at
+	}
 	for i := range next.items {
 		switch it := &next.items[i]; {
-		case c.ResetAnchor:
-			next.anchor, it.period = at, it.price.interval.periodFrom(at, at)
-			lines = append(lines, sub.openItem(it)...)
+		case !c.TrialEnd.IsZero():
+			it.period = period{at, next.trialEnd}
+			lines = append(lines, sub.openItem(it, true)...)
+		case restarts:
+			it.period = it.price.interval.periodFrom(at, at)
+			lines = append(lines, sub.openItem(it, false)...)
 		case sub.has(*it), !prorates:
 		case trial:
-			lines = append(lines, it.billInAdvance(true))
-		case !it.price.metered:
-			it.billedBy = it.prorate(at, sub.anchor)
-			lines = append(lines, it.billedBy)
+			lines = append(lines, it.billInAdvance(true)...)
+		case it.price.metered:
+			it.billedBy = nil
+		default:
+			lines = append(lines, it.billTheRest(at, sub.anchor, c.Payment.coupon(sub.percentOff)))
 		}
 	}
 	return next, lines
 }
 
-// closeItem returns the line, if any, for an item that stops at a time: a credit
-// for its unused time or, in flexible mode, a debit for its usage so far.
-func (sub *subscription) closeItem(old item, at int64) []*line {
-	debit := old.billedBy
-	switch {
-	case old.price.metered && sub.mode == Classic:
-		return nil
-	case old.price.metered:
-		used := period{old.period.start, min(at, old.period.end)}
-		return []*line{{item: old.id, pricedItem: old.pricedItem, amount: old.total(), period: used, invoiceItem: true}}
-	case sub.mode == Classic:
-		credit := old.prorate(at, sub.anchor)
-		credit.amount, credit.credit, credit.credited = -credit.amount, true, debit
-		return []*line{credit}
-	case debit == nil || debit.period.end <= at:
-		return nil
-	}
-	rest := period{at, debit.period.end}
-	credit := &line{item: old.id, pricedItem: debit.pricedItem, period: rest, proration: true, credit: true, credited: debit}
-	if debit.invoice == nil || !debit.invoice.discounted {
-		credit.amount = -rest.share(debit.amount, debit.period)
-	}
-	return []*line{credit}
-}
-
 // has reports whether the plan holds the item with the same price and quantity.
 func (p plan) has(it item) bool {
 	return slices.ContainsFunc(p.items, func(own item) bool { return own.id == it.id && own.pricedItem == it.pricedItem })
-}
-
-// prorate returns a debit for the rest of the item's period.
-func (it *item) prorate(at, anchor int64) *line {
-	rest := period{min(at, it.period.end), it.period.end}
-	whole := it.price.interval.periodAround(it.period.end-1, anchor)
-	return &line{item: it.id, pricedItem: it.pricedItem, amount: rest.share(it.total(), whole), period: rest, proration: true}
 }

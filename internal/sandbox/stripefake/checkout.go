@@ -30,6 +30,7 @@ type Checkout struct {
 	Metadata             map[string]string
 	SubscriptionMetadata map[string]string
 	TrialDays            int
+	PercentOff           int64       // a coupon, which a subscription keeps
 	BillingMode          BillingMode // the account's if empty
 	Card                 Card
 	// Payment must not be OutOfBand or Awaited. Declines and NeedsAction leave the session
@@ -81,10 +82,7 @@ func (cs *session) amounts(it sessionItem) (subtotal, total int64) {
 	if it.price.metered || (cs.terms.TrialDays > 0 && it.price.interval != "") {
 		return 0, 0
 	}
-	if cs.payment == Free {
-		return it.total(), 0
-	}
-	return it.total(), it.total()
+	return it.total(), it.total() - percentOf(it.total(), cs.payment.coupon(cs.terms.PercentOff))
 }
 
 func (cs *session) totals() (subtotal, total int64) {
@@ -109,6 +107,7 @@ func (s *Stripe) CheckOut(spec Checkout) Bought {
 
 func (s *Stripe) openSession(spec Checkout) *session {
 	spec.Payment.check("a Checkout", OutOfBand, Awaited)
+	checkCoupon(spec.PercentOff)
 	cs := &session{
 		mode: modeSetup, status: sessionOpen, paymentStatus: paymentNotRequired,
 		customer: s.optionalCustomer(spec.Customer), email: spec.Email,
@@ -117,7 +116,7 @@ func (s *Stripe) openSession(spec Checkout) *session {
 		makesInvoice: spec.MakeInvoice, invoiceMetadata: maps.Clone(spec.InvoiceMetadata),
 		terms: Subscription{
 			Metadata: maps.Clone(spec.SubscriptionMetadata), TrialDays: spec.TrialDays,
-			BillingMode: s.modeOr(spec.BillingMode), Card: spec.Card,
+			BillingMode: s.modeOr(spec.BillingMode), Card: spec.Card, PercentOff: spec.PercentOff,
 		},
 	}
 	if !spec.Setup {

@@ -39,7 +39,12 @@ func (s *Stripe) collectFirst(inv *invoice, outcome Outcome) {
 }
 
 func (s *Stripe) attempt(inv *invoice, outcome Outcome) *charge {
-	inv.discounted = outcome == Free
+	if outcome == Free {
+		if inv.status != invoiceDraft {
+			misuse("a coupon cannot cover invoice %s: it is %s", inv.id, inv.status)
+		}
+		inv.percentOff, outcome = wholePrice, Succeeds
+	}
 	if inv.status == invoiceDraft {
 		s.finalize(inv)
 	}

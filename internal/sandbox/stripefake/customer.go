@@ -99,7 +99,7 @@ func (s *Stripe) DeleteCustomer(id string) {
 	c := s.liveCustomer(id)
 	for _, sub := range c.subscriptions.all() {
 		if !sub.ended() {
-			s.cancelNow(sub)
+			s.cancelNow(sub, Cancellation{})
 		}
 	}
 	s.emit("customer.deleted", c)

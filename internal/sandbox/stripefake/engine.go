@@ -122,7 +122,7 @@ func (s *Stripe) subscriptionWork(sub *subscription) (at int64, run func()) {
 	case sub.status == subIncomplete:
 		return sub.created + incompleteLife, func() { s.changeStatus(sub, subExpired) }
 	case sub.cancelAt != 0 && (sub.cancelAt <= end || sub.status == subPaused):
-		return sub.cancelAt, func() { s.end(sub) }
+		return sub.cancelAt, func() { s.endOnSchedule(sub) }
 	case sub.status == subPaused:
 		return 0, nil
 	default:
@@ -138,7 +138,7 @@ func (s *Stripe) invoiceWork(inv *invoice) (at int64, run func()) {
 	case inv.status == invoiceDraft:
 		return inv.created, func() { s.collectFirst(inv, sub.payments) }
 	case inv.holdsUpdate():
-		return inv.created + pendingUpdateLife, func() { s.waive(inv, invoiceVoid) }
+		return sub.pendingExpiry(), func() { s.waive(inv, invoiceVoid) }
 	case inv.dueDate != 0 && sub.status == subActive && inv.decidesStatus():
 		return inv.dueDate, func() { s.setStatus(sub, subPastDue) }
 	case inv.dueDate != 0:
@@ -150,7 +150,7 @@ func (s *Stripe) invoiceWork(inv *invoice) (at int64, run func()) {
 			s.changed(inv)
 		}
 	case sub.status == subPastDue:
-		return inv.finalizedAt + retryDays[len(retryDays)-1]*day, func() { s.cancelNow(sub) }
+		return inv.finalizedAt + retryDays[len(retryDays)-1]*day, func() { s.cancelNow(sub, Cancellation{Reason: PaymentFailed}) }
 	}
 	return 0, nil
 }

@@ -100,7 +100,7 @@ var links = map[kind]map[string]kind{
 	},
 	kindItem:    {"price": kindPrice},
 	kindLine:    {"price": kindPrice, "subscription": kindSubscription, "subscription_item": kindItem},
-	kindPrice:   {"product": kindProduct},
+	kindPrice:   {"product": kindProduct, "tiers": kindAbsent},
 	kindProduct: {"default_price": kindAbsent},
 	kindRefund:  {"charge": kindCharge, "payment_intent": kindIntent, "balance_transaction": kindAbsent},
 	kindSession: {

@@ -35,7 +35,7 @@ func TestWhereALaterSwitchStartsThePeriod(t *testing.T) {
 		}
 		a.AdvanceTo(fourth.Add(5 * day))
 		invoice := a.Change(sub, stripefake.Change{Items: stripefake.One("yearly"), Proration: stripefake.AlwaysInvoice, SwitchStart: from})
-		a.get("invoices/"+invoice+"?expand[]=subscription").has("lines.data.1.amount", 30000*271/365,
+		a.get("invoices/"+invoice+"?expand[]=subscription").has("lines.data.1.amount", 22274,
 			"subscription.current_period_start", want, "subscription.current_period_end", start.AddDate(1, 0, 0))
 	}
 }
@@ -60,7 +60,7 @@ func TestSeveralChangesInOnePeriod(t *testing.T) {
 	a.ChangeItems(sub, seats(2))
 	invoice := a.InvoicePending(sub, stripefake.Succeeds)
 	a.get("invoices/"+invoice).has("billing_reason", "manual", "subscription", sub, "total", 1250, "lines.data.2.amount", -2000,
-		"lines.data.2.proration_details.credited_items.invoice_line_items.0", a.InvoiceState(invoice).Lines[1].ID)
+		"lines.data.2.proration_details.credited_items", "null", "lines.data.0.proration_details.credited_items.invoice", "in_000001")
 	same(t, a.InvoicePending(sub, stripefake.Succeeds), "")
 	a.get("invoices/"+a.Renew(sub)).has("lines.data.#", 1, "total", 2000)
 }

@@ -19,6 +19,9 @@ const (
 	reasonUpdate = "subscription_update"
 )
 
+// minimumCharge is the least that Stripe charges in US dollars.
+const minimumCharge = 50
+
 type invoice struct {
 	header
 	customer     *customer
@@ -43,7 +46,8 @@ type invoice struct {
 	startingBalance               int64 // the customer's, at finalization
 	creditedBefore, creditedAfter int64 // by credit notes, before and after payment
 
-	discounted  bool // by a 100% coupon
+	percentOff int64 // its coupon
+
 	outOfBand   bool
 	autoAdvance bool
 	stuck       bool // its last finalization failed
@@ -52,26 +56,17 @@ type invoice struct {
 	dueDate, finalizedAt, paidAt, voidedAt, writtenOffAt int64
 }
 
-type line struct {
-	id      string
-	invoice *invoice
-	item    string // empty for a one-time price
-	pricedItem
-	amount    int64
-	period    period
-	proration bool
-	credit    bool
-	credited  *line
-	// invoiceItem is set on a line that is neither a proration nor a subscription item's own.
-	invoiceItem bool
+// discount is what the coupon takes off the subtotal.
+func (inv *invoice) discount() (sum int64) {
+	if inv.percentOff > 0 {
+		for _, l := range inv.lines {
+			sum += l.discount()
+		}
+	}
+	return sum
 }
 
-func (inv *invoice) total() int64 {
-	if inv.discounted {
-		return 0
-	}
-	return inv.subtotal
-}
+func (inv *invoice) total() int64 { return inv.subtotal - inv.discount() }
 
 // balanceBefore is the customer's balance that the invoice draws on.
 func (inv *invoice) balanceBefore() int64 {
@@ -81,10 +76,16 @@ func (inv *invoice) balanceBefore() int64 {
 	return inv.startingBalance
 }
 
-func (inv *invoice) balanceAfter() int64 { return min(inv.total()+inv.balanceBefore(), 0) }
+// balanceAfter is the credit that is left over, or else a debt too small to charge. Either goes to the next invoice.
+func (inv *invoice) balanceAfter() int64 {
+	if owed := inv.total() + inv.balanceBefore(); owed < minimumCharge && inv.order == nil {
+		return owed
+	}
+	return 0
+}
 
 func (inv *invoice) amountDue() int64 {
-	return max(inv.total()+inv.balanceBefore()-inv.creditedBefore, 0)
+	return inv.total() + inv.balanceBefore() - inv.balanceAfter() - inv.creditedBefore
 }
 
 // payments returns the PaymentIntents that have paid something towards the invoice.
@@ -144,7 +145,7 @@ func (inv *invoice) decidesStatus() bool {
 func (s *Stripe) draftFor(sub *subscription, reason string, past period, lines []*line) *invoice {
 	sub.latestInvoice = s.draft(&invoice{
 		customer: sub.customer, subscription: sub, subscriptionMetadata: sub.metadata, testClock: sub.testClock,
-		reason: reason, period: past, lines: lines,
+		reason: reason, period: past, lines: lines, percentOff: sub.percentOff,
 	}, sub.daysUntilDue)
 	sub.invoices.add(sub.latestInvoice)
 	return sub.latestInvoice

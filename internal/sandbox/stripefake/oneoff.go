@@ -62,12 +62,12 @@ func (s *Stripe) AddInvoiceItems(id string, lines ...Line) {
 }
 
 // InvoicePending invoices a subscription's waiting prorations and invoice items now,
-// as an app can. The invoice's billing_reason is manual. It returns "" if nothing waits.
+// as an app can, even once it has ended. The invoice's billing_reason is manual. It returns "" if nothing waits.
 func (s *Stripe) InvoicePending(id string, payment Outcome) (invoice string) {
 	s.lock()
 	defer s.mu.Unlock()
 	payment.checkForInvoice()
-	sub := s.liveSubscription(id)
+	sub := must[*subscription](s, "subscription", id)
 	if len(sub.unbilled) == 0 {
 		return ""
 	}
@@ -112,7 +112,7 @@ func (s *Stripe) invoiceOrder(cs *session) {
 	inv := s.draft(&invoice{
 		customer: cs.customer, metadata: cs.invoiceMetadata, reason: reasonManual, period: period{s.now, s.now},
 		lines:      convert(cs.items, func(it sessionItem) *line { return s.oneTimeLine(it.pricedItem) }),
-		discounted: cs.payment == Free, intent: cs.intent,
+		percentOff: cs.payment.coupon(cs.terms.PercentOff), intent: cs.intent,
 	}, 0)
 	cs.invoice, inv.order = inv, cs
 	if cs.intent != nil {

@@ -26,7 +26,7 @@ func TestOneOffInvoices(t *testing.T) {
 	charge := a.Pay(b.Invoice)
 	a.get("charges?expand[]=data.invoice&customer="+b.Customer).has("data.0.invoice.status", "paid", "data.0.receipt_url", "https://pay.stripe.example/receipts/"+charge)
 	for outcome, status := range map[stripefake.Outcome]string{stripefake.Succeeds: "paid", stripefake.Declines: "open", stripefake.Processing: "open"} {
-		a.get("invoices/"+a.Bill(stripefake.Invoice{Lines: []stripefake.Line{{Amount: 5}}, Payment: outcome}).Invoice).has("status", status)
+		a.get("invoices/"+a.Bill(stripefake.Invoice{Lines: []stripefake.Line{{Amount: 500}}, Payment: outcome}).Invoice).has("status", status)
 	}
 	a.get("invoices?collection_method=send_invoice").has("data.#", 1)
 }

@@ -82,12 +82,11 @@ func (sub *subscription) restart(now int64, r Resume) (lines []*line) {
 		switch it := &sub.items[i]; {
 		case r.ResetAnchor:
 			sub.anchor, it.period = now, it.price.interval.periodFrom(now, now)
-			lines = append(lines, sub.openItem(it)...)
+			lines = append(lines, sub.openItem(it, false)...)
 		case it.period.end <= now:
 			it.period, it.billedBy = it.price.interval.periodAround(now, sub.anchor), nil
 			if r.Proration != NoProration && !it.price.metered {
-				it.billedBy = it.prorate(now, sub.anchor)
-				lines = append(lines, it.billedBy)
+				lines = append(lines, it.billTheRest(now, sub.anchor, r.Payment.coupon(sub.percentOff)))
 			}
 		}
 	}

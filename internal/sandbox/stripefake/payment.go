@@ -14,11 +14,22 @@ const (
 	Declines            // the card is declined
 	NeedsAction         // the buyer must authenticate; there is no charge yet
 	Processing          // a bank debit begins; SettleDebit ends it
-	Free                // a 100% coupon covers this one payment
+	Free                // a 100% coupon covers this one draft; earlier prorations on it are paid by card
 	OutOfBand           // the invoice is marked as paid outside Stripe
 	Authorizes          // the card is held for Capture; not for an invoice
 	Awaited             // the invoice is finalized, and nobody tries to pay it yet
 )
+
+// wholePrice is the percentage that Free takes off.
+const wholePrice = 100
+
+// coupon returns the percentage off an invoice that goes this way, if its subscription has the usual one.
+func (o Outcome) coupon(usual int64) int64 {
+	if o == Free {
+		return wholePrice
+	}
+	return usual
+}
 
 // check refuses an unknown outcome, and those that what cannot have.
 func (o Outcome) check(what string, refused ...Outcome) {

@@ -1,13 +1,16 @@
 package stripefake
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // period is a span of Unix seconds.
 type period struct{ start, end int64 }
 
-// share returns the part of amount that falls on p, if amount pays for whole.
+// share returns the part of amount that falls on p, to the nearest cent, if amount pays for whole.
 func (p period) share(amount int64, whole period) int64 {
-	return int64(float64(amount) * float64(p.end-p.start) / float64(whole.end-whole.start))
+	return int64(math.Round(float64(amount) * float64(p.end-p.start) / float64(whole.end-whole.start)))
 }
 
 func (i Interval) months() int {
@@ -30,11 +33,13 @@ func (i Interval) periodFrom(start, anchor int64) period {
 	return period{start, monthsAfter(start, i.months(), anchor)}
 }
 
-// periodAround returns the period that holds at, counting whole intervals from the anchor.
+// periodAround returns the period that holds at, counting whole intervals either way from the anchor.
 func (i Interval) periodAround(at, anchor int64) period {
-	around := i.periodFrom(anchor, anchor)
-	for around.end <= at {
-		around = i.periodFrom(around.end, anchor)
+	t, from := timeOf(at), timeOf(anchor)
+	months := (t.Year()-from.Year())*12 + int(t.Month()-from.Month())
+	months -= months % i.months()
+	for monthsAfter(anchor, months, anchor) > at {
+		months -= i.months()
 	}
-	return around
+	return i.periodFrom(monthsAfter(anchor, months, anchor), anchor)
 }

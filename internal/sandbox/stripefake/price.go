@@ -1,6 +1,9 @@
 package stripefake
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // Interval is how often a price recurs. The zero value is a one-time price.
 type Interval string
@@ -20,6 +23,9 @@ type Price struct {
 	Amount      int64
 	Interval    Interval
 	Metered     bool
+	// Tiers, in place of Amount, price the units step by step or, with Volume, all at the step that the quantity reaches.
+	Tiers  []Tier
+	Volume bool
 	// Inline makes the price, and its product if that is new, as price_data does for one
 	// sale: inactive, in no list, and announced by no event.
 	Inline bool
@@ -49,6 +55,8 @@ type price struct {
 	interval  Interval
 	metered   bool
 	archived  bool
+	tiers     []Tier
+	volume    bool
 }
 
 // pricedItem is an Item whose price is known to exist.
@@ -57,7 +65,7 @@ type pricedItem struct {
 	quantity int64
 }
 
-func (p pricedItem) total() int64 { return p.price.amount * p.quantity }
+func (p *price) free() bool { return p.amount == 0 && len(p.tiers) == 0 }
 
 // AddPrice adds a price, and its product if that is new. It returns the price's id.
 func (s *Stripe) AddPrice(p Price) string {
@@ -67,6 +75,7 @@ func (s *Stripe) AddPrice(p Price) string {
 }
 
 func (s *Stripe) addPrice(p Price) *price {
+	p.checkTiers()
 	owner, known := s.objects[p.Product].(*product)
 	switch {
 	case s.objects[p.ID] != nil, p.ID != "" && p.ID == p.Product:
@@ -89,7 +98,10 @@ func (s *Stripe) addPrice(p Price) *price {
 			s.emit("product.created", owner)
 		}
 	}
-	added := &price{product: owner, lookupKey: p.LookupKey, amount: p.Amount, interval: p.Interval, metered: p.Metered, archived: p.Inline}
+	added := &price{
+		product: owner, lookupKey: p.LookupKey, amount: p.Amount, interval: p.Interval, metered: p.Metered, archived: p.Inline,
+		tiers: slices.Clone(p.Tiers), volume: p.Volume,
+	}
 	s.register(added, cmp.Or(p.ID, s.nextID("price")))
 	if !p.Inline {
 		s.prices.add(added)
@@ -118,7 +130,7 @@ func (s *Stripe) Price(id string) (Price, bool) {
 func (p *price) public() Price {
 	return Price{
 		ID: p.id, Product: p.product.id, ProductName: p.product.name, LookupKey: p.lookupKey,
-		Amount: p.amount, Interval: p.interval, Metered: p.metered,
+		Amount: p.amount, Interval: p.interval, Metered: p.metered, Tiers: slices.Clone(p.tiers), Volume: p.volume,
 	}
 }
 
@@ -128,6 +140,28 @@ func (s *Stripe) ArchivePrice(id string) {
 	defer s.mu.Unlock()
 	p := must[*price](s, "price", id)
 	s.update("price.updated", p, func() { p.archived = true })
+}
+
+// MoveLookupKey gives a price a lookup key, and takes it from the price that had it, as
+// transfer_lookup_key does. What was bought with that price then shows no key.
+func (s *Stripe) MoveLookupKey(key, toPrice string) {
+	s.lock()
+	defer s.mu.Unlock()
+	to := must[*price](s, "price", toPrice)
+	if from := s.priceWithKey(key); from != nil && from != to {
+		s.update("price.updated", from, func() { from.lookupKey = "" })
+	}
+	s.update("price.updated", to, func() { to.lookupKey = key })
+}
+
+// priceWithKey returns the price that has a lookup key, or nil.
+func (s *Stripe) priceWithKey(key string) *price {
+	for p := range s.prices.from(position{}) {
+		if key != "" && p.lookupKey == key {
+			return p
+		}
+	}
+	return nil
 }
 
 // resolve looks up the prices of items and splits them by kind.

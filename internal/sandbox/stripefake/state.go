@@ -14,6 +14,9 @@ type SubscriptionState struct {
 	Session               string // the complete Checkout Session that made it
 	Metadata              map[string]string
 	Items, PendingItems   []Item
+	ItemIDs               []string // of Items, in order
+	CancelReason          CancelReason
+	PercentOff            int64
 	DaysUntilDue          int
 	PauseBehavior         string
 	TestClock             bool
@@ -26,6 +29,7 @@ type SubscriptionState struct {
 
 	Created, PeriodStart, PeriodEnd, TrialEnd time.Time
 	CancelAt, CanceledAt, EndedAt             time.Time
+	Anchor, TrialStart                        time.Time
 
 	Invoices []InvoiceState
 	Changes  int
@@ -38,12 +42,14 @@ type InvoiceState struct {
 	Session                                 string // the payment-mode Checkout that made it
 	Metadata                                map[string]string
 
-	Total, AmountDue     int64
-	AmountPaid, Credited int64 // Credited is by credit notes after payment
-	AutoAdvance          bool
-	AttemptCount         int
-	OutOfBand            bool
-	PendingUpdate        bool // it was made for a pending update
+	Subtotal, Total, AmountDue int64
+	// The balances are negative for credit. A draft's EndingBalance is 0.
+	StartingBalance, EndingBalance int64
+	AmountPaid, Credited           int64 // Credited is by credit notes after payment
+	AutoAdvance                    bool
+	AttemptCount                   int
+	OutOfBand                      bool
+	PendingUpdate                  bool // it was made for a pending update
 
 	Created, DueDate, PaidAt time.Time
 
@@ -56,7 +62,8 @@ type InvoiceState struct {
 type LineState struct {
 	ID, Type, SubscriptionItem, Price string
 
-	Quantity, Amount           int64
+	Quantity, Amount, Discount int64
+	Credited                   []string // the ids in credited_items
 	Proration, Credit, Metered bool
 	PeriodStart, PeriodEnd     time.Time
 }
@@ -133,7 +140,8 @@ func (s *Stripe) SubscriptionState(id string) SubscriptionState {
 		TrialEnd: timeOf(sub.trialEnd), CancelAt: timeOf(sub.cancelAt), CanceledAt: timeOf(sub.canceledAt),
 		EndedAt: timeOf(sub.endedAt), Invoices: convert(sub.invoices.all(), (*invoice).state), Changes: sub.changes,
 		Payments: sub.payments, BillingMode: sub.mode, HasCard: sub.method != nil || sub.customer.method != nil, SetupPending: sub.setup != nil,
-		Unbilled: convert(sub.unbilled, (*line).state),
+		Unbilled: convert(sub.unbilled, (*line).state), ItemIDs: convert(sub.items, func(it item) string { return it.id }),
+		CancelReason: sub.cancelReason, PercentOff: sub.percentOff, Anchor: timeOf(sub.anchor), TrialStart: timeOf(sub.trialStart),
 	}
 	if sub.session != nil && sub.session.status == sessionComplete {
 		state.Session = sub.session.id
@@ -283,21 +291,25 @@ func (p pricedItem) public() Item { return Item{p.price.id, p.quantity} }
 func (p plan) publicItems() []Item { return convert(p.items, item.public) }
 
 func (inv *invoice) state() InvoiceState {
-	return InvoiceState{
+	state := InvoiceState{
 		ID: inv.id, Subscription: idOf(inv.subscription), Status: inv.status, BillingReason: inv.reason,
-		Total: inv.total(), AmountDue: inv.amountDue(), AttemptCount: inv.attempts,
+		Subtotal: inv.subtotal, StartingBalance: inv.balanceBefore(), Total: inv.total(), AmountDue: inv.amountDue(), AttemptCount: inv.attempts,
 		Customer: inv.customer.id, Session: idOf(inv.order), Metadata: maps.Clone(inv.metadata),
 		AmountPaid: inv.amountPaid(), Credited: inv.creditedAfter, AutoAdvance: inv.autoAdvance, Parts: convert(inv.parts, (*intent).state),
 		OutOfBand: inv.outOfBand, PendingUpdate: inv.conditional,
 		Created: timeOf(inv.created), DueDate: timeOf(inv.dueDate), PaidAt: timeOf(inv.paidAt),
 		Lines: convert(inv.lines, (*line).state), PaymentState: inv.intent.state(),
 	}
+	if inv.status != invoiceDraft {
+		state.EndingBalance = inv.balanceAfter()
+	}
+	return state
 }
 
 func (l *line) state() LineState {
 	return LineState{
 		ID: l.id, Type: l.lineType(), SubscriptionItem: l.item, Price: l.price.id, Quantity: l.quantity, Amount: l.amount,
-		Proration: l.proration, Credit: l.credit, Metered: l.price.metered,
+		Proration: l.proration, Credit: l.credit, Metered: l.price.metered, Discount: l.discount(), Credited: l.credited.ids(),
 		PeriodStart: timeOf(l.period.start), PeriodEnd: timeOf(l.period.end),
 	}
 }

@@ -54,6 +54,45 @@ type Subscription struct {
 	TestClock   bool
 	BillingMode BillingMode // the account's if empty
 	Card        Card
+	// PercentOff is a coupon that lasts until SetCoupon.
+	PercentOff int64
+	// Anchor, if set, is a billing_cycle_anchor at most one interval ahead. The time until
+	// then is prorated or, with NoProration, has no invoice at all, as in a migration.
+	Anchor    time.Time
+	Proration Proration
+	// Backdate is an earlier start_date for a migration: it needs Anchor and NoProration.
+	Backdate time.Time
+}
+
+func (spec Subscription) check(now int64, recurring []pricedItem) {
+	checkCoupon(spec.PercentOff)
+	if !spec.Backdate.IsZero() && (spec.Backdate.Unix() > now || spec.Anchor.IsZero() || spec.Proration != NoProration) {
+		misuse("Backdate must be in the past, and needs Anchor and NoProration")
+	}
+	if spec.Anchor.IsZero() {
+		return
+	}
+	for _, it := range recurring {
+		if at := spec.Anchor.Unix(); spec.TrialDays > 0 || at <= now || at > it.price.interval.periodFrom(now, now).end {
+			misuse("an anchor must be in the future, at most one interval ahead, and with no trial")
+		}
+	}
+}
+
+func checkCoupon(percentOff int64) {
+	if percentOff < 0 || percentOff > wholePrice {
+		misuse("a coupon cannot take off %d%%", percentOff)
+	}
+}
+
+// SetCoupon takes a percentage off a subscription's later invoices, or with 0 stops doing so.
+// A proration gets no discount: its amount is worked out from the discounted price.
+func (s *Stripe) SetCoupon(id string, percentOff int64) {
+	s.lock()
+	defer s.mu.Unlock()
+	checkCoupon(percentOff)
+	sub := s.liveSubscription(id)
+	s.updateSubscription(sub, func() { sub.percentOff = percentOff })
 }
 
 // Bought holds the ids of what a purchase made. Those it did not make are empty.
@@ -74,10 +113,12 @@ type subscription struct {
 	payments     Outcome // how the engine's go
 	setup        *setupIntent
 	plan
-	trialEnd int64
+	started    int64
+	percentOff int64
 
 	cancelAt, canceledAt, endedAt int64
 	cancelAtPeriodEnd             bool
+	cancelReason                  CancelReason
 
 	pauseBehavior string
 	pending       *pendingUpdate
@@ -93,8 +134,9 @@ type testClock struct{ header }
 
 // plan is what a subscription bills for, and when.
 type plan struct {
-	items  []item
-	anchor int64
+	items                []item
+	anchor               int64
+	trialStart, trialEnd int64 // of the latest trial
 }
 
 type item struct {
@@ -102,7 +144,7 @@ type item struct {
 	created int64
 	pricedItem
 	period   period
-	billedBy *line
+	billedBy debit // the latest, which a credit would take back
 }
 
 // period runs from the latest start among the items to the earliest end.
@@ -137,6 +179,7 @@ func (s *Stripe) Subscribe(spec Subscription) Bought {
 		misuse("a subscription needs a recurring price")
 	}
 	s.modeOr(spec.BillingMode).checkIntervals(recurring)
+	spec.check(s.now, recurring)
 	c := s.optionalCustomer(spec.Customer)
 	if c == nil {
 		c = s.addCustomer(Customer{})
@@ -160,10 +203,17 @@ func (s *Stripe) startSubscription(c *customer, spec Subscription, recurring, on
 		sub.testClock = &testClock{}
 		s.register(sub.testClock, s.nextID("clock"))
 	}
-	sub.anchor = s.now
+	sub.anchor, sub.started, sub.percentOff = s.now, s.now, spec.PercentOff
+	if !spec.Anchor.IsZero() {
+		sub.anchor = spec.Anchor.Unix()
+	}
+	if !spec.Backdate.IsZero() {
+		sub.started = spec.Backdate.Unix()
+	}
+	trial := spec.TrialDays > 0
 	switch {
-	case spec.TrialDays > 0:
-		sub.trialEnd = s.now + int64(spec.TrialDays)*day
+	case trial:
+		sub.trialStart, sub.trialEnd = s.now, s.now+int64(spec.TrialDays)*day
 		sub.anchor = sub.trialEnd
 		s.moveSubscription(sub, subTrialing)
 	case spec.DaysUntilDue > 0:
@@ -176,11 +226,16 @@ func (s *Stripe) startSubscription(c *customer, spec Subscription, recurring, on
 	sub.items = make([]item, len(recurring))
 	for i, p := range recurring {
 		it := &sub.items[i]
-		*it = item{id: s.nextID("si"), created: s.now, pricedItem: p, period: p.price.interval.periodFrom(s.now, s.now)}
-		if sub.status == subTrialing {
-			it.period.end = sub.trialEnd
+		*it = item{id: s.nextID("si"), created: s.now, pricedItem: p, period: period{sub.started, sub.anchor}}
+		switch {
+		case trial:
+			lines = append(lines, sub.openItem(it, true)...)
+		case sub.anchor == s.now:
+			it.period = p.price.interval.periodFrom(s.now, s.now)
+			lines = append(lines, sub.openItem(it, false)...)
+		case spec.Proration != NoProration && !p.price.metered:
+			lines = append(lines, it.billTheRest(s.now, sub.anchor, spec.Payment.coupon(sub.percentOff)))
 		}
-		lines = append(lines, sub.openItem(it)...)
 	}
 	if len(lines) == 0 {
 		s.moveSubscription(sub, subActive)
@@ -188,29 +243,6 @@ func (s *Stripe) startSubscription(c *customer, spec Subscription, recurring, on
 		s.draftFor(sub, reasonCreate, period{s.now, s.now}, lines)
 	}
 	return sub
-}
-
-// openItem returns the line, if any, for an item's first period on an anchor.
-// Outside a trial, flexible mode writes no empty line for usage still to come.
-func (sub *subscription) openItem(it *item) []*line {
-	trial := sub.status == subTrialing
-	if it.price.metered && sub.mode == Flexible && !trial {
-		return nil
-	}
-	return []*line{it.billInAdvance(trial)}
-}
-
-// billInAdvance returns the line for the item's current period.
-func (it *item) billInAdvance(trial bool) *line {
-	l := &line{item: it.id, pricedItem: it.pricedItem, period: it.period}
-	if it.price.metered {
-		l.quantity = 0
-	}
-	if !trial {
-		l.amount = l.total()
-	}
-	it.billedBy = l
-	return l
 }
 
 func (s *Stripe) announce(sub *subscription) {
@@ -243,15 +275,11 @@ func (s *Stripe) renew(sub *subscription) *invoice {
 			}
 			arrears := it.price.metered
 			if arrears {
-				l := &line{item: it.id, pricedItem: it.pricedItem, period: it.period}
-				if !wasTrial {
-					l.amount = l.total()
-				}
-				lines = append(lines, l)
+				lines = append(lines, it.periodLines(wasTrial)...)
 			}
 			it.period = it.price.interval.periodFrom(it.period.end, sub.anchor)
 			if !arrears {
-				lines = append(lines, it.billInAdvance(false))
+				lines = append(lines, it.billInAdvance(false)...)
 			}
 		}
 		if wasTrial {
@@ -278,7 +306,8 @@ func (sub *subscription) takeUnbilled() []*line {
 }
 
 // SetStatus gives a subscription that has not ended any status, even one that
-// Stripe does not have. "incomplete_expired" also voids an open latest invoice.
+// Stripe does not have. "incomplete_expired" also voids an open latest invoice,
+// and "canceled" gives no reason.
 func (s *Stripe) SetStatus(id, status string) {
 	s.lock()
 	defer s.mu.Unlock()
@@ -288,7 +317,7 @@ func (s *Stripe) SetStatus(id, status string) {
 func (s *Stripe) changeStatus(sub *subscription, status string) {
 	was := sub.status
 	if status == subCanceled {
-		s.cancelNow(sub)
+		s.cancelNow(sub, Cancellation{Reason: NoReason})
 		return
 	}
 	s.setStatus(sub, status)

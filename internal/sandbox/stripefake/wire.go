@@ -67,7 +67,15 @@ type priceJSON struct {
 	Product       expandable     `json:"product"`
 	Recurring     *recurringJSON `json:"recurring"`
 	Type          string         `json:"type"`
-	UnitAmount    int64          `json:"unit_amount"`
+	TiersMode     *string        `json:"tiers_mode"`
+	Tiers         []tierJSON     `json:"tiers,omitempty"`
+	UnitAmount    *int64         `json:"unit_amount"`
+}
+
+type tierJSON struct {
+	Flat *int64 `json:"flat_amount"`
+	Unit int64  `json:"unit_amount"`
+	UpTo *int64 `json:"up_to"`
 }
 
 type recurringJSON struct {
@@ -79,7 +87,16 @@ type recurringJSON struct {
 func (p *price) wire(s *Stripe, x expansion) any {
 	j := priceJSON{
 		commonJSON: s.common(p, kindPrice, nil), Active: !p.archived, BillingScheme: "per_unit", Currency: currency,
-		LookupKey: orNull(p.lookupKey), Product: link(s, p.product, x["product"]), Type: "one_time", UnitAmount: p.amount,
+		LookupKey: orNull(p.lookupKey), Product: link(s, p.product, x["product"]), Type: "one_time", UnitAmount: new(p.amount),
+	}
+	if len(p.tiers) > 0 {
+		j.BillingScheme, j.TiersMode, j.UnitAmount = "tiered", new("graduated"), nil
+		if p.volume {
+			j.TiersMode = new("volume")
+		}
+		if x["tiers"] != nil {
+			j.Tiers = convert(p.tiers, func(t Tier) tierJSON { return tierJSON{orNull(t.Flat), t.Unit, orNull(t.UpTo)} })
+		}
 	}
 	if p.interval != "" {
 		j.Type, j.Recurring = "recurring", &recurringJSON{p.interval, 1, "licensed"}

@@ -7,29 +7,30 @@ import (
 
 type subscriptionJSON struct {
 	commonJSON
-	Anchor            int64        `json:"billing_cycle_anchor"`
-	CancelAt          *int64       `json:"cancel_at"`
-	CancelAtPeriodEnd bool         `json:"cancel_at_period_end"`
-	CanceledAt        *int64       `json:"canceled_at"`
-	CollectionMethod  string       `json:"collection_method"`
-	Currency          string       `json:"currency"`
-	PeriodEnd         int64        `json:"current_period_end"`
-	PeriodStart       int64        `json:"current_period_start"`
-	Customer          expandable   `json:"customer"`
-	DaysUntilDue      *int         `json:"days_until_due"`
-	Method            expandable   `json:"default_payment_method"`
-	Source            expandable   `json:"default_source"`
-	Setup             expandable   `json:"pending_setup_intent"`
-	EndedAt           *int64       `json:"ended_at"`
-	Items             listJSON     `json:"items"`
-	LatestInvoice     expandable   `json:"latest_invoice"`
-	PauseCollection   *pauseJSON   `json:"pause_collection"`
-	PendingUpdate     *pendingJSON `json:"pending_update"`
-	StartDate         int64        `json:"start_date"`
-	Status            string       `json:"status"`
-	TestClock         expandable   `json:"test_clock"`
-	TrialEnd          *int64       `json:"trial_end"`
-	TrialStart        *int64       `json:"trial_start"`
+	Anchor            int64            `json:"billing_cycle_anchor"`
+	CancelAt          *int64           `json:"cancel_at"`
+	CancelAtPeriodEnd bool             `json:"cancel_at_period_end"`
+	CanceledAt        *int64           `json:"canceled_at"`
+	Cancellation      cancellationJSON `json:"cancellation_details"`
+	CollectionMethod  string           `json:"collection_method"`
+	Currency          string           `json:"currency"`
+	PeriodEnd         int64            `json:"current_period_end"`
+	PeriodStart       int64            `json:"current_period_start"`
+	Customer          expandable       `json:"customer"`
+	DaysUntilDue      *int             `json:"days_until_due"`
+	Method            expandable       `json:"default_payment_method"`
+	Source            expandable       `json:"default_source"`
+	Setup             expandable       `json:"pending_setup_intent"`
+	EndedAt           *int64           `json:"ended_at"`
+	Items             listJSON         `json:"items"`
+	LatestInvoice     expandable       `json:"latest_invoice"`
+	PauseCollection   *pauseJSON       `json:"pause_collection"`
+	PendingUpdate     *pendingJSON     `json:"pending_update"`
+	StartDate         int64            `json:"start_date"`
+	Status            string           `json:"status"`
+	TestClock         expandable       `json:"test_clock"`
+	TrialEnd          *int64           `json:"trial_end"`
+	TrialStart        *int64           `json:"trial_start"`
 }
 
 type pauseJSON struct {
@@ -37,7 +38,15 @@ type pauseJSON struct {
 	ResumesAt *int64 `json:"resumes_at"`
 }
 
+type cancellationJSON struct {
+	Comment  *string       `json:"comment"`
+	Feedback *string       `json:"feedback"`
+	Reason   *CancelReason `json:"reason"`
+}
+
 type pendingJSON struct {
+	Anchor    *int64     `json:"billing_cycle_anchor"`
+	TrialEnd  *int64     `json:"trial_end"`
 	ExpiresAt int64      `json:"expires_at"`
 	Items     []itemJSON `json:"subscription_items"`
 }
@@ -69,16 +78,23 @@ func (sub *subscription) wire(s *Stripe, x expansion) any {
 		Items:             cut(items, sub.items, func(it item) any { return it.wire(s, sub, items.expand) }),
 		LatestInvoice:     link(s, sub.latestInvoice, x["latest_invoice"]),
 		PauseCollection:   orNull(pauseJSON{Behavior: sub.pauseBehavior}),
-		StartDate:         sub.created,
+		StartDate:         sub.started,
 		Status:            sub.status,
 		TestClock:         link(s, sub.testClock, x["test_clock"]),
 		TrialEnd:          orNull(sub.trialEnd),
+		TrialStart:        orNull(sub.trialStart),
 	}
-	if sub.trialEnd != 0 {
-		j.TrialStart = new(sub.created)
+	if sub.cancelReason != NoReason {
+		j.Cancellation.Reason = orNull(sub.cancelReason)
 	}
 	if pending := sub.pending; pending != nil {
-		j.PendingUpdate = &pendingJSON{ExpiresAt: pending.invoice.created + pendingUpdateLife}
+		j.PendingUpdate = &pendingJSON{ExpiresAt: sub.pendingExpiry()}
+		if pending.anchor != sub.anchor {
+			j.PendingUpdate.Anchor = new(pending.anchor)
+		}
+		if pending.trialEnd != sub.trialEnd {
+			j.PendingUpdate.TrialEnd = new(pending.trialEnd)
+		}
 		for _, it := range pending.items {
 			j.PendingUpdate.Items = append(j.PendingUpdate.Items, it.wire(s, sub, nil))
 		}
@@ -138,9 +154,23 @@ type invoiceJSON struct {
 	Details           struct {
 		Metadata metadata `json:"metadata"`
 	} `json:"subscription_details"`
-	Subtotal  int64      `json:"subtotal"`
-	TestClock expandable `json:"test_clock"`
-	Total     int64      `json:"total"`
+	Subtotal  int64          `json:"subtotal"`
+	TestClock expandable     `json:"test_clock"`
+	Total     int64          `json:"total"`
+	Discounts []discountJSON `json:"total_discount_amounts"`
+}
+
+type discountJSON struct {
+	Amount   int64  `json:"amount"`
+	Discount string `json:"discount"`
+}
+
+// discounts lists an amount that the invoice's coupon takes off, if it has one.
+func (inv *invoice) discounts(amount int64) []discountJSON {
+	if inv.percentOff == 0 {
+		return []discountJSON{}
+	}
+	return []discountJSON{{amount, "di_" + strings.TrimPrefix(inv.id, "in_")}}
 }
 
 type transitionsJSON struct {
@@ -182,6 +212,7 @@ func (inv *invoice) wire(s *Stripe, x expansion) any {
 		Subtotal:         inv.subtotal,
 		TestClock:        link(s, inv.testClock, x["test_clock"]),
 		Total:            inv.total(),
+		Discounts:        inv.discounts(inv.discount()),
 	}
 	if sub != nil {
 		j.Details.Metadata = inv.subscriptionMetadata.wire()
@@ -198,14 +229,16 @@ func (inv *invoice) wire(s *Stripe, x expansion) any {
 }
 
 type lineJSON struct {
-	ID       string   `json:"id"`
-	Object   kind     `json:"object"`
-	Amount   int64    `json:"amount"`
-	Currency string   `json:"currency"`
-	Invoice  string   `json:"invoice"`
-	Livemode bool     `json:"livemode"`
-	Metadata metadata `json:"metadata"`
-	Period   struct {
+	ID           string         `json:"id"`
+	Object       kind           `json:"object"`
+	Amount       int64          `json:"amount"`
+	Currency     string         `json:"currency"`
+	Discountable bool           `json:"discountable"`
+	Discounts    []discountJSON `json:"discount_amounts"`
+	Invoice      string         `json:"invoice"`
+	Livemode     bool           `json:"livemode"`
+	Metadata     metadata       `json:"metadata"`
+	Period       struct {
 		End   int64 `json:"end"`
 		Start int64 `json:"start"`
 	} `json:"period"`
@@ -238,10 +271,11 @@ func (l *line) wire(s *Stripe, x expansion) lineJSON {
 		ID: l.id, Object: kindLine, Amount: l.amount, Currency: currency, Invoice: l.invoice.id,
 		Livemode: s.config.Live, Metadata: noMetadata, Price: l.price.wire(s, x["price"]), Proration: l.proration,
 		Quantity: l.quantity, Subscription: link(s, sub, x["subscription"]), Type: l.lineType(),
+		Discountable: !l.proration, Discounts: l.invoice.discounts(l.discount()),
 	}
 	j.Period.Start, j.Period.End = l.period.start, l.period.end
-	if l.credited != nil && l.credited.invoice != nil {
-		j.Details.Credited = &creditedJSON{l.credited.invoice.id, []string{l.credited.id}}
+	if l.credited != nil {
+		j.Details.Credited = &creditedJSON{l.credited[0].invoice.id, l.credited.ids()}
 	}
 	if l.item != "" {
 		j.Item = l.item

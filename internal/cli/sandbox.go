@@ -44,7 +44,7 @@ func (s *session) sandboxCommand() *cobra.Command {
 	buying.Flags().StringVar((*string)(&buy.Pay), "pay", "", "card (the default), decline or debit")
 	buying.Flags().StringVar(&buy.Email, "email", "", "the buyer's address")
 
-	changing := s.verbCommand("change PURCHASE", "Change a subscription, and invoice the difference", func(cmd *cobra.Command, args []string) sandbox.Verb {
+	changing := s.verbCommand("change PURCHASE", "Change a subscription's plan, quantity or billing date", func(cmd *cobra.Command, args []string) sandbox.Verb {
 		change.Purchase, change.Quantity = args[0], ifGiven(cmd, "quantity")
 		return change
 	})
@@ -52,6 +52,8 @@ func (s *session) sandboxCommand() *cobra.Command {
 	changing.Flags().StringVar((*string)(&change.Interval), "interval", "", "month or year")
 	changing.Flags().Int64Var(&number, "quantity", 0, "the new number of units")
 	changing.Flags().StringVar((*string)(&change.Pay), "pay", "", "card, decline or debit")
+	changing.Flags().StringVar((*string)(&change.Proration), "proration-behavior", "", "always_invoice (the default), create_prorations or none")
+	changing.Flags().BoolVar(&change.NewAnchor, "new-anchor", false, "start a new period now and bill it in full, ending any trial")
 
 	canceling := s.verbCommand("cancel PURCHASE", "Cancel a subscription", func(_ *cobra.Command, args []string) sandbox.Verb {
 		cancel.Purchase = args[0]

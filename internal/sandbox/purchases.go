@@ -132,8 +132,8 @@ func (c Change) play(ctx context.Context, s *Sandbox, result *Result) error {
 	switch {
 	case err != nil:
 		return err
-	case c == Change{Purchase: c.Purchase}:
-		return badInput("give at least one of plan, quantity, interval and pay")
+	case c == Change{Purchase: c.Purchase, Proration: c.Proration}:
+		return badInput("give at least one of plan, quantity, interval, pay and new_anchor")
 	case c.Interval == Once:
 		return badInput("a subscription's interval is month or year; for a one-time order, buy with the interval once")
 	case sub.Status == "incomplete":
@@ -154,11 +154,14 @@ func (c Change) play(ctx context.Context, s *Sandbox, result *Result) error {
 		outcome, payErr = c.Pay.outcome()
 	}
 	item.Quantity, quantityErr = quantityOr(c.Quantity, item.Quantity)
-	if err := cmp.Or(priceErr, payErr, quantityErr); err != nil {
+	proration, prorationErr := cmp.Or(c.Proration, AlwaysInvoice).behavior()
+	if err := cmp.Or(priceErr, payErr, quantityErr, prorationErr); err != nil {
 		return err
 	}
 	item.Price = prices.add(price)
-	s.Shop.Upgrade(sub.ID, sub.Items, outcome)
+	s.Shop.Change(sub.ID, stripefake.Change{
+		Items: sub.Items, Proration: proration, Payment: outcome, ResetAnchor: c.NewAnchor, EndTrial: c.NewAnchor && sub.Status == "trialing",
+	})
 	s.Shop.SetPayments(sub.ID, outcome)
 	result.Purchase = sub.ID
 	return nil

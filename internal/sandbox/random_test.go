@@ -29,7 +29,10 @@ func randomStory(b box, seed uint64, mode sandbox.WebhookMode) (told []string) {
 		advance := sandbox.Advance{By: pick(r, "1h", "1d", "5d", "3w", "1mo", "7mo")}
 		verb := pick[sandbox.Verb](r,
 			sandbox.Buy{Account: pick[entitlement.AccountID](r, "ann", "bob"), Plan: plan, Interval: interval, Quantity: quantity, Trial: pick(r, "", "", "1w"), Pay: pay},
-			sandbox.Change{Purchase: purchase, Plan: pick(r, "", plan), Interval: interval, Quantity: quantity, Pay: pay},
+			sandbox.Change{
+				Purchase: purchase, Plan: pick(r, "", plan), Interval: interval, Quantity: quantity, Pay: pay,
+				Proration: pick(r, "", sandbox.CreateProrations, sandbox.NoProration), NewAnchor: pick(r, false, false, true),
+			},
 			sandbox.Cancel{Purchase: purchase, AtPeriodEnd: r.IntN(3) > 0}, sandbox.Pay{Purchase: purchase, Pay: pay},
 			sandbox.Refund{Purchase: purchase, Amount: quantity},
 			sandbox.Dispute{Purchase: purchase, Outcome: pick(r, sandbox.Open, sandbox.Won, sandbox.Lost)}, advance, advance)

@@ -34,6 +34,20 @@ func (m Method) outcome() (stripefake.Outcome, error) {
 	return outcomes[m], oneOf("pay", m, Card, Decline, Debit)
 }
 
+// Proration is how a change is billed, in Stripe's words.
+type Proration string
+
+// The proration behaviours.
+const (
+	AlwaysInvoice    Proration = "always_invoice"
+	CreateProrations Proration = "create_prorations"
+	NoProration      Proration = "none"
+)
+
+func (p Proration) behavior() (stripefake.Proration, error) {
+	return stripefake.Prorations[string(p)], oneOf("proration_behavior", p, AlwaysInvoice, CreateProrations, NoProration)
+}
+
 // WebhookMode is what becomes of the stand-in's events.
 type WebhookMode string
 
@@ -69,13 +83,15 @@ type (
 		Trial    string                `json:"trial,omitempty"`
 		Pay      Method                `json:"pay,omitempty"`
 	}
-	// Change changes a subscription's first item, and invoices the difference at once.
+	// Change changes a subscription's first item, or starts a new period.
 	Change struct {
-		Purchase string   `json:"purchase"`
-		Plan     string   `json:"plan,omitempty"`
-		Interval Interval `json:"interval,omitempty"`
-		Quantity *int64   `json:"quantity,omitempty"`
-		Pay      Method   `json:"pay,omitempty"`
+		Purchase  string    `json:"purchase"`
+		Plan      string    `json:"plan,omitempty"`
+		Interval  Interval  `json:"interval,omitempty"`
+		Quantity  *int64    `json:"quantity,omitempty"`
+		Pay       Method    `json:"pay,omitempty"`
+		Proration Proration `json:"proration_behavior,omitempty"`
+		NewAnchor bool      `json:"new_anchor,omitempty"`
 	}
 	// Cancel ends a subscription.
 	Cancel struct {

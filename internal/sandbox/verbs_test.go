@@ -259,3 +259,32 @@ func TestTheSamplesBuyFromTheUsersCatalogue(t *testing.T) {
 	b.expect("past-due", "")
 	b.expect("paying", "export until 2027-02-23, projects=300 until 2027-02-23, seats=1 until 2027-02-23")
 }
+
+func TestAChangeIsBilledAsAsked(t *testing.T) {
+	b := newBox(t)
+	for options, want := range map[string][]int64{
+		`"proration_behavior": "always_invoice"`:           {2000, 2000, 4000},
+		`"proration_behavior": "create_prorations"`:        {2000, 6000},
+		`"proration_behavior": "none"`:                     {2000, 4000},
+		`"new_anchor": true`:                               {2000, 2000, 4000},
+		`"new_anchor": true, "proration_behavior": "none"`: {2000, 4000, 4000},
+	} {
+		purchase := b.do("buy", `{"account": "ann", "plan": "starter"}`).Purchase
+		b.do("change", `{"purchase": %q, "quantity": 2, %s}`, purchase, options)
+		b.advance("1mo")
+		var totals []int64
+		for _, invoice := range b.Shop.SubscriptionState(purchase).Invoices {
+			totals = append(totals, invoice.Total)
+		}
+		equal(t, options, totals, want)
+	}
+
+	trial := b.do("buy", `{"account": "bob", "plan": "starter", "trial": "14d"}`).Purchase
+	b.request(http.MethodPost, b.url+sandbox.Path+"change", b.APIKey, `{"purchase": "`+trial+`", "quantity": 2, "proration_behavior": "later"}`).
+		is(t, http.StatusBadRequest, "always_invoice, create_prorations, none")
+	b.advance("3d")
+	b.do("change", `{"purchase": %q, "new_anchor": true}`, trial)
+	ended := b.Shop.SubscriptionState(trial)
+	equal(t, "the status", ended.Status, "active")
+	equal(t, "the period's end", ended.PeriodEnd, b.Now().AddDate(0, 1, 0))
+}

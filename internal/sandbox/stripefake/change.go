@@ -18,6 +18,9 @@ const (
 	NoProration                       // there are none
 )
 
+// Prorations holds the behaviours by Stripe's names for them.
+var Prorations = map[string]Proration{"create_prorations": CreateProrations, "always_invoice": AlwaysInvoice, "none": NoProration}
+
 // SwitchStart is where an item's period starts after a change of interval in
 // flexible mode. Stripe does not say, so callers must cope with each. The period
 // ends on the anchor's next anniversary whichever it is.

@@ -275,6 +275,7 @@ Resources:
                 Resource: [!GetAtt Queue.Arn, !GetAtt RoutineQueue.Arn]
 
   # IAM has no action for a DynamoDB transaction: each put, delete and check in it is authorised by itself.
+  # A query of the table and one of its indexes are for different resources.
 
   Processor:
     Type: AWS::Serverless::Function
@@ -327,6 +328,7 @@ Resources:
                 Action:
                   - dynamodb:GetItem
                   - dynamodb:BatchGetItem
+                  - dynamodb:Query
                   - dynamodb:PutItem
                   - dynamodb:DeleteItem
                   - dynamodb:ConditionCheckItem
@@ -334,15 +336,6 @@ Resources:
                   - HasExistingTable
                   - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}
                   - !GetAtt Table.Arn
-              # An account's ended purchases, when one may come back.
-              - Effect: Allow
-                Action: dynamodb:Query
-                Resource: !If
-                  - HasExistingTable
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}
-                  - !GetAtt Table.Arn
-                Condition:
-                  ForAllValues:StringLike: {"dynamodb:LeadingKeys": ["account#*"]}
               - Effect: Allow
                 Action: ssm:GetParameter
                 Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/paidup/${AWS::StackName}/stripe-api-key
@@ -463,6 +456,7 @@ Resources:
                 Action:
                   - dynamodb:GetItem
                   - dynamodb:BatchGetItem
+                  - dynamodb:Query
                   - dynamodb:PutItem
                   - dynamodb:UpdateItem
                   - dynamodb:DeleteItem
@@ -558,6 +552,7 @@ Resources:
                 Action:
                   - dynamodb:GetItem
                   - dynamodb:BatchGetItem
+                  - dynamodb:Query
                   - dynamodb:PutItem
                   - dynamodb:DeleteItem
                   - dynamodb:ConditionCheckItem
@@ -572,30 +567,13 @@ Resources:
                 Action: dynamodb:Query
                 Resource: !If
                   - HasExistingTable
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}
-                  - !GetAtt Table.Arn
-                Condition:
-                  ForAllValues:StringLike: {"dynamodb:LeadingKeys": [keys, "account#*", "purchase#*"]}
-              - Effect: Allow
-                Action: dynamodb:Query
-                Resource: !If
-                  - HasExistingTable
-                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}/index/lists
-                  - !Sub ${Table.Arn}/index/lists
-              - !If
-                - HasConsole
-                - Effect: Allow
-                  Action: dynamodb:Query
-                  Resource: !If
-                    - HasExistingTable
-                    - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}
-                    - !GetAtt Table.Arn
-                - !Ref AWS::NoValue
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTable}/index/*
+                  - !Sub ${Table.Arn}/index/*
               - !If
                 - HasConsole
                 - Effect: Allow
                   Action: sqs:SendMessage
-                  Resource: !GetAtt Queue.Arn
+                  Resource: [!GetAtt Queue.Arn, !GetAtt RoutineQueue.Arn]
                 - !Ref AWS::NoValue
               - !If
                 - HasNotifyUrl
@@ -801,6 +779,25 @@ Resources:
       AlarmActions: [!Ref AlarmTopic]
       OKActions: [!Ref AlarmTopic]
 
+  # An outage at Stripe is not counted. A comparison that fails for another reason does so three times within four minutes.
+  ReconcilerFailingAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-reconciler-failing
+      AlarmDescription: >-
+        Three or more of the reconciler's runs failed within an hour.
+        See "Reconciler failing" in docs/operations.md.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: !Ref Reconciler}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 2
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
   DriftAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -894,6 +891,7 @@ Resources:
                 "${StripeRefusesAlarm.Arn}",
                 "${PurchasesUnknownAlarm.Arn}",
                 "${ReconcileOverdueAlarm.Arn}",
+                "${ReconcilerFailingAlarm.Arn}",
                 "${DriftAlarm.Arn}",
                 "${UnmappedPriceAlarm.Arn}",
                 "${MoneyWithoutAccessAlarm.Arn}",

@@ -115,6 +115,8 @@ func (r *Reconciler) failureOf(ctx context.Context, chore string, err error) err
 		r.Log.WarnContext(ctx, "a chore ran out of time, and goes on at the next tick", "chore", chore, "error", err)
 	case errors.Is(err, secret.ErrNotSet):
 		r.Log.WarnContext(ctx, "nothing is compared with Stripe until paidup setup has run", "chore", chore)
+	case errors.Is(err, billing.ErrUnavailable):
+		r.Log.WarnContext(ctx, "Stripe did not answer, and a later tick tries again", "chore", chore, "error", err)
 	default:
 		return fmt.Errorf("%s: %w", chore, err)
 	}
@@ -200,6 +202,13 @@ func (r *Reconciler) catchUpIfDue(ctx context.Context) error {
 	if missed > 0 {
 		r.Log.WarnContext(ctx, "events had not reached the ledger", "count", missed)
 	}
+	if ctx.Err() == nil && backsOff(err) {
+		cursor.Failures++
+		cursor.Next = r.now().Add(backoff(cursor.Failures))
+		if err := r.Store.Commit(ctx, record.Put(cursor)); err != nil {
+			r.Log.WarnContext(ctx, "a failed catch-up could not be put off", "error", err)
+		}
+	}
 	return err
 }
 
@@ -212,6 +221,9 @@ func (r *Reconciler) dailyIfDue(ctx context.Context) error {
 		if requested, err := r.Requested(ctx); err != nil || !requested {
 			return err
 		}
+	}
+	if last != nil && last.Ended == 0 && r.now() < last.RetryAt {
+		return nil
 	}
 	// Until one run has finished, what Stripe has and we lack is old news, and is loaded without notifications.
 	o := Options{Kind: record.Reconcile}

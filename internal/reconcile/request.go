@@ -7,14 +7,19 @@ import (
 )
 
 // Request asks, on the record, for a comparison at the next tick, or after the one under way.
+// One that failed and is being left for a while is resumed at the next tick.
 func (r *Reconciler) Request(ctx context.Context, by record.Actor) error {
-	schedule, err := record.Fetch(ctx, r.Store, record.NewSchedule())
+	schedule, last, err := r.latest(ctx)
 	if err != nil {
 		return err
 	}
 	request := record.NewRunRequest()
 	request.After = schedule.Latest
-	return r.Store.Commit(ctx, record.Set(request), record.Set(record.NewAudit(r.Now(), by, record.ActionReconcile, "", "")))
+	writes := []record.Write{record.Set(request), record.Set(record.NewAudit(r.Now(), by, record.ActionReconcile, "", ""))}
+	if last != nil && last.RetryAt > r.now() {
+		last.RetryAt, writes = 0, append(writes, record.Put(last))
+	}
+	return r.Store.Commit(ctx, writes...)
 }
 
 // Requested reports whether a comparison has been asked for and has not begun.

@@ -91,7 +91,7 @@ func (r *Reconciler) claim(ctx context.Context, o Options) (*record.Run, error) 
 		last.Ended, last.Stopped, last.Paused = now, "replaced by "+run.ID, false
 		writes = append(writes, record.Put(last))
 	}
-	run.Leased, run.Stopped, schedule.Latest = now.Add(leaseLength), "", run.ID
+	run.Leased, run.RetryAt, run.Stopped, schedule.Latest = now.Add(leaseLength), 0, "", run.ID
 	err = r.Store.Commit(ctx, append(writes, record.Put(run), record.Put(schedule))...)
 	if errors.Is(err, record.ErrConflict) {
 		err = &BusyError{run.Report}
@@ -141,6 +141,10 @@ func (c *comparison) close(ctx context.Context, cause error) (record.Report, err
 		run.Ended, run.Stopped = c.now(), cause.Error()
 	case cause != nil:
 		run.Stopped = cause.Error()
+		if !run.Paused && backsOff(cause) {
+			run.Failures++
+			run.RetryAt = c.now().Add(backoff(run.Failures))
+		}
 	default:
 		schedule, err := record.Fetch(ctx, c.Store, record.NewSchedule())
 		if err != nil {

@@ -25,6 +25,8 @@ type CatchUp struct {
 	Began   Time   `json:"began,omitempty"`
 	Listing int    `json:"listing,omitempty"`
 	After   string `json:"after,omitempty"`
+	// Failures counts the attempts that have failed since a walk was last finished.
+	Failures int `json:"failures,omitempty"`
 }
 
 // NewCatchUp returns the unread cursor.
@@ -122,6 +124,9 @@ type Run struct {
 	Paused bool `json:"paused,omitempty"`
 	// Leased is until when its present worker has it.
 	Leased Time `json:"leased,omitempty"`
+	// Failures counts the attempts at it that have failed. After one, the schedule leaves it until RetryAt.
+	Failures int  `json:"failures,omitempty"`
+	RetryAt  Time `json:"retry_at,omitempty"`
 	// Previous is where the last finished run left off, and Next is where this one will.
 	Previous Watermark `json:"previous,omitzero"`
 	Next     Watermark `json:"next,omitzero"`

@@ -30,7 +30,7 @@ type Settings struct {
 	Table         string
 	QueueURL      string
 	DeadLetterURL string
-	// RoutineQueueURL and NotificationQueueURL are empty where there is no such queue, as in a stack of the first release.
+	// RoutineQueueURL and NotificationQueueURL are empty where there is no such queue.
 	RoutineQueueURL      string
 	NotificationQueueURL string
 	// ReadsPerSecond and RoutineConcurrency are the template's StripeReadsPerSecond and RoutineConcurrency. Zero is the default.

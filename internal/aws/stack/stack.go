@@ -41,7 +41,7 @@ func Settings(ctx context.Context, cfg aws.Config, name string) (config.Settings
 		RoutineQueueURL: values["RoutineQueueUrl"], NotificationQueueURL: values["NotificationQueueUrl"],
 		ExistingTable: values["ExistingTable"], AlarmEmail: values["AlarmEmail"],
 	}
-	// A stack of the first release has neither, and zero means the default.
+	// One that is absent reads as zero, which means the default.
 	s.ReadsPerSecond, _ = strconv.Atoi(values["StripeReadsPerSecond"])
 	s.RoutineConcurrency, _ = strconv.Atoi(values["RoutineConcurrency"])
 	if s.Table == "" || s.QueueURL == "" || s.SecretsPath == "" {

@@ -21,11 +21,12 @@ import (
 	"github.com/paidup-dev/paidup/internal/web/webhook"
 )
 
-// Four of AWS's own metrics. A test gives them the values that AWS would.
+// Five of AWS's own metrics. A test gives them the values that AWS would.
 const (
 	queued            series = "AWS/SQS ApproximateNumberOfMessagesVisible QueueName=Queue.QueueName"
 	deadLetters       series = "AWS/SQS ApproximateNumberOfMessagesVisible QueueName=DeadLetterQueue.QueueName"
 	receiverErrors    series = "AWS/Lambda Errors FunctionName=Receiver"
+	reconcilerErrors  series = "AWS/Lambda Errors FunctionName=Reconciler"
 	receiverThrottles series = "AWS/Lambda Throttles FunctionName=Receiver"
 )
 
@@ -62,6 +63,7 @@ func (w *watched) after(d time.Duration) {
 	w.Advance(d)
 	if err := w.Reconciler.Tick(w.t.Context()); err != nil {
 		w.t.Log("the reconciler failed:", err)
+		w.cloud.put(reconcilerErrors, w.Shop.Now(), 1)
 	}
 	w.Drain()
 	w.cloud.put(deadLetters, w.Shop.Now(), float64(w.DeadLetterCount()))
@@ -165,6 +167,16 @@ var troubles = map[string]func(w *watched){
 		w.expectRinging()
 		w.after(time.Minute)
 		w.expectRinging("Reconcile overdue")
+	},
+	"Reconciler failing": func(w *watched) {
+		w.AWS.Break(func(operation string) apptest.Fault {
+			return map[string]apptest.Fault{"Query": apptest.Unreachable}[operation]
+		})
+		for range 3 {
+			w.expectRinging()
+			w.after(time.Minute)
+		}
+		w.expectRinging("Reconciler failing")
 	},
 	"Drift found": func(w *watched) {
 		w.Shop.Mute(true)

@@ -36,7 +36,6 @@ func TestDeployed(t *testing.T) {
 		b.run()
 		status, _, _ := exchange(t, http.MethodGet, b.gateway+console.Path, http.Header{}, "")
 		expect(t, "the console, switched off", status, http.StatusNotFound)
-		b.checkRoles()
 	})
 
 	t.Run("with everything switched on", func(t *testing.T) {
@@ -55,7 +54,13 @@ func TestDeployed(t *testing.T) {
 		expect(t, "the app was notified", notified.Load() > 0, true)
 		b.notifyTheApp(&notified, &down)
 		b.useConsole()
-		b.checkRoles()
+	})
+
+	t.Run("the reconciler meets archives", func(t *testing.T) {
+		b := &business{deployment: deploy(t, built, parameters{})}
+		b.setUp()
+		b.importOldPasses()
+		b.pushOverEndedSubscriptions()
 	})
 
 	t.Run("the command", func(t *testing.T) { operate(t, built) })
@@ -63,7 +68,7 @@ func TestDeployed(t *testing.T) {
 	t.Run("sam local", func(t *testing.T) { followSamLocal(t, built) })
 }
 
-// business takes a deployment down enough paths to use each of its roles' grants.
+// business takes a deployment through its usual work, with each call to AWS held against its function's role.
 type business struct {
 	*deployment
 	key string
@@ -82,24 +87,6 @@ func (b *business) checkSettings() {
 func (b *business) checkSampleEnv() {
 	filled := strings.NewReplacer(stackName, b.admin.Settings.Stack, "YOUR_TABLE_NAME", b.admin.Settings.Table).Replace(string(read(b.t, "events/env.json")))
 	expect(b.t, "events/env.json", decode[samEnv](b.t, []byte(filled)).Parameters, b.variables)
-}
-
-func (b *business) checkRoles() {
-	for id, r := range b.roles {
-		expect(b.t, "what "+id+" may do and never did", r.unused(), nil)
-	}
-	receiver, settings := b.roles["Receiver"], b.admin.Settings
-	versions := request{"dynamodb:Query", arn("dynamodb", "table/"+settings.Table), map[string]string{"dynamodb:LeadingKeys": record.NewCatalogHead().Key.Partition}}
-	_, allowed := b.roles["Api"].grantFor(versions)
-	expect(b.t, "the api function may list more than keys, accounts and purchases", allowed, settings.Console)
-	for _, req := range []request{
-		{action: "ssm:GetParameter", resource: arn("ssm", "parameter"+settings.SecretsPath+"/"+string(secret.StripeKey))},
-		{"dynamodb:PutItem", arn("dynamodb", "table/"+settings.Table), map[string]string{"dynamodb:LeadingKeys": record.NewAccount("ann").Key.Partition}},
-	} {
-		if _, allowed := receiver.grantFor(req); allowed {
-			b.t.Errorf("the receiver is allowed %+v", req)
-		}
-	}
 }
 
 func (b *business) run() {

@@ -11,6 +11,8 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path"
@@ -61,11 +63,11 @@ type deployment struct {
 }
 
 func motoURL(t *testing.T) string {
-	url := os.Getenv("MOTO_URL")
-	if !strings.HasPrefix(url, "http://127.0.0.1:") || os.Getenv("SAM_PYTHON") == "" {
+	address := os.Getenv("MOTO_URL")
+	if !strings.HasPrefix(address, "http://127.0.0.1:") || os.Getenv("SAM_PYTHON") == "" {
 		t.Fatal("the deployed tag needs MOTO_URL=http://127.0.0.1:PORT, and SAM_PYTHON set to a Python that has samtranslator: use .ci/run deployed")
 	}
-	return url
+	return address
 }
 
 func deploy(t *testing.T, built binaries, given parameters) *deployment {
@@ -73,14 +75,14 @@ func deploy(t *testing.T, built binaries, given parameters) *deployment {
 	stripe := httptest.NewServer(d.shop)
 	t.Cleanup(stripe.Close)
 	d.stripe = stripe.URL
-	d.apply(root, "paidup-"+strings.ToLower(rand.Text()[:8]), built, given)
+	d.create("paidup-"+strings.ToLower(rand.Text()[:8]), built, given)
 	return d
 }
 
-// apply creates or updates a stack from a checkout's template, and runs the given binaries as its functions.
-func (d *deployment) apply(checkout, name string, built binaries, given parameters) {
+// create makes a stack from the template, and runs the given binaries as its functions.
+func (d *deployment) create(name string, built binaries, given parameters) {
 	t, moto := d.t, motoURL(d.t)
-	cmd := exec.CommandContext(t.Context(), os.Getenv("SAM_PYTHON"), "testdata/deploy.py", checkout+"/template.yaml", moto, name, string(encode(t, given)))
+	cmd := exec.CommandContext(t.Context(), os.Getenv("SAM_PYTHON"), "testdata/deploy.py", root+"/template.yaml", moto, name, string(encode(t, given)))
 	cmd.Env, cmd.Stderr = []string{"AWS_DEFAULT_REGION=us-east-1", "AWS_EC2_METADATA_DISABLED=true"}, t.Output()
 	printed, err := cmd.Output()
 	must(t, err)
@@ -89,7 +91,6 @@ func (d *deployment) apply(checkout, name string, built binaries, given paramete
 	cfg := config.EmulatorAWS(moto)
 	settings, err := stack.Settings(t.Context(), cfg, name)
 	must(t, err)
-	isUpdate := d.admin != nil
 	d.translated = resolve(t, made.Translated, given)
 	d.admin = app.New(settings, app.AWS(settings, cfg, slog.New(slog.DiscardHandler), metric.Discard))
 	d.functions, d.roles, d.pollers = map[string]running{}, map[string]*role{}, map[string]*local.Poller{}
@@ -97,18 +98,16 @@ func (d *deployment) apply(checkout, name string, built binaries, given paramete
 	sources := ofType[struct{ EventSourceArn, FunctionName string }](t, d.translated, "AWS::Lambda::EventSourceMapping")
 
 	for id, f := range made.Functions {
-		r := &role{t: t, function: id, statements: f.Statements, stale: isUpdate}
+		r := &role{t: t, function: id, statements: f.Statements}
 		endpoint := r.proxy(moto)
+		var polled []string
 		for _, source := range sources {
 			if queue := strings.TrimSuffix(source.EventSourceArn, ".Arn"); source.FunctionName == id {
-				// Lambda polls the queue under the function's role, and reads its attributes when it starts to.
 				d.pollers[queue] = local.NewPoller(endpoint, d.queues[queue], d.handler(id))
-				r.need(request{action: "sqs:GetQueueAttributes", resource: arn("sqs", path.Base(d.queues[queue]))})
+				polled = append(polled, path.Base(d.queues[queue]))
 			}
 		}
-		// Lambda writes the logs under the function's role too.
-		stream := strings.TrimSuffix(f.LogGroup, "*") + "log-stream:any"
-		r.need(request{action: "logs:CreateLogStream", resource: stream}, request{action: "logs:PutLogEvents", resource: stream})
+		r.hostedBy(f.LogGroup, polled...)
 
 		d.variables = maps.Clone(f.Environment.Variables)
 		f.Environment.Variables["PAIDUP_AWS_ENDPOINT"], f.Environment.Variables["PAIDUP_STRIPE_URL"] = endpoint, d.stripe
@@ -116,6 +115,19 @@ func (d *deployment) apply(checkout, name string, built binaries, given paramete
 	}
 	d.serveGateway()
 	d.shop.SetEndpoint(d.gateway+webhook.Path, sample.WebhookSecret)
+}
+
+// proxy returns an AWS endpoint that holds each call against the role, and passes it on.
+func (r *role) proxy(endpoint string) string {
+	target, err := url.Parse(endpoint)
+	must(r.t, err)
+	forward := httputil.NewSingleHostReverseProxy(target)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, call *http.Request) {
+		r.check(call)
+		forward.ServeHTTP(w, call)
+	}))
+	r.t.Cleanup(server.Close)
+	return server.URL
 }
 
 func (d *deployment) handler(id string) lambdaio.SQSHandler {

@@ -1,5 +1,3 @@
-//go:build deployed
-
 package deploytest
 
 import (
@@ -9,9 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"path"
 	"regexp"
 	"slices"
@@ -60,8 +55,6 @@ type role struct {
 	t          testing.TB
 	function   string
 	statements []statement
-	// stale is set after an update, which moto does not apply to a role. Nothing is then held against it.
-	stale bool
 
 	mu   sync.Mutex
 	used []grant
@@ -99,7 +92,7 @@ func (r *role) need(requests ...request) {
 	for _, req := range requests {
 		if g, ok := r.grantFor(req); ok {
 			r.used = append(r.used, g)
-		} else if !r.stale {
+		} else {
 			r.t.Errorf("%s needs %s on %s %v, and its role does not allow it", r.function, req.action, req.resource, req.context)
 		}
 	}
@@ -120,23 +113,26 @@ func (r *role) unused() (grants []string) {
 	return grants
 }
 
-// proxy returns an AWS endpoint that holds each call against the role, and passes it on.
-func (r *role) proxy(endpoint string) string {
-	target, err := url.Parse(endpoint)
-	must(r.t, err)
-	forward := httputil.NewSingleHostReverseProxy(target)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, call *http.Request) {
-		body, err := io.ReadAll(call.Body)
-		var in input
-		if err = cmp.Or(err, json.Unmarshal(body, &in)); err != nil {
-			r.t.Errorf("%s made a call that this test cannot read: %v", r.function, err)
+// check holds one call to AWS against the role, and leaves its body to be read again.
+func (r *role) check(call *http.Request) {
+	body, err := io.ReadAll(call.Body)
+	var in input
+	if err = cmp.Or(err, json.Unmarshal(body, &in)); err != nil {
+		r.t.Errorf("%s made a call that this test cannot read: %v", r.function, err)
+	}
+	r.need(in.requests(cmp.Or(call.Header.Get("X-Amz-Target"), call.URL.Path))...)
+	call.Body = io.NopCloser(bytes.NewReader(body))
+}
+
+// hostedBy asks for what Lambda itself does under a function's role: it writes the logs, and polls each queue.
+func (r *role) hostedBy(logGroup string, queues ...string) {
+	stream := strings.TrimSuffix(logGroup, "*") + "log-stream:any"
+	r.need(request{action: "logs:CreateLogStream", resource: stream}, request{action: "logs:PutLogEvents", resource: stream})
+	for _, queue := range queues {
+		for _, action := range []string{"sqs:GetQueueAttributes", "sqs:ReceiveMessage", "sqs:DeleteMessage"} {
+			r.need(request{action: action, resource: arn("sqs", queue)})
 		}
-		r.need(in.requests(cmp.Or(call.Header.Get("X-Amz-Target"), call.URL.Path))...)
-		call.Body = io.NopCloser(bytes.NewReader(body))
-		forward.ServeHTTP(w, call)
-	}))
-	r.t.Cleanup(server.Close)
-	return server.URL
+	}
 }
 
 // input holds the fields, of any call, that say what it touches.

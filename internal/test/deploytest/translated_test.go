@@ -69,7 +69,7 @@ func checkTranslated(t *testing.T, translated template) {
 		FunctionResponseTypes        []string
 		ScalingConfig                scaling
 	}
-	// ProcessorEvents is the first release's id too, so an update keeps that mapping.
+	// An update keeps a mapping only while its id stays the same.
 	expect(t, "the event sources", ofType[mapping](t, translated, "AWS::Lambda::EventSourceMapping"), map[string]mapping{
 		"ProcessorEvents":  {"Queue.Arn", "Processor", 10, []string{"ReportBatchItemFailures"}, scaling{2}},
 		"ProcessorRoutine": {"RoutineQueue.Arn", "Processor", 10, []string{"ReportBatchItemFailures"}, scaling{2}},

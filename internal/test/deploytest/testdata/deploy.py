@@ -1,4 +1,4 @@
-"""Translates template.yaml as AWS does, and creates or updates it in moto.
+"""Translates template.yaml as AWS does, and creates it in moto.
 
     deploy.py TEMPLATE ENDPOINT STACK PARAMETERS_JSON
 
@@ -43,7 +43,7 @@ def package(moto: Moto, template: Json, bucket: str) -> None:
 
 
 def create(moto: Moto, translated: Json, stack: str, parameters: dict[str, str]) -> dict[str, str]:
-    """Creates or updates the stack, and returns its physical ids by logical id."""
+    """Creates the stack, and returns its physical ids by logical id."""
     # Given an event source, moto would try to run the processor itself, in Docker.
     resources = {k: r for k, r in translated["Resources"].items() if r["Type"] != "AWS::Lambda::EventSourceMapping"}
     # moto skips alarms, and then refuses a reference to one.
@@ -53,8 +53,7 @@ def create(moto: Moto, translated: Json, stack: str, parameters: dict[str, str])
     # moto does not apply an output's condition.
     outputs = {k: o for k, o in outputs.items() if "Condition" not in o or parameters.get("NotifyUrl")}
     cloudformation = moto.client("cloudformation")
-    exists = any(s["StackName"] == stack for s in cloudformation.describe_stacks()["Stacks"])
-    (cloudformation.update_stack if exists else cloudformation.create_stack)(
+    cloudformation.create_stack(
         StackName=stack,
         TemplateBody=json.dumps(translated | {"Resources": resources, "Outputs": outputs}),
         Parameters=[{"ParameterKey": k, "ParameterValue": v} for k, v in parameters.items()],

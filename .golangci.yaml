@@ -22,7 +22,7 @@ linters:
           allow: [cmp, crypto/sha256, encoding/hex, encoding/json, errors, fmt, maps, math/bits, reflect, slices, strings, time, unicode]
         records:
           list-mode: strict
-          files: ["**/internal/{record,billing,text,ops}/**", "!$test"]
+          files: ["**/internal/{record,billing,text,ops,input}/**", "!$test"]
           allow:
             - $gostd
             - github.com/paidup-dev/paidup/internal/billing
@@ -75,6 +75,20 @@ linters:
             - &command {pkg: github.com/paidup-dev/paidup/internal/cli, desc: only cmd/paidup imports the command}
             - &sandbox {pkg: github.com/paidup-dev/paidup/internal/sandbox, desc: the sandbox is never linked into a function}
             - &tests {pkg: github.com/paidup-dev/paidup/internal/test, desc: test rigs never ship}
+        views:
+          list-mode: strict
+          files: ["**/internal/view/**", "!$test"]
+          allow:
+            - github.com/paidup-dev/paidup/internal/billing
+            - github.com/paidup-dev/paidup/internal/catalog$
+            - github.com/paidup-dev/paidup/internal/entitlement
+            - github.com/paidup-dev/paidup/internal/record
+        use-cases-stand-side-by-side:
+          files: ["**/internal/{account,catalog,credit,inbox,lookup,migrate,notify,reconcile}/**", "**/internal/web/apikey/**", "!$test"]
+          deny:
+            - {pkg: github.com/paidup-dev/paidup/internal/support, desc: move what is shared down to input or lookup or engine}
+            - {pkg: github.com/paidup-dev/paidup/internal/account, desc: move what is shared down to input or lookup or engine}
+            - {pkg: github.com/paidup-dev/paidup/internal/reconcile, desc: move what is shared down to input or lookup or engine}
         api-keys-are-a-use-case:
           list-mode: strict
           files: ["**/internal/web/apikey/**", "!$test"]

@@ -11,9 +11,9 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/input"
+	"github.com/paidup-dev/paidup/internal/lookup"
 	"github.com/paidup-dev/paidup/internal/record"
-	"github.com/paidup-dev/paidup/internal/support"
-	"github.com/paidup-dev/paidup/internal/support/lookup"
 )
 
 // MaxListed bounds the purchases, and the grants, in one overview, which must fit Lambda's 6 MB reply.
@@ -82,7 +82,7 @@ func firstOf[T any](items []T) (first []T, more int) {
 
 // sourcesOf reads all of an account's sources, ended ones too.
 func (s *Service) sourcesOf(ctx context.Context, id entitlement.AccountID) (entitlement.Access, error) {
-	if err := support.CheckAccount(id); err != nil {
+	if err := input.CheckAccount(id); err != nil {
 		return entitlement.Access{}, err
 	}
 	account, err := record.Fetch(ctx, s.Store, record.NewAccount(id))

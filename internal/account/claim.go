@@ -11,8 +11,8 @@ import (
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
-	"github.com/paidup-dev/paidup/internal/support"
 )
 
 // maxEmail is the longest email address, in characters.
@@ -30,13 +30,13 @@ func (c Claim) check() error {
 	name, domain, _ := strings.Cut(c.Email, "@")
 	switch {
 	case (c.CheckoutSession == "") == (c.Email == ""):
-		return support.InputError("give exactly one of checkout_session and email")
+		return input.Error("give exactly one of checkout_session and email")
 	case c.Email == "" && billing.KindOf(c.CheckoutSession) != billing.KindCheckout:
-		return support.InputError("checkout_session must be a Checkout Session's id (cs_…)")
+		return input.Error("checkout_session must be a Checkout Session's id (cs_…)")
 	case c.Email != "" && (name == "" || domain == "" || utf8.RuneCountInString(c.Email) > maxEmail || strings.ContainsFunc(c.Email, isBlank)):
-		return support.InputError(fmt.Sprintf("email must be one address, such as ann@example.com, of at most %d characters", maxEmail))
+		return input.Error(fmt.Sprintf("email must be one address, such as ann@example.com, of at most %d characters", maxEmail))
 	}
-	return support.CheckAccount(c.Account)
+	return input.CheckAccount(c.Account)
 }
 
 func isBlank(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }

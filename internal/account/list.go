@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
-	"github.com/paidup-dev/paidup/internal/support"
 )
 
 const (
@@ -47,10 +47,10 @@ type Filter struct {
 
 func (f Filter) check(catalog entitlement.Catalog) error {
 	if _, known := catalog.Plan(f.Plan); f.Plan != "" && !known {
-		return support.InputError(fmt.Sprintf("plan cannot be %q; the catalogue has: %s", f.Plan, strings.Join(slices.Sorted(maps.Keys(catalog.Plans)), ", ")))
+		return input.Error(fmt.Sprintf("plan cannot be %q; the catalogue has: %s", f.Plan, strings.Join(slices.Sorted(maps.Keys(catalog.Plans)), ", ")))
 	}
 	if f.State != "" && !slices.Contains(states, f.State) {
-		return support.InputError(fmt.Sprintf("state cannot be %q; use one of: %s", f.State, StateNames()))
+		return input.Error(fmt.Sprintf("state cannot be %q; use one of: %s", f.State, StateNames()))
 	}
 	return nil
 }

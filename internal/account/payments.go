@@ -13,8 +13,8 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
-	"github.com/paidup-dev/paidup/internal/support"
 )
 
 // PageSize is how many payments, or accounts, one reply holds.
@@ -166,7 +166,7 @@ func writeCursor(position string) string {
 func readCursor(cursor string) (string, error) {
 	position, err := base64.RawURLEncoding.DecodeString(cursor)
 	if cursor != "" && (err != nil || !positionShape.Match(position)) {
-		return "", support.InputError(`cursor must be the "next" of an earlier reply, or be left out for the first page`)
+		return "", input.Error(`cursor must be the "next" of an earlier reply, or be left out for the first page`)
 	}
 	return string(position), nil
 }

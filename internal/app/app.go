@@ -27,6 +27,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/inbox/processor"
+	"github.com/paidup-dev/paidup/internal/lookup"
 	"github.com/paidup-dev/paidup/internal/notify"
 	"github.com/paidup-dev/paidup/internal/ops/metric"
 	"github.com/paidup-dev/paidup/internal/ops/secret"
@@ -37,7 +38,6 @@ import (
 	"github.com/paidup-dev/paidup/internal/support/explain"
 	"github.com/paidup-dev/paidup/internal/support/findings"
 	"github.com/paidup-dev/paidup/internal/support/health"
-	"github.com/paidup-dev/paidup/internal/support/lookup"
 	"github.com/paidup-dev/paidup/internal/web/api"
 	"github.com/paidup-dev/paidup/internal/web/apikey"
 	"github.com/paidup-dev/paidup/internal/web/webhook"
@@ -200,13 +200,13 @@ func New(s config.Settings, p Ports) *App {
 	a.Rollout = &rollout.Rollout{Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Workers: p.Workers}
 	a.Reconciler = &reconcile.Reconciler{
 		Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Syncer: pacedSyncer,
-		Stripe: paced, Ledger: a.Ledger, Rollout: a.Rollout, Outbox: a.Outbox, Findings: a.Findings,
+		Stripe: paced, Ledger: a.Ledger, Rollout: a.Rollout, Outbox: a.Outbox,
 		Wait: p.Wait, Metrics: p.Metrics, Log: p.Log, Workers: p.Workers, NewID: record.NewID,
 	}
 	a.Credits = &credit.Service{Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Wait: p.Wait, Jitter: rand.N[time.Duration]}
 	a.Accounts = &account.Service{Store: p.Store, Now: p.Now, Reader: a.Reader, Syncer: a.Syncer, Finder: finder, Stripe: a.Stripe}
 	a.Health = &health.Checker{
-		Store: p.Store, Now: p.Now, Stripe: a.Stripe, Ledger: a.Ledger, Letters: p.DeadLetters, Outbox: a.Outbox, Findings: a.Findings,
+		Store: p.Store, Now: p.Now, Reader: a.Reader, Stripe: a.Stripe, Ledger: a.Ledger, Letters: p.DeadLetters, Outbox: a.Outbox, Findings: a.Findings,
 		Local: func() bool { return a.Settings.IsLocal() },
 	}
 	a.Receiver = webhook.New(a.Ledger, p.Secrets, p.Metrics, p.Log)

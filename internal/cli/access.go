@@ -11,6 +11,7 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/app"
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
 	"github.com/paidup-dev/paidup/internal/support/explain"
@@ -27,7 +28,7 @@ func (s *session) checkCommand() *cobra.Command {
 			if at != "" {
 				moment, err = when.Start(at)
 			}
-			if err := cmp.Or(err, support.CheckAccount(account)); err != nil {
+			if err := cmp.Or(err, input.CheckAccount(account)); err != nil {
 				return err
 			}
 			answer, err := a.Reader.Answer(ctx, account, moment)

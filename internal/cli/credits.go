@@ -12,7 +12,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/app"
 	"github.com/paidup-dev/paidup/internal/credit"
 	"github.com/paidup-dev/paidup/internal/entitlement"
-	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/input"
 )
 
 // spendsShown is how many of the newest spends explain prints.
@@ -32,7 +32,7 @@ func (s *session) creditsCommand() *cobra.Command {
 				return show(s, statement, func() { s.printStatements(statement) })
 			}
 			if cursor != "" {
-				return support.InputError("--cursor needs the FEATURE that it came from")
+				return input.Error("--cursor needs the FEATURE that it came from")
 			}
 			statements, err := a.Credits.Statements(ctx, account)
 			if err != nil {

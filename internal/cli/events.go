@@ -15,6 +15,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/text/prose"
 	"github.com/paidup-dev/paidup/internal/text/when"
+	"github.com/paidup-dev/paidup/internal/view"
 )
 
 func (s *session) eventsCommand() *cobra.Command {
@@ -50,7 +51,7 @@ func (s *session) eventsList() *cobra.Command {
 				return err
 			}
 			s.noteLimit(len(events), f.Limit)
-			return show(s, events, func() { s.printEvents(events, "No events.") })
+			return show(s, view.All(events, view.OfEvent), func() { s.printEvents(events, "No events.") })
 		}),
 	}
 	filterFlags(cmd, &f)
@@ -72,7 +73,7 @@ func (s *session) eventsShow() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("%w; to ask Stripe about it, run paidup explain", err)
 			}
-			return show(s, e, func() {
+			return show(s, view.OfEvent(e), func() {
 				s.table("", "", slices.DeleteFunc([][]string{
 					{"Event", e.ID}, {"Type", e.Type}, {"About", e.Object}, {"Purchase", e.Purchase}, {"Customer", e.Customer},
 					{"Received", stamp(e.Received)}, {"Status", string(e.Status)}, {"Reason", e.Reason},
@@ -155,7 +156,7 @@ func (s *session) eventsDismiss() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return show(s, event, func() { s.say("%s is dismissed. To drop its dead letter: paidup dlq redrive", event.ID) })
+			return show(s, view.OfEvent(event), func() { s.say("%s is dismissed. To drop its dead letter: paidup dlq redrive", event.ID) })
 		}),
 	})
 }
@@ -169,7 +170,7 @@ func (s *session) dlqCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return show(s, events, func() { s.printEvents(events, "No dead letters.") })
+				return show(s, view.All(events, view.OfEvent), func() { s.printEvents(events, "No dead letters.") })
 			}),
 		},
 		withReason(&cobra.Command{

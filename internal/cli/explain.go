@@ -29,7 +29,7 @@ func (s *session) explainCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return show(s, x, func() { s.printExplanation(x) })
+			return show(s, x.View(), func() { s.printExplanation(x) })
 		}),
 	}
 }

@@ -14,8 +14,10 @@ import (
 	"github.com/paidup-dev/paidup/internal/catalog"
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/view"
 )
 
 func (s *session) grantCommand() *cobra.Command {
@@ -44,17 +46,17 @@ func (s *session) grantCommand() *cobra.Command {
 		}
 		key = cmp.Or(key, rand.Text())
 		grant, err := a.Desk.Grant(ctx, r, by.Operator, key)
-		if _, wrong := errors.AsType[support.InputError](err); wrong {
+		if _, wrong := errors.AsType[input.Error](err); wrong {
 			return usageError(cmd, err)
 		} else if err != nil {
 			return grantFailure(err, key)
 		}
-		view := support.ViewOf(grant)
-		view.Warnings = a.Desk.GrantWarnings(ctx, grant)
-		for _, warning := range view.Warnings {
+		made := view.OfGrant(grant)
+		made.Warnings = a.Desk.GrantWarnings(ctx, grant)
+		for _, warning := range made.Warnings {
 			s.note("Warning: %s", warning)
 		}
-		return show(s, view, func() { s.printGrant(grant) })
+		return show(s, made, func() { s.printGrant(grant) })
 	})
 	flags := cmd.Flags()
 	flags.StringArrayVar(&features, "feature", nil, "a feature of its own, as `NAME=VALUE` in the catalogue's forms: sso=true, projects=500 or 'seats={add: 3}'")
@@ -90,7 +92,7 @@ func (s *session) revokeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return show(s, support.ViewOf(grant), func() { s.printGrant(grant) })
+			return show(s, view.OfGrant(grant), func() { s.printGrant(grant) })
 		}),
 	})
 }
@@ -130,7 +132,7 @@ func (s *session) auditCommand() *cobra.Command {
 				return err
 			}
 			s.noteLimit(len(entries), f.Limit)
-			return show(s, entries, func() {
+			return show(s, view.All(entries, view.OfAudit), func() {
 				s.table("Time|Operator|Action|Subject|Account|Reason", "Nothing is on the record.", rowsOf(entries, func(e *record.Audit) []string {
 					return []string{stamp(e.At), e.Operator, string(e.Action), e.Subject, string(e.Account), e.Reason}
 				}))

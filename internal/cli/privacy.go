@@ -28,7 +28,7 @@ func (s *session) exportCommand() *cobra.Command {
 				return err
 			}
 			s.json = true
-			return verdict(s, export, !mistaken, nil)
+			return verdict(s, export.View(), !mistaken, nil)
 		}),
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/reconcile"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/text/prose"
+	"github.com/paidup-dev/paidup/internal/view"
 )
 
 // differencesShown is how many differences the text form lists. --json has more.
@@ -37,7 +38,7 @@ Exit 1 means that something could not be read or, with --dry-run, that something
 			if err != nil {
 				return err
 			}
-			return show(s, reports[0], func() { s.printReport(reports[0]) })
+			return show(s, view.OfReport(reports[0]), func() { s.printReport(reports[0]) })
 		}),
 	}
 	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "write nothing")
@@ -78,7 +79,7 @@ func (s *session) compare(ctx context.Context, a *app.App, o reconcile.Options) 
 		}
 	}
 	drift := o.Kind == record.Reconcile && o.DryRun && report.DifferenceCount > 0
-	return verdict(s, report, !drift && report.UnreadableCount == 0, func() { s.printReport(report) })
+	return verdict(s, view.OfReport(report), !drift && report.UnreadableCount == 0, func() { s.printReport(report) })
 }
 
 func (s *session) printReport(r record.Report) {

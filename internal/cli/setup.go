@@ -15,6 +15,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/reconcile"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/view"
 )
 
 // setupFlags is the command line of setup.
@@ -26,8 +27,8 @@ type setupFlags struct {
 // setupOutput is the result of setup, with that of the import if one was run.
 type setupOutput struct {
 	setup.Result
-	Import      *record.Report `json:"import,omitempty"`
-	ImportError string         `json:"import_error,omitempty"`
+	Import      *view.Report `json:"import,omitempty"`
+	ImportError string       `json:"import_error,omitempty"`
 }
 
 func (s *session) setupCommand() *cobra.Command {
@@ -110,7 +111,7 @@ func (s *session) setUpAsJSON(ctx context.Context, a *app.App, out setupOutput, 
 		} else if err != nil {
 			out.ImportError = err.Error()
 		}
-		out.Import, out.Imported = &report, report.Finished
+		out.Import, out.Imported = new(view.OfReport(report)), report.Finished
 	}
 	return verdict(s, out, out.ImportError == "", func() {})
 }

@@ -14,8 +14,8 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
-	"github.com/paidup-dev/paidup/internal/support"
 )
 
 // Limits on a request.
@@ -52,9 +52,9 @@ type Service struct {
 
 // Spend takes credits once for each key, however often it is asked.
 func (s *Service) Spend(ctx context.Context, r engine.Spend) (*record.Receipt, error) {
-	err := cmp.Or(support.CheckAccount(r.Account), checkKey(r.Key), checkFeature(r.Feature), CheckAmount(r.Amount))
+	err := cmp.Or(input.CheckAccount(r.Account), checkKey(r.Key), checkFeature(r.Feature), CheckAmount(r.Amount))
 	if n := utf8.RuneCountInString(r.Note); err == nil && n > MaxNote {
-		err = support.InputError(fmt.Sprintf("note has %d characters; the limit is %d", n, MaxNote))
+		err = input.Error(fmt.Sprintf("note has %d characters; the limit is %d", n, MaxNote))
 	}
 	if err != nil {
 		return nil, err
@@ -64,9 +64,9 @@ func (s *Service) Spend(ctx context.Context, r engine.Spend) (*record.Receipt, e
 
 // Release gives credits back once for each key, however often it is asked.
 func (s *Service) Release(ctx context.Context, r engine.Release) (*record.Receipt, error) {
-	err := cmp.Or(support.CheckAccount(r.Account), checkKey(r.Key))
+	err := cmp.Or(input.CheckAccount(r.Account), checkKey(r.Key))
 	if err == nil && r.Spend == "" {
-		err = support.InputError("spend is required: the id that the spend was answered with")
+		err = input.Error("spend is required: the id that the spend was answered with")
 	}
 	if err != nil {
 		return nil, err
@@ -92,24 +92,24 @@ func (s *Service) withRetry(ctx context.Context, id entitlement.AccountID, try f
 	}
 }
 
-// CheckAmount returns a support.InputError unless n can be spent or released.
+// CheckAmount returns a input.Error unless n can be spent or released.
 func CheckAmount(n int64) error {
 	if n < 1 || n > MaxAmount {
-		return support.InputError(fmt.Sprintf("amount must be a whole number from 1 to %d", int64(MaxAmount)))
+		return input.Error(fmt.Sprintf("amount must be a whole number from 1 to %d", int64(MaxAmount)))
 	}
 	return nil
 }
 
 func checkKey(key string) error {
 	if key == "" || len(key) > MaxKey {
-		return support.InputError(fmt.Sprintf("the Idempotency-Key header is required, of at most %d bytes: send the same one when you retry", MaxKey))
+		return input.Error(fmt.Sprintf("the Idempotency-Key header is required, of at most %d bytes: send the same one when you retry", MaxKey))
 	}
 	return nil
 }
 
 func checkFeature(feature string) error {
 	if feature == "" {
-		return support.InputError("feature is required: the name of one that the catalogue gives as credits")
+		return input.Error("feature is required: the name of one that the catalogue gives as credits")
 	}
 	return nil
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
-	"github.com/paidup-dev/paidup/internal/support"
 )
 
 const (
@@ -62,7 +62,7 @@ type Share struct {
 
 // Statement reads one feature's statement. Its history starts after the cursor, if there is one.
 func (s *Service) Statement(ctx context.Context, id entitlement.AccountID, feature, cursor string) (Statement, error) {
-	if err := cmp.Or(support.CheckAccount(id), checkFeature(feature)); err != nil {
+	if err := cmp.Or(input.CheckAccount(id), checkFeature(feature)); err != nil {
 		return Statement{}, err
 	}
 	account, catalog, err := s.load(ctx, id)
@@ -78,7 +78,7 @@ func (s *Service) Statement(ctx context.Context, id entitlement.AccountID, featu
 
 // Statements reads the first page of the statement of each feature that the account has, or has had, credits of.
 func (s *Service) Statements(ctx context.Context, id entitlement.AccountID) ([]Statement, error) {
-	if err := support.CheckAccount(id); err != nil {
+	if err := input.CheckAccount(id); err != nil {
 		return nil, err
 	}
 	account, catalog, err := s.load(ctx, id)
@@ -117,7 +117,7 @@ func (s *Service) statement(ctx context.Context, id entitlement.AccountID, featu
 	if cursor != "" {
 		last, wellFormed := record.NewCreditEntry(id, cursor)
 		if page.Before = last.Key.Sort; !wellFormed || !strings.HasPrefix(page.Before, page.Within.Sort) {
-			return out, support.InputError("cursor must be the next of an earlier page for the same feature")
+			return out, input.Error("cursor must be the next of an earlier page for the same feature")
 		}
 	}
 	entries, err := record.Collect[record.CreditEntry](ctx, s.Store, s.Store.List(ctx, page), pageSize+1)

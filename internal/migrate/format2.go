@@ -5,10 +5,11 @@ import (
 	"strings"
 )
 
-// toFormat2 gives purchases and sources their kinds, and invoices' lines their spans.
+// toFormat2 gives purchases and sources their kinds, invoices' lines their spans, and history entries their effects.
 var toFormat2 = step{
 	subscription: {nameKind, spanLines},
 	order:        {nameKind},
+	change:       {noteOnly},
 	account: {func(a object) {
 		for _, source := range a.children("sources") {
 			nameKind(source)
@@ -51,5 +52,16 @@ func spanLines(purchase object) {
 			invoice["held"] = true
 		}
 		renewedSince = renewedSince || opens
+	}
+}
+
+// noteOnly marks a history entry that has no effect. A subscription's decision still says how long its unnamed plan lasted.
+func noteOnly(entry object) {
+	if entry.has("kind") {
+		return
+	}
+	entry["kind"] = "noted"
+	if source, decision := entry.text("source"), entry.child("decision"); strings.HasPrefix(source, "sub_") && decision.has("until") {
+		entry.add("has", object{"source": source, "plan": "", "quantity": 1, "until": decision["until"]})
 	}
 }

@@ -20,6 +20,7 @@ const (
 	subscription kind = "purchase/subscription"
 	order        kind = "purchase/order"
 	account      kind = "account/entitlement"
+	change       kind = "account/history"
 	catalog      kind = "catalog/version"
 )
 

@@ -20,7 +20,6 @@ import (
 	"github.com/paidup-dev/paidup/internal/ops/metric"
 	"github.com/paidup-dev/paidup/internal/ops/secret"
 	"github.com/paidup-dev/paidup/internal/record"
-	"github.com/paidup-dev/paidup/internal/support/findings"
 )
 
 const (
@@ -49,19 +48,18 @@ type Stripe interface {
 // Reconciler holds what the scheduled work needs. Syncer and Stripe should share
 // one paced client, apart from the one that serves live events.
 type Reconciler struct {
-	Store    record.Store
-	Now      func() time.Time
-	Reader   *engine.Reader
-	Writer   *engine.Writer
-	Syncer   *engine.Syncer
-	Stripe   Stripe
-	Ledger   *ledger.Ledger
-	Rollout  *rollout.Rollout
-	Outbox   *notify.Outbox
-	Findings *findings.Findings
-	Wait     func(ctx context.Context, d time.Duration) error
-	Metrics  metric.Sink
-	Log      *slog.Logger
+	Store   record.Store
+	Now     func() time.Time
+	Reader  *engine.Reader
+	Writer  *engine.Writer
+	Syncer  *engine.Syncer
+	Stripe  Stripe
+	Ledger  *ledger.Ledger
+	Rollout *rollout.Rollout
+	Outbox  *notify.Outbox
+	Wait    func(ctx context.Context, d time.Duration) error
+	Metrics metric.Sink
+	Log     *slog.Logger
 	// Workers is how many of a page's purchases are in hand at once.
 	Workers int
 	// NewID names a run.
@@ -185,7 +183,7 @@ func (r *Reconciler) measure(ctx context.Context) error {
 	}
 	r.Metrics(metric.OldestNotificationAge, int64(now-oldest))
 
-	ringing, err := r.Findings.Ringing(ctx)
+	ringing, err := r.Reader.Ringing(ctx)
 	if err == nil {
 		r.Metrics(metric.UnmappedPrices, int64(len(ringing.Prices)))
 		r.Metrics(metric.MoneyWithoutAccess, int64(ringing.Accounts))

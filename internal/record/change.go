@@ -10,12 +10,14 @@ import (
 // ChangeKind says how a change bears on its source's place in the account.
 type ChangeKind string
 
-// The kinds of change. An entry stored in format 1 has none.
+// The kinds of change.
 const (
 	Added    ChangeKind = "added"
 	Updated  ChangeKind = "updated"
 	MovedIn  ChangeKind = "moved_in"
 	MovedOut ChangeKind = "moved_out"
+	// Noted is an entry with only its words and its decision. What it has lacks the plans' names.
+	Noted ChangeKind = "noted"
 )
 
 // maxHeld keeps a history entry small when a catalogue changes all of a large account's sources.

@@ -126,8 +126,7 @@ func (a *Audit) Place() Place { return Place{List: AuditTrail, Order: Sortable(a
 // Scope is what an API key may do. Each includes those before it.
 type Scope string
 
-// The scopes. A billing key is stored in format 1: a build that lacks the scope allows
-// it nothing, whereas one key in a newer format would stop that build reading any of them.
+// The scopes.
 const (
 	ScopeRead     Scope = "read"
 	ScopeBilling  Scope = "billing"

@@ -16,8 +16,9 @@ import (
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
+	"github.com/paidup-dev/paidup/internal/input"
+	"github.com/paidup-dev/paidup/internal/lookup"
 	"github.com/paidup-dev/paidup/internal/record"
-	"github.com/paidup-dev/paidup/internal/support/lookup"
 )
 
 // MaxText bounds a reason or a piece of evidence, in characters: a page of prose.
@@ -45,45 +46,30 @@ type Desk struct {
 
 func (d *Desk) now() record.Time { return entitlement.At(d.Now()) }
 
-// InputError is a request that is wrong in itself. Its text says how.
-type InputError string
-
-func (e InputError) Error() string { return string(e) }
-
-func invalid(format string, args ...any) error { return InputError(fmt.Sprintf(format, args...)) }
-
-// CheckAccount returns an InputError if id cannot name an account.
-func CheckAccount(id entitlement.AccountID) error {
-	if err := id.Check(); err != nil {
-		return InputError(err.Error())
-	}
-	return nil
-}
-
-// CheckQuery returns an InputError if id is nothing that could be looked up.
+// CheckQuery returns an input.Error if id is nothing that could be looked up.
 func CheckQuery(id string) error {
 	if n := utf8.RuneCountInString(id); n == 0 || n > maxQuery {
-		return invalid("give an account id, an email address or a Stripe id, of at most %d characters", maxQuery)
+		return input.Errorf("give an account id, an email address or a Stripe id, of at most %d characters", maxQuery)
 	}
 	return nil
 }
 
-// CheckReason returns an InputError if an optional reason is too long for the audit list.
+// CheckReason returns an input.Error if an optional reason is too long for the audit list.
 func CheckReason(reason string) error { return checkText("reason", reason, false) }
 
 func checkText(name, text string, required bool) error {
 	switch n := utf8.RuneCountInString(text); {
 	case required && strings.TrimSpace(text) == "":
-		return invalid("a %s is required", name)
+		return input.Errorf("a %s is required", name)
 	case n > MaxText:
-		return invalid("the %s has %d characters; the limit is %d", name, n, MaxText)
+		return input.Errorf("the %s has %d characters; the limit is %d", name, n, MaxText)
 	}
 	return nil
 }
 
 // Link gives a customer or a purchase to an account.
 func (d *Desk) Link(ctx context.Context, stripeID string, account entitlement.AccountID, by record.Actor) error {
-	if err := cmp.Or(CheckAccount(account), CheckReason(by.Reason)); err != nil {
+	if err := cmp.Or(input.CheckAccount(account), CheckReason(by.Reason)); err != nil {
 		return err
 	}
 	return d.Syncer.Link(ctx, stripeID, account, by)
@@ -117,7 +103,7 @@ func (d *Desk) Sync(ctx context.Context, id string, by record.Actor) ([]Synced, 
 		return nil, found.StripeErr
 	}
 	if len(found.Purchases) == 0 {
-		return nil, invalid("%q leads to no purchase, here or in Stripe; try the customer's email or a Stripe id", id)
+		return nil, input.Errorf("%q leads to no purchase, here or in Stripe; try the customer's email or a Stripe id", id)
 	}
 	var results []Synced
 	for _, purchase := range found.Purchases {

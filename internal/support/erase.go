@@ -6,6 +6,7 @@ import (
 	"regexp"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
@@ -21,7 +22,7 @@ type Erasure struct {
 
 // PlanErasure says what Erase would remove, and writes nothing.
 func (d *Desk) PlanErasure(ctx context.Context, id entitlement.AccountID) (Erasure, error) {
-	if err := CheckAccount(id); err != nil {
+	if err := input.CheckAccount(id); err != nil {
 		return Erasure{}, err
 	}
 	account, err := record.Fetch(ctx, d.Store, record.NewAccount(id))
@@ -48,7 +49,7 @@ func (d *Desk) PlanErasure(ctx context.Context, id entitlement.AccountID) (Erasu
 
 // Erase removes an account's id, and the notes about it, from the table. It is safe to interrupt and run again.
 func (d *Desk) Erase(ctx context.Context, id entitlement.AccountID, operator string) error {
-	if err := CheckAccount(id); err != nil {
+	if err := input.CheckAccount(id); err != nil {
 		return err
 	}
 	return d.Writer.Erase(ctx, id, operator)

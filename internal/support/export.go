@@ -3,39 +3,67 @@ package support
 import (
 	"context"
 
-	"github.com/paidup-dev/paidup/internal/catalog"
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/view"
 )
 
 // Export is all that is held about one account.
 type Export struct {
-	Entitlements entitlement.Answer `json:"entitlements"`
-	Purchases    []ExportedPurchase `json:"purchases"`
-	Grants       []ExportedGrant    `json:"grants"`
-	History      []*record.Change   `json:"history"`
+	Entitlements entitlement.Answer
+	Purchases    []ExportedPurchase
+	Grants       []*record.Grant
+	History      []*record.Change
 	// Credits lists the spends and releases.
-	Credits []*record.CreditEntry `json:"credits,omitempty"`
+	Credits []*record.CreditEntry
 	// Audit includes the links made to the account.
-	Audit         []*record.Audit        `json:"audit"`
-	Notifications []*record.Notification `json:"undelivered_notifications"`
+	Audit         []*record.Audit
+	Notifications []*record.Notification
 }
 
 // ExportedPurchase is a purchase with its payment history.
 type ExportedPurchase struct {
 	*record.Purchase
-	Payments []entitlement.Payment `json:"payments"`
+	Payments []entitlement.Payment
 }
 
-// ExportedGrant is a grant with its own features in the catalogue's forms.
-type ExportedGrant struct {
-	*record.Grant
-	Features catalog.Forms `json:"features,omitempty"`
+// ExportView is an Export as JSON.
+type ExportView struct {
+	Entitlements  entitlement.Answer  `json:"entitlements"`
+	Purchases     []purchaseView      `json:"purchases"`
+	Grants        []view.Grant        `json:"grants"`
+	History       []view.Change       `json:"history"`
+	Credits       []view.CreditEntry  `json:"credits,omitempty"`
+	Audit         []view.Audit        `json:"audit"`
+	Notifications []view.Notification `json:"undelivered_notifications"`
+}
+
+type purchaseView struct {
+	view.Facts
+	Owner    view.Owner            `json:"owner,omitzero"`
+	Link     entitlement.AccountID `json:"link,omitempty"`
+	Claimed  bool                  `json:"claimed,omitempty"`
+	Erased   bool                  `json:"erased,omitempty"`
+	Synced   view.Time             `json:"synced"`
+	Payments []view.Payment        `json:"payments"`
+}
+
+// View gives the export as users' programs see it.
+func (x Export) View() ExportView {
+	ofPurchase := func(p ExportedPurchase) purchaseView {
+		return purchaseView{view.OfFacts(p.Facts), view.OfOwner(p.Owner), p.Link, p.Claimed, p.Erased, p.Synced, view.All(p.Payments, view.OfPayment)}
+	}
+	return ExportView{
+		Entitlements: x.Entitlements, Purchases: view.All(x.Purchases, ofPurchase), Grants: view.All(x.Grants, view.OfGrant),
+		History: view.All(x.History, view.OfChange), Credits: view.All(x.Credits, view.OfCreditEntry),
+		Audit: view.All(x.Audit, view.OfAudit), Notifications: view.All(x.Notifications, view.OfNotification),
+	}
 }
 
 // Export gathers an account's data. It names no other account.
 func (d *Desk) Export(ctx context.Context, id entitlement.AccountID) (x Export, err error) {
-	if err := CheckAccount(id); err != nil {
+	if err := input.CheckAccount(id); err != nil {
 		return x, err
 	}
 	store := d.Store
@@ -62,13 +90,8 @@ func (d *Desk) Export(ctx context.Context, id entitlement.AccountID) (x Export, 
 	if x.Entitlements, err = d.Reader.Answer(ctx, id, d.Now()); err != nil {
 		return x, err
 	}
-	grants, err := d.Finder.GrantsOf(ctx, account)
-	if err != nil {
+	if x.Grants, err = d.Finder.GrantsOf(ctx, account); err != nil {
 		return x, err
-	}
-	x.Grants = make([]ExportedGrant, len(grants))
-	for i, g := range grants {
-		x.Grants[i] = ExportedGrant{g, catalog.FormsOf(g.Features)}
 	}
 	if x.History, err = d.Finder.History(ctx, id, 0); err != nil {
 		return x, err

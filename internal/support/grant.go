@@ -13,6 +13,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/catalog"
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/text/when"
 )
@@ -57,17 +58,17 @@ func (r GrantRequest) check() error {
 	}
 	switch {
 	case ends != 1:
-		return invalid("say when the grant ends with exactly one of: for, until, forever")
+		return input.Errorf("say when the grant ends with exactly one of: for, until, forever")
 	case r.AfterCurrent && r.For == "":
-		return invalid("after-current needs a length of time to add: give it with for")
+		return input.Errorf("after-current needs a length of time to add: give it with for")
 	case r.AfterCurrent && r.From != "":
-		return invalid("from and after-current both say what for counts from: give one")
+		return input.Errorf("from and after-current both say what for counts from: give one")
 	case r.Quantity != nil && (*r.Quantity < 1 || *r.Quantity > MaxGrantQuantity):
-		return invalid("quantity must be a whole number from 1 to %d, not %d", MaxGrantQuantity, *r.Quantity)
+		return input.Errorf("quantity must be a whole number from 1 to %d, not %d", MaxGrantQuantity, *r.Quantity)
 	case r.Plan == "" && len(r.Features) == 0:
-		return invalid("a plan is required, or features of the grant's own")
+		return input.Errorf("a plan is required, or features of the grant's own")
 	}
-	return cmp.Or(CheckAccount(r.Account), checkText("reason", r.Reason, true), checkText("evidence", r.Evidence, false))
+	return cmp.Or(input.CheckAccount(r.Account), checkText("reason", r.Reason, true), checkText("evidence", r.Evidence, false))
 }
 
 // digest tells a repeat of a request from another one with the same idempotency key.
@@ -154,11 +155,11 @@ func (d *Desk) checkGift(ctx context.Context, r GrantRequest) (entitlement.Featu
 		return nil, err
 	}
 	if _, known := current.Plan(r.Plan); !known && r.Plan != "" {
-		return nil, invalid("the catalogue has no plan %q; it has: %s", r.Plan, strings.Join(slices.Sorted(maps.Keys(current.Plans)), ", "))
+		return nil, input.Errorf("the catalogue has no plan %q; it has: %s", r.Plan, strings.Join(slices.Sorted(maps.Keys(current.Plans)), ", "))
 	}
 	features, err := r.Features.Features()
 	if err = cmp.Or(err, catalog.CheckForms(current.Catalog, features)); err != nil {
-		return nil, invalid("features: %v", err)
+		return nil, input.Errorf("features: %v", err)
 	}
 	return features, nil
 }
@@ -168,19 +169,19 @@ func (d *Desk) termOf(ctx context.Context, r GrantRequest) (from, until record.T
 	if r.From != "" {
 		start, err := when.Start(r.From)
 		if err != nil {
-			return 0, 0, invalid("from: %v", err)
+			return 0, 0, input.Errorf("from: %v", err)
 		}
 		if from = entitlement.At(start); from <= 0 {
-			return 0, 0, invalid("from must be after 1 January 1970; leave it out to start now")
+			return 0, 0, input.Errorf("from must be after 1 January 1970; leave it out to start now")
 		}
 	}
 	switch until, err = d.endOf(ctx, r, cmp.Or(from, d.now())); {
 	case err != nil:
 		return 0, 0, err
 	case until <= d.now():
-		return 0, 0, invalid("the grant would end in the past, at %s", until)
+		return 0, 0, input.Errorf("the grant would end in the past, at %s", until)
 	case until <= from:
-		return 0, 0, invalid("the grant would end, at %s, before it starts: from must be earlier than that", until)
+		return 0, 0, input.Errorf("the grant would end, at %s, before it starts: from must be earlier than that", until)
 	}
 	return from, until, nil
 }
@@ -192,15 +193,15 @@ func (d *Desk) endOf(ctx context.Context, r GrantRequest, start record.Time) (re
 	case r.Until != "":
 		until, err := when.End(r.Until)
 		if err != nil {
-			return 0, InputError(err.Error())
+			return 0, input.Error(err.Error())
 		}
 		return min(entitlement.At(until), entitlement.Forever), nil
 	}
 	length, err := catalog.ParseDuration(r.For)
 	if err != nil {
-		return 0, InputError(err.Error())
+		return 0, input.Error(err.Error())
 	} else if length <= 0 {
-		return 0, invalid("the grant would last no time at all")
+		return 0, input.Errorf("the grant would last no time at all")
 	}
 	if r.AfterCurrent {
 		account, err := record.Fetch(ctx, d.Store, record.NewAccount(r.Account))
@@ -208,7 +209,7 @@ func (d *Desk) endOf(ctx context.Context, r GrantRequest, start record.Time) (re
 			return 0, err
 		}
 		if start = max(start, paidEnd(account.Access, r.Plan)); start == entitlement.Forever {
-			return 0, invalid("the account has that plan for good, so there is no end to add time to")
+			return 0, input.Errorf("the account has that plan for good, so there is no end to add time to")
 		}
 	}
 	return start.Add(length), nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
@@ -21,7 +22,7 @@ type Linked struct {
 
 // LinkAndReport is Link, for a caller who is to be told whom it affected.
 func (d *Desk) LinkAndReport(ctx context.Context, stripeID string, account entitlement.AccountID, by record.Actor) (Linked, error) {
-	if err := cmp.Or(CheckAccount(account), CheckReason(by.Reason)); err != nil {
+	if err := cmp.Or(input.CheckAccount(account), CheckReason(by.Reason)); err != nil {
 		return Linked{}, err
 	}
 	before, linkedTo, err := d.behindLink(ctx, stripeID)

@@ -10,9 +10,11 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support/shell"
 	"github.com/paidup-dev/paidup/internal/text/prose"
+	"github.com/paidup-dev/paidup/internal/view"
 )
 
 // UnknownAccount is an id that no account has. Any text can be an account id, so a
@@ -24,7 +26,7 @@ type UnknownAccount struct {
 
 // UnknownAccount returns nil if an account has the id. With Stripe down, an email address leads nowhere.
 func (d *Desk) UnknownAccount(ctx context.Context, id entitlement.AccountID) (*UnknownAccount, error) {
-	if err := CheckAccount(id); err != nil {
+	if err := input.CheckAccount(id); err != nil {
 		return nil, err
 	}
 	account, err := record.Fetch(ctx, d.Store, record.NewAccount(id))
@@ -48,7 +50,7 @@ func (d *Desk) UnknownAccount(ctx context.Context, id entitlement.AccountID) (*U
 // Doubts says, a sentence each, why an id may not be the one by which the app knows a customer.
 // It has none about an account that has bought something.
 func (d *Desk) Doubts(ctx context.Context, id entitlement.AccountID) ([]string, error) {
-	if err := CheckAccount(id); err != nil {
+	if err := input.CheckAccount(id); err != nil {
 		return nil, err
 	}
 	account, err := record.Fetch(ctx, d.Store, record.NewAccount(id))
@@ -98,8 +100,8 @@ func MinutesMixup(length string) string {
 
 // Unmoved is a purchase that a link to its customer did not move, because the purchase itself names an account.
 type Unmoved struct {
-	Purchase string            `json:"purchase"`
-	Owner    entitlement.Owner `json:"owner"`
+	Purchase string     `json:"purchase"`
+	Owner    view.Owner `json:"owner"`
 	// Command would move it.
 	Command string `json:"command"`
 }
@@ -122,7 +124,7 @@ func (d *Desk) Unmoved(ctx context.Context, stripeID string, account entitlement
 	var unmoved []Unmoved
 	for _, p := range purchases {
 		if p.Owner.Account != "" && p.Owner.Account != account {
-			unmoved = append(unmoved, Unmoved{p.ID, p.Owner, shell.Link(p.ID, account)})
+			unmoved = append(unmoved, Unmoved{p.ID, view.OfOwner(p.Owner), shell.Link(p.ID, account)})
 		}
 	}
 	return unmoved, err

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/paidup-dev/paidup/internal/engine"
-	"github.com/paidup-dev/paidup/internal/support/lookup"
+	"github.com/paidup-dev/paidup/internal/lookup"
 )
 
 // CheckoutCause is the cause that Explain would give for a Checkout that has just been synced. It makes no call to Stripe.

@@ -12,9 +12,9 @@ import (
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
+	"github.com/paidup-dev/paidup/internal/lookup"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
-	"github.com/paidup-dev/paidup/internal/support/lookup"
 )
 
 // maxShown bounds the purchases that one explanation reads from Stripe, so that it answers in seconds.
@@ -31,32 +31,32 @@ type Explainer struct {
 
 // Explanation is what an account has, why, and what is in the way.
 type Explanation struct {
-	Query string `json:"query"`
+	Query string
 	// Found is false if the query led to no account, customer or purchase. Near then lists stored ids that are spelt almost the same.
-	Found bool     `json:"found"`
-	Near  []string `json:"near,omitempty"`
+	Found bool
+	Near  []string
 	// Diagnoses is never empty. The first is the answer.
-	Diagnoses []Diagnosis `json:"diagnoses"`
+	Diagnoses []Diagnosis
 	// Notes is what else bears on the answer.
-	Notes []Note `json:"notes,omitempty"`
+	Notes []Note
 	// Entitlements is for the account that the query led to. Its account is empty if it led to none.
-	Entitlements entitlement.Answer `json:"entitlements"`
-	Purchases    []Purchase         `json:"purchases"`
+	Entitlements entitlement.Answer
+	Purchases    []Purchase
 	// MorePurchases counts older ones that are left out.
-	MorePurchases int             `json:"more_purchases,omitempty"`
-	Grants        []*record.Grant `json:"grants"`
+	MorePurchases int
+	Grants        []*record.Grant
 	// Credits has a statement for each feature that the account has had credits of.
-	Credits []credit.Statement `json:"credits,omitempty"`
+	Credits []credit.Statement
 	// Timeline is the account's history, newest first, and Story is the same in words.
-	Timeline []*record.Change `json:"timeline"`
-	Story    []Entry          `json:"story,omitempty"`
+	Timeline []*record.Change
+	Story    []Entry
 	// StripeError is set if Stripe could not be read. What is stored is still shown.
-	StripeError string      `json:"stripe_error,omitempty"`
-	At          record.Time `json:"at"`
+	StripeError string
+	At          record.Time
 	// Features says how long each of the account's features lasts in its present amount.
-	Features []Feature `json:"-"`
+	Features []Feature
 	// Stints lays out in time what the purchases gave the account, and will.
-	Stints []Stint `json:"-"`
+	Stints []Stint
 }
 
 // inquiry is one explanation in the making.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
@@ -33,8 +32,6 @@ type change struct {
 	// before is its source's decision until then, and noun what sort of purchase that is.
 	before entitlement.Decision
 	noun   string
-	// inferred is set for an entry stored in format 1, whose effect has been worked out from its neighbours.
-	inferred bool
 }
 
 // own is the part of the effect that is about the change's source, if it has one.
@@ -52,17 +49,13 @@ func (q *inquiry) purchase(id string) Purchase {
 	return Purchase{ID: id}
 }
 
-// completed returns the timeline oldest first, each entry with its effect.
+// completed returns the timeline oldest first.
 func (q *inquiry) completed() []change {
 	var changes []change
-	latest := map[string]change{}
-	for i, stored := range slices.Backward(q.Timeline) {
-		c, previous := change{Change: *stored, noun: q.purchase(stored.Source).Noun()}, latest[stored.Source]
-		if c.before, c.inferred = previous.Decision, c.Kind == ""; c.inferred && c.Source != "" {
-			c.Effect = q.infer(c.Change, q.Timeline[:i])
-			c.Had, _ = split(heldBy(previous.Has, c.Source), c.At)
-		}
-		changes, latest[c.Source] = append(changes, c), c
+	latest := map[string]entitlement.Decision{}
+	for _, stored := range slices.Backward(q.Timeline) {
+		changes = append(changes, change{Change: *stored, before: latest[stored.Source], noun: q.purchase(stored.Source).Noun()})
+		latest[stored.Source] = stored.Decision
 	}
 	return changes
 }
@@ -126,7 +119,7 @@ func (q *inquiry) happened(c change) string {
 		return accessTo(planNames(has)) + " began."
 	case c.Decision.Rule == entitlement.RuleGrantRevoked:
 		return "A grant was revoked."
-	case c.Source == "", c.Decision.Rule == entitlement.RuleGranted:
+	case c.Source == "", c.Kind == record.Noted, c.Decision.Rule == entitlement.RuleGranted:
 		return prose.Sentence(c.What)
 	case c.Kind == record.MovedOut:
 		return "The " + c.noun + " was moved to another account."
@@ -170,10 +163,6 @@ func began(c change) string {
 func paymentNews(c change) string {
 	p := c.Payment
 	if p == nil {
-		// Format 1 has only its text, "payment ID is STANDING".
-		if _, standing, found := strings.Cut(c.What, " is "); found && c.inferred {
-			return "The latest payment: " + standing + "."
-		}
 		return ""
 	}
 	money := billing.Money(p.Amount, p.Currency)
@@ -238,6 +227,8 @@ func (q *inquiry) outcome(c change) string {
 	switch {
 	case c.Cause.Kind == record.ByClock:
 		return gives
+	case c.Kind == record.Noted && c.Decision.Until != 0:
+		return ""
 	case c.Source != "" && gives+lost == "":
 		return "Gives no access."
 	}

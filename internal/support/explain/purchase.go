@@ -21,29 +21,29 @@ const (
 
 // Purchase is one purchase as we have it, beside what Stripe says now.
 type Purchase struct {
-	ID       string            `json:"id"`
-	Customer string            `json:"customer,omitempty"`
-	Owner    entitlement.Owner `json:"owner,omitzero"`
+	ID       string
+	Customer string
+	Owner    entitlement.Owner
 	// Link is who made the link that decides its owner, and why.
-	Link   *record.Audit `json:"link,omitempty"`
-	Erased bool          `json:"erased,omitempty"`
+	Link   *record.Audit
+	Erased bool
 	// Plans is what its items match in the catalogue, whether or not it gives them.
-	Plans []string `json:"plans,omitempty"`
+	Plans []string
 	// Ours is nil if we have never seen the purchase, and Stripe is nil if it could not be read.
-	Ours   *entitlement.Facts `json:"ours"`
-	Stripe *entitlement.Facts `json:"stripe"`
+	Ours   *entitlement.Facts
+	Stripe *entitlement.Facts
 	// StripeSays is set when Stripe answered, but not with a purchase.
-	StripeSays string      `json:"stripe_says,omitempty"`
-	Differs    bool        `json:"differs"`
-	Synced     record.Time `json:"synced,omitempty"`
+	StripeSays string
+	Differs    bool
+	Synced     record.Time
 	// Source is the stored decision, and Reason is its rule in words.
-	Source entitlement.Source `json:"decision,omitzero"`
-	Reason string             `json:"reason,omitempty"`
+	Source entitlement.Source
+	Reason string
 	// Ends is when the purchase's access ends, passes laid out; zero if it gives none.
-	Ends     record.Time           `json:"ends,omitempty"`
-	Payments []entitlement.Payment `json:"payments"`
+	Ends     record.Time
+	Payments []entitlement.Payment
 	// Events lists its pending and failed events.
-	Events []*record.Event `json:"events"`
+	Events []*record.Event
 
 	// held is what it gives its owner, past and to come.
 	held []record.Held

@@ -11,6 +11,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support/shell"
 	"github.com/paidup-dev/paidup/internal/text/prose"
+	"github.com/paidup-dev/paidup/internal/view"
 )
 
 // Advice is what a finding means and what to do about it, in words for someone who is not an engineer.
@@ -61,10 +62,11 @@ func (s *Findings) Describe(ctx context.Context, findings []Finding) error {
 		f.Case = f.Cases[0]
 		f.Advice = advise(*f, behind[f.Purchase])
 		if f.dismissal != "" {
-			var err error
-			if f.Dismissal, err = record.Fetch(ctx, s.Store, record.AuditEntry(f.dismissal, f.Account)); err != nil {
+			entry, err := record.Fetch(ctx, s.Store, record.AuditEntry(f.dismissal, f.Account))
+			if err != nil {
 				return fmt.Errorf("read a dismissal: %w", err)
 			}
+			f.Dismissal = new(view.OfAudit(entry))
 		}
 	}
 	return nil

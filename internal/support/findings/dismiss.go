@@ -7,6 +7,7 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
 )
@@ -16,9 +17,9 @@ import (
 func (s *Findings) Dismiss(ctx context.Context, subject string, kind entitlement.ProblemKind, by record.Actor) (hidden int, err error) {
 	switch {
 	case strings.TrimSpace(by.Reason) == "":
-		return 0, support.InputError("a reason is required")
+		return 0, input.Error("a reason is required")
 	case subject == "" || len(subject) > billing.MaxID:
-		return 0, support.InputError("name the finding by its subject, which is the id beside its kind")
+		return 0, input.Error("name the finding by its subject, which is the id beside its kind")
 	}
 	if err := support.CheckReason(by.Reason); err != nil {
 		return 0, err
@@ -43,7 +44,7 @@ func (s *Findings) Dismiss(ctx context.Context, subject string, kind entitlement
 		}
 	}
 	if hidden == 0 {
-		return 0, support.InputError(fmt.Sprintf("no open finding is about %q: it has gone or been dismissed, or that is not its subject", subject))
+		return 0, input.Error(fmt.Sprintf("no open finding is about %q: it has gone or been dismissed, or that is not its subject", subject))
 	}
 	return hidden, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/view"
 )
 
 // maxCases is how many purchases a finding names.
@@ -43,7 +44,7 @@ type Finding struct {
 	Cases     []Case   `json:"cases"`
 	Purchases []string `json:"purchases"`
 	// Dismissal is set in a listing of dismissed findings.
-	Dismissal *record.Audit `json:"dismissal,omitempty"`
+	Dismissal *view.Audit `json:"dismissal,omitempty"`
 }
 
 // Case is one purchase or grant that has a finding.

@@ -97,7 +97,7 @@ func (c *Checker) Notifications(ctx context.Context) (Check, error) {
 // OpenFindings checks that nothing needs a person. A finding that rings is a problem, and any other a warning.
 func (c *Checker) OpenFindings(ctx context.Context) (Check, error) {
 	const mend = "run paidup findings, which gives the next step for each"
-	ringing, err := c.Findings.Ringing(ctx)
+	ringing, err := c.Reader.Ringing(ctx)
 	if err != nil {
 		return Check{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/billing"
+	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/notify"
@@ -63,6 +64,7 @@ type Checker struct {
 	Ledger   *ledger.Ledger
 	Letters  ledger.DeadLetters
 	Outbox   *notify.Outbox
+	Reader   *engine.Reader
 	Findings *findings.Findings
 	// Local reports whether this is paidup dev, which Stripe cannot reach and which compares only when told to.
 	// It is asked each time, since dev learns its address only once it listens.

@@ -181,7 +181,7 @@ func TestSpendsAreExportedAndErased(t *testing.T) {
 	pack := c.Buy("ann", packPrice).Session
 	c.post("spend", "", `{"account":"ann","feature":"tokens","amount":500,"note":"a private prompt"}`)
 	c.Chores()
-	exported, err := json.Marshal(export(t, c.World, "ann"))
+	exported, err := json.Marshal(export(t, c.World, "ann").View())
 	c.Must(err)
 	contains(t, "the export", string(exported), "a private prompt")
 

@@ -148,25 +148,6 @@ func TestExplainTellsThePastAsItWas(t *testing.T) {
 	equal(t, "the stints", stints, []string{"pass pass 11 Jan to 16 Jan", "basic paid 1 Jan to 11 Jan", "pro paid 11 Jan to 1 Feb", "pro grace 1 Feb to 4 Feb"})
 }
 
-func TestExplainReadsAHistoryStoredInFormat1(t *testing.T) {
-	t.Parallel()
-	w := apptest.New(t)
-	upgradedThenRefunded(w)
-	for _, change := range explained(t, w, "ann").Timeline {
-		change.Effect = record.Effect{}
-		w.Must(w.Store.Commit(t.Context(), record.Set(change)))
-	}
-	story, stints := told(explained(t, w, "ann"))
-	equal(t, "the story", story, []string{
-		"Subscribed. Gives access until 4 Feb 2027.",
-		"The latest payment: paid. Gives pro until 4 Feb 2027.",
-		"Bought pass. Gives pass until 10 Feb 2027.",
-		"Subscribed. Gives no access.",
-		"The payment was refunded in full. Access to pass ended.",
-	})
-	equal(t, "the stints", stints, []string{"pass pass 11 Jan to 16 Jan", " paid 1 Jan to 11 Jan", "pro paid 11 Jan to 1 Feb", "pro grace 1 Feb to 4 Feb"})
-}
-
 func TestExplainItemsWithDifferentEnds(t *testing.T) {
 	t.Parallel()
 	w := apptest.New(t)

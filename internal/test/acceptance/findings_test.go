@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/ops/metric"
 	"github.com/paidup-dev/paidup/internal/reconcile"
 	"github.com/paidup-dev/paidup/internal/record"
@@ -95,12 +96,12 @@ func TestADismissalLastsUntilTheFactsChange(t *testing.T) {
 	expectNoFinding(t, w)
 	hidden, err := w.Findings.List(t.Context(), finding.Query{Dismissed: true})
 	w.Must(err)
-	equal(t, "the dismissal", hidden[0].Dismissal.Actor, record.Actor{Operator: "tester", Reason: "as agreed on the phone"})
+	equal(t, "the dismissal", record.Actor{Operator: hidden[0].Dismissal.Operator, Reason: hidden[0].Dismissal.Reason}, record.Actor{Operator: "tester", Reason: "as agreed on the phone"})
 	equal(t, "the audit entry", export(t, w, "ann").Audit[0].Action, record.ActionDismissFinding)
 
 	for subject, by := range map[string]record.Actor{paid.PaymentIntent: {Reason: "again"}, "sub_nope": {Reason: "why"}, "ann": {}} {
 		_, err = w.Findings.Dismiss(t.Context(), subject, "", by)
-		_, refused := errors.AsType[support.InputError](err)
+		_, refused := errors.AsType[input.Error](err)
 		equal(t, "dismissing "+subject+" is refused", refused, true)
 	}
 

@@ -202,5 +202,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 	w.Must(err)
 	equal(t, "pending events", len(pending), 1)
 	equal(t, "Ann's payments", len(export(t, w, "ann").Purchases[0].Payments), 2)
+	story, _ := told(explained(t, w, "bob"))
+	equal(t, "Bob's story", story[:2], []string{"First seen, paid.", "Paid, now disputed."})
 	equal(t, "the link's audit entry", export(t, w, "cy").Audit[0].Action, record.ActionLink)
 }

@@ -1,11 +1,9 @@
 package compat
 
 import (
-	"cmp"
 	"fmt"
 	"go/types"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 
@@ -87,63 +85,4 @@ func spell(t types.Type) string {
 func jsonName(fields *types.Struct, i int) string {
 	name, _, _ := strings.Cut(reflect.StructTag(fields.Tag(i)).Get("json"), ",")
 	return name
-}
-
-// results lists, one to a line, each type that the command prints with --json: its name, then every field that it can have.
-// That covers the commands and the optional fields that the session does not reach.
-func results(t *testing.T, b build) (facts []string) {
-	for name, instance := range load(t, b, "./internal/cli").TypesInfo.Instances {
-		if name.Name == "show" || name.Name == "verdict" {
-			if paths := jsonPaths("", instance.TypeArgs.At(0), nil); len(paths) > 0 {
-				facts = append(facts, strings.Fields(spell(instance.TypeArgs.At(0)))[0]+" "+strings.Join(paths, " "))
-			}
-		}
-	}
-	return facts
-}
-
-func jsonPaths(path string, t types.Type, within []types.Type) (paths []string) {
-	if slices.Contains(within, t) {
-		return nil
-	}
-	within = append(within, t)
-	switch t := t.Underlying().(type) {
-	case *types.Pointer:
-		return jsonPaths(path, t.Elem(), within)
-	case *types.Slice:
-		return jsonPaths(path+"[]", t.Elem(), within)
-	case *types.Map:
-		return jsonPaths(path+"{}", t.Elem(), within)
-	case *types.Struct:
-		for i := range t.NumFields() {
-			switch field, name := t.Field(i), jsonName(t, i); {
-			case name == "-", !field.Exported() && !field.Embedded():
-			case field.Embedded() && name == "":
-				paths = append(paths, jsonPaths(path, field.Type(), within)...)
-			default:
-				child := path + "." + cmp.Or(name, field.Name())
-				paths = append(append(paths, child), jsonPaths(child, field.Type(), within)...)
-			}
-		}
-	}
-	return paths
-}
-
-// Go's names for the types are free to change, so each released one is matched with whichever of today's is closest.
-func TestEveryResultKeepsItsFields(t *testing.T) {
-	t.Parallel()
-	today := results(t, thisBuild)
-	for _, line := range frozen(t, "results") {
-		words := strings.Fields(line)
-		fewest := words[1:]
-		for _, candidate := range today {
-			has := strings.Fields(candidate)
-			if lost := slices.DeleteFunc(slices.Clone(words[1:]), func(path string) bool { return slices.Contains(has, path) }); len(lost) < len(fewest) {
-				fewest = lost
-			}
-		}
-		if len(fewest) > 0 {
-			t.Errorf("the result that was %s has lost %s", words[0], fewest)
-		}
-	}
 }

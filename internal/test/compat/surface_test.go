@@ -93,3 +93,5 @@ func TestBreaks(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+const root = "../../.."

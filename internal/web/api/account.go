@@ -10,7 +10,7 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/account"
 	"github.com/paidup-dev/paidup/internal/entitlement"
-	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/web/apikey"
 	"github.com/paidup-dev/paidup/internal/web/reply"
 )
@@ -19,14 +19,14 @@ import (
 func parameters(r *http.Request, known ...string) (url.Values, error) {
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
-		return nil, support.InputError("the query's values must be percent-encoded")
+		return nil, input.Error("the query's values must be percent-encoded")
 	}
 	for _, name := range slices.Sorted(maps.Keys(query)) {
 		switch {
 		case !slices.Contains(known, name):
-			return nil, support.InputError(fmt.Sprintf("unknown parameter %q; this route takes: %s", name, strings.Join(known, ", ")))
+			return nil, input.Error(fmt.Sprintf("unknown parameter %q; this route takes: %s", name, strings.Join(known, ", ")))
 		case len(query[name]) > 1:
-			return nil, support.InputError("the query must have one " + name + " at most")
+			return nil, input.Error("the query must have one " + name + " at most")
 		}
 	}
 	return query, nil

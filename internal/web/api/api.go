@@ -13,6 +13,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/account"
 	"github.com/paidup-dev/paidup/internal/credit"
 	"github.com/paidup-dev/paidup/internal/engine"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
 	"github.com/paidup-dev/paidup/internal/support/explain"
@@ -110,7 +111,7 @@ func decode[T any](r *http.Request) (body T, err error) {
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return body, errTooLarge
 	}
-	return body, support.InputError(err.Error())
+	return body, input.Error(err.Error())
 }
 
 func (s *server) fail(ctx context.Context, w http.ResponseWriter, rt route, err error) {

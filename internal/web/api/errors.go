@@ -8,6 +8,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/ops/secret"
 	"github.com/paidup-dev/paidup/internal/support"
 	"github.com/paidup-dev/paidup/internal/web/apikey"
@@ -61,7 +62,7 @@ var failures = []struct {
 
 // Classify maps any error of the use cases to HTTP. The text of one that it does not know is for the log only.
 func Classify(err error) Failure {
-	if _, ok := errors.AsType[support.InputError](err); ok {
+	if _, ok := errors.AsType[input.Error](err); ok {
 		return Failure{http.StatusBadRequest, "invalid_request", err.Error()}
 	}
 	for _, f := range failures {

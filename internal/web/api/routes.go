@@ -10,9 +10,11 @@ import (
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
 	"github.com/paidup-dev/paidup/internal/support/explain"
+	"github.com/paidup-dev/paidup/internal/view"
 	"github.com/paidup-dev/paidup/internal/web/apikey"
 	"github.com/paidup-dev/paidup/internal/web/reply"
 )
@@ -20,16 +22,16 @@ import (
 func (s *server) entitlements(w http.ResponseWriter, r *http.Request, _ apikey.Key) error {
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil || len(query["account"]) > 1 {
-		return support.InputError("the query must have one account, percent-encoded")
+		return input.Error("the query must have one account, percent-encoded")
 	}
 	account, at := entitlement.AccountID(query.Get("account")), s.Now()
-	if err := support.CheckAccount(account); err != nil {
+	if err := input.CheckAccount(account); err != nil {
 		return err
 	}
 	if text := query.Get("at"); text != "" {
 		// An offset's plus sign arrives as a space if it was not encoded.
 		if at, err = time.Parse(time.RFC3339, strings.ReplaceAll(text, " ", "+")); err != nil {
-			return support.InputError("at must be an RFC 3339 time, such as 2027-01-31T09:00:00Z")
+			return input.Error("at must be an RFC 3339 time, such as 2027-01-31T09:00:00Z")
 		}
 	}
 	answer, err := s.Reader.Answer(r.Context(), account, at)
@@ -52,11 +54,11 @@ type syncReply struct {
 
 func (s *server) sync(w http.ResponseWriter, r *http.Request, key apikey.Key) error {
 	req, err := decode[syncRequest](r)
-	if err = cmp.Or(err, support.CheckAccount(req.Account)); err != nil {
+	if err = cmp.Or(err, input.CheckAccount(req.Account)); err != nil {
 		return err
 	}
 	if billing.KindOf(req.CheckoutSession) != billing.KindCheckout {
-		return support.InputError("checkout_session must be a Checkout Session's id (cs_…)")
+		return input.Error("checkout_session must be a Checkout Session's id (cs_…)")
 	}
 	cause := record.Cause{Kind: record.BySuccessPage, Ref: key.Operator()}
 	checkout, err := s.Syncer.SyncCheckout(r.Context(), req.CheckoutSession, req.Account, cause)
@@ -109,9 +111,9 @@ func (s *server) grant(w http.ResponseWriter, r *http.Request, key apikey.Key) e
 	}
 	grant, err := s.Desk.Grant(r.Context(), req, key.Operator(), r.Header.Get("Idempotency-Key"))
 	if err == nil {
-		view := support.ViewOf(grant)
-		view.Warnings = s.Desk.GrantWarnings(r.Context(), grant)
-		reply.JSON(w, http.StatusCreated, view)
+		made := view.OfGrant(grant)
+		made.Warnings = s.Desk.GrantWarnings(r.Context(), grant)
+		reply.JSON(w, http.StatusCreated, made)
 	}
 	return err
 }
@@ -127,7 +129,7 @@ func (s *server) revoke(w http.ResponseWriter, r *http.Request, key apikey.Key) 
 	}
 	grant, err := s.Desk.Revoke(r.Context(), r.PathValue("id"), record.Actor{Operator: key.Operator(), Reason: req.Reason})
 	if err == nil {
-		reply.JSON(w, http.StatusOK, support.ViewOf(grant))
+		reply.JSON(w, http.StatusOK, view.OfGrant(grant))
 	}
 	return err
 }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
-	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/support/explain"
 	"github.com/paidup-dev/paidup/internal/text/prose"
 )
@@ -20,7 +20,7 @@ func (v *visit) search(ctx context.Context) error {
 		return err
 	}
 	if len(query) > maxSearch {
-		return support.InputError("that is too long to be an account id, an email address or a Stripe id")
+		return input.Error("that is too long to be an account id, an email address or a Stripe id")
 	}
 	v.redirect("account", place{Query: query})
 	return nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
 	"github.com/paidup-dev/paidup/internal/text/prose"
@@ -151,11 +152,11 @@ func (v *visit) chosenEvents(ctx context.Context) (ids []string, err error) {
 	case v.field("only") != "":
 		return []string{v.field("only")}, nil
 	case len(ids) > maxAtOnce:
-		return nil, support.InputError(fmt.Sprintf("choose at most %d events at once", maxAtOnce))
+		return nil, input.Error(fmt.Sprintf("choose at most %d events at once", maxAtOnce))
 	case len(ids) > 0:
 		return ids, nil
 	case v.field("all") == "":
-		return nil, support.InputError("tick at least one event")
+		return nil, input.Error("tick at least one event")
 	}
 	failed, err := v.Ledger.List(ctx, ledger.Filter{Status: record.Failed, Limit: maxAtOnce, OldestFirst: true})
 	for _, event := range failed {
@@ -205,7 +206,7 @@ func (v *visit) replay(ctx context.Context) (string, error) {
 func (v *visit) dismissEvents(ctx context.Context) (string, error) {
 	ids, err := v.chosenEvents(ctx)
 	if err == nil && v.actor().Reason == "" {
-		err = support.InputError("give a reason for dismissing, for the audit list")
+		err = input.Error("give a reason for dismissing, for the audit list")
 	}
 	if err = cmp.Or(err, support.CheckReason(v.actor().Reason)); err != nil {
 		return "", err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/catalog"
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
 	"github.com/paidup-dev/paidup/internal/text/prose"
@@ -59,24 +60,24 @@ func (v *visit) grantRequest(ctx context.Context) (support.GrantRequest, error) 
 	if text := v.field("quantity"); text != "" {
 		quantity, err := strconv.ParseInt(text, 10, 64)
 		if err != nil {
-			return r, support.InputError(fmt.Sprintf("the quantity must be a whole number, not %q", text))
+			return r, input.Error(fmt.Sprintf("the quantity must be a whole number, not %q", text))
 		}
 		r.Quantity = &quantity
 	}
 	if text := v.field("features"); text != "" {
 		if r.Features, err = catalog.ParseAssignments(strings.Split(text, "\n")); err != nil {
-			return r, support.InputError(err.Error())
+			return r, input.Error(err.Error())
 		}
 	}
 	switch lasts, when := v.field("lasts"), v.field("when"); {
 	case lasts == "forever":
 		r.Forever = true
 	case when == "":
-		err = support.InputError("give a length of time, such as 7d, or a date")
+		err = input.Error("give a length of time, such as 7d, or a date")
 	case lasts == "until":
 		r.Until = when
 	case support.MinutesMixup(when) != "":
-		err = support.InputError(support.MinutesMixup(when))
+		err = input.Error(support.MinutesMixup(when))
 	default:
 		r.For, r.AfterCurrent = when, lasts == "after"
 	}

@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
-	"github.com/paidup-dev/paidup/internal/support"
 	"github.com/paidup-dev/paidup/internal/text/when"
 )
 
@@ -96,7 +96,7 @@ func (l list) newestFirst(index record.List) (record.Range, error) {
 	if until := l.Get("until"); until != "" && r.Before == "" {
 		end, err := when.End(until)
 		if err != nil {
-			return r, support.InputError(err.Error())
+			return r, input.Error(err.Error())
 		}
 		r.Before = record.Sortable(entitlement.At(end))
 	}
@@ -119,7 +119,7 @@ func (v *visit) filter(ctx context.Context) error {
 	}
 	typed, err := v.idField(ctx, "account")
 	if l.Account = entitlement.AccountID(typed); err == nil && typed != "" {
-		err = support.CheckAccount(l.Account)
+		err = input.CheckAccount(l.Account)
 	}
 	if err == nil {
 		http.Redirect(v.w, v.r, l.URL(), http.StatusSeeOther)

@@ -1,4 +1,4 @@
-package findings
+package engine
 
 import (
 	"context"
@@ -22,21 +22,21 @@ type Ringing struct {
 }
 
 // Ringing looks only at the findings that call for an alarm, so no number of others can hide one.
-func (s *Findings) Ringing(ctx context.Context) (r Ringing, err error) {
-	for _, err := range s.Store.List(ctx, record.RingingForMoney()) {
+func (r *Reader) Ringing(ctx context.Context) (alarms Ringing, err error) {
+	for _, err := range r.store.List(ctx, record.RingingForMoney()) {
 		if err != nil {
-			return r, fmt.Errorf("count the accounts with money and no access: %w", err)
+			return alarms, fmt.Errorf("count the accounts with money and no access: %w", err)
 		}
-		r.Accounts++
+		alarms.Accounts++
 	}
 	prices := map[string]bool{}
 	for _, flags := range record.RingingForPrices() {
 		sampled := 0
-		for account, err := range record.Each[record.Account](ctx, s.Store, record.Flagged(ctx, s.Store, flags)) {
+		for account, err := range record.Each[record.Account](ctx, r.store, record.Flagged(ctx, r.store, flags)) {
 			if err != nil {
-				return r, fmt.Errorf("read the accounts with an unmapped price: %w", err)
+				return alarms, fmt.Errorf("read the accounts with an unmapped price: %w", err)
 			}
-			ringing := slices.DeleteFunc(account.Findings(s.now()), func(f record.Finding) bool { return f.Kind != entitlement.UnmappedPrice || !f.Rings() })
+			ringing := slices.DeleteFunc(account.Findings(entitlement.At(r.clock())), func(f record.Finding) bool { return f.Kind != entitlement.UnmappedPrice || !f.Rings() })
 			for _, f := range ringing {
 				prices[f.Subject] = true
 			}
@@ -45,6 +45,6 @@ func (s *Findings) Ringing(ctx context.Context) (r Ringing, err error) {
 			}
 		}
 	}
-	r.Prices = slices.Sorted(maps.Keys(prices))
-	return r, nil
+	alarms.Prices = slices.Sorted(maps.Keys(prices))
+	return alarms, nil
 }

@@ -6,27 +6,9 @@ import (
 	"slices"
 
 	"github.com/paidup-dev/paidup/internal/billing"
-	"github.com/paidup-dev/paidup/internal/catalog"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 )
-
-// GrantView is a grant as the API and the command answer with it. Its own fields hide the record's of the same name.
-type GrantView struct {
-	*record.Grant
-	Quantity int64         `json:"quantity"`
-	From     record.Time   `json:"from"`
-	Features catalog.Forms `json:"features,omitempty"`
-	// Cited is never set: what is stored of the payment is not for callers.
-	Cited struct{} `json:"cited,omitzero"`
-	// Warnings is set when the grant is made.
-	Warnings []string `json:"warnings,omitempty"`
-}
-
-// ViewOf fills in what a stored grant leaves to defaults.
-func ViewOf(g *record.Grant) GrantView {
-	return GrantView{Grant: g, Quantity: g.Units(), From: g.Start(), Features: catalog.FormsOf(g.Features)}
-}
 
 // GrantWarnings says what is odd about the payment that a grant cites. The
 // grant has been made by then, so a failure to check is one more warning.

@@ -54,9 +54,7 @@ func (s *shop) checkOut(account string) (session string) {
 // notify delivers what is waiting to a handler.
 func (s *shop) notify(app http.HandlerFunc) {
 	s.app = app
-	if err := s.Outbox.Deliver(context.Background()); err != nil {
-		panic(err)
-	}
+	s.NotifyQueued(context.Background())
 }
 
 func (s *shop) RoundTrip(r *http.Request) (*http.Response, error) {

@@ -98,7 +98,7 @@ func stripe(ts *testscript.TestScript, _ bool, args []string) {
 		for _, delivery := range in.shop.Deliver(ctx, in.shop.TakeEvents()...) {
 			ts.Setenv("EVT", delivery.Event.ID)
 		}
-		ts.Check(in.Poller.Drain(ctx))
+		in.ApplyQueued(ctx)
 	default:
 		ts.Fatalf("unknown verb %q", args[0])
 	}

@@ -28,6 +28,7 @@ import (
 type devFlags struct {
 	listen, catalog, stripeURL, notifyURL, envFile, samEnv string
 	noWorkers, empty                                       bool
+	tableLatency                                           time.Duration
 }
 
 // devInfo is what dev prints once it is ready.
@@ -45,8 +46,8 @@ type devInfo struct {
 func (s *session) devCommand() *cobra.Command {
 	var f devFlags
 	cmd := &cobra.Command{
-		Use: "dev", Short: "Run everything in one process, on embedded DynamoDB and SQS", Args: takes(0, 0),
-		Long: `Run everything in one process, on embedded DynamoDB and SQS. Nothing is kept after it exits.
+		Use: "dev", Short: "Run everything in one process, with the table and the queues in memory", Args: takes(0, 0),
+		Long: `Run everything in one process, with the table and the queues in memory. Nothing is kept after it exits.
 
 With STRIPE_API_KEY and STRIPE_WEBHOOK_SECRET set it reads Stripe, and
 "stripe listen --forward-to" works against it. Without them it runs on a built-in
@@ -61,17 +62,20 @@ stand-in for Stripe, with sample customers, and "paidup sandbox" buys, refunds a
 	flags.StringVar(&f.notifyURL, "notify-url", "", "send notifications to this `URL`")
 	flags.StringVar(&f.envFile, "env-file", "", "once ready, write to `FILE` what other commands need")
 	flags.StringVar(&f.samEnv, "sam-env", "", "write the same to `FILE` for sam local --env-vars")
-	flags.BoolVar(&f.noWorkers, "no-workers", false, "leave the queue and the chores to functions run elsewhere")
+	flags.BoolVar(&f.noWorkers, "no-workers", false, "leave the queues and the chores to functions run elsewhere")
+	flags.DurationVar(&f.tableLatency, "table-latency", 0, "make each call to the table take this long, such as 10ms")
 	return cmd
 }
 
 func (s *session) devOptions(f devFlags) (o local.Options, err error) {
 	o = local.Options{
 		StripeKey: strings.TrimSpace(s.Getenv("STRIPE_API_KEY")), WebhookSecret: s.Getenv("STRIPE_WEBHOOK_SECRET"),
-		StripeURL: f.stripeURL, NotifyURL: f.notifyURL,
+		StripeURL: f.stripeURL, NotifyURL: f.notifyURL, TableLatency: f.tableLatency,
 	}
 	secrets, blank := secret.Split(o.WebhookSecret)
 	switch {
+	case f.tableLatency < 0 || f.tableLatency > time.Second:
+		return o, errors.New("--table-latency must be from 0 to 1s")
 	case o.StripeKey != "" && len(secrets) == 0:
 		return o, errors.New("STRIPE_WEBHOOK_SECRET is empty, and an empty secret verifies nothing: set it to the secret that stripe listen prints")
 	case o.StripeKey == "" && (o.WebhookSecret != "" || f.stripeURL != ""):
@@ -160,6 +164,9 @@ func startDev(ctx context.Context, o local.Options, f devFlags) (*local.Instance
 	in, err := local.New(ctx, o)
 	if err != nil {
 		return nil, nil, err
+	}
+	if f.noWorkers {
+		in.HandOver()
 	}
 	// The first round of chores starts the cursors, before anyone is told to send events.
 	return in, nil, in.Reconciler.Chores(ctx)

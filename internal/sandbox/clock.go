@@ -29,11 +29,7 @@ const (
 func (s *Sandbox) Run(ctx context.Context) {
 	for app.Sleep(ctx, tick) == nil {
 		s.mu.Lock()
-		var err error
-		if !s.noWorkers {
-			err = take(ctx, s.shared, s.queue.Send)
-		}
-		err = cmp.Or(err, s.settle(ctx))
+		err := s.settle(ctx)
 		s.mu.Unlock()
 		if err != nil && ctx.Err() == nil {
 			s.Log.ErrorContext(ctx, "background work failed", "error", err)
@@ -46,23 +42,17 @@ func (s *Sandbox) settle(ctx context.Context) error {
 	// A caller that gives up must not leave events taken and undelivered.
 	ctx = context.WithoutCancel(ctx)
 	s.Shop.RunDue()
-	if err := s.deliver(ctx); err != nil {
+	if err := s.deliver(ctx); err != nil || s.noWorkers {
 		return err
 	}
-	if s.noWorkers {
-		return take(ctx, s.queue, s.shared.Send)
-	}
-	if err := s.drain(ctx); err != nil {
-		return err
-	}
+	s.ApplyQueued(ctx)
 	if err := s.Reconciler.Chores(ctx); err != nil {
 		return fmt.Errorf("do the chores: %w", err)
 	}
-	if err := s.drain(ctx); err != nil {
-		return err
-	}
+	s.ApplyQueued(ctx)
+	s.NotifyQueued(ctx)
 	if now := s.Now(); now.Sub(s.swept) > sweepEvery {
-		s.table.DropExpired()
+		s.Table.DropExpired()
 		s.swept = now
 	}
 	if err := s.Outbox.Deliver(ctx); err != nil {
@@ -88,24 +78,11 @@ func (s *Sandbox) deliver(ctx context.Context) error {
 			return fmt.Errorf("deliver %s: %w", event.Type, cmp.Or(d.Err, fmt.Errorf("the receiver answered %d", d.Status)))
 		}
 		// In one batch, their order and their repeats would make no difference.
-		if s.webhooks != Normal && !s.noWorkers {
-			if err := s.drain(ctx); err != nil {
-				return err
-			}
+		if s.webhooks != Normal {
+			s.ApplyQueued(ctx)
 		}
 	}
 	return nil
-}
-
-// drain runs the processor until no message is ready.
-func (s *Sandbox) drain(ctx context.Context) error {
-	for {
-		batch, err := s.queue.Receive(ctx, 0)
-		if err != nil || len(batch) == 0 {
-			return err
-		}
-		s.Processor.Process(ctx, batch) // What it wants again, it has handed to Delay.
-	}
 }
 
 // advanceTo moves the clock, stopping at each moment when Stripe or the installation has something to do.

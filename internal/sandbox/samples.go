@@ -19,10 +19,8 @@ func (s *Sandbox) addSamples(ctx context.Context) error {
 		return err
 	}
 	err = prices.sampleOffer().Customers(ctx, s.Shop, s.Desk, func() error {
-		if err := s.deliver(ctx); err != nil {
-			return err
-		}
-		return s.drain(ctx)
+		defer s.ApplyQueued(ctx)
+		return s.deliver(ctx)
 	})
 	if err != nil {
 		return err

@@ -12,18 +12,12 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"sync"
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/app"
-	"github.com/paidup-dev/paidup/internal/aws/dynamo"
-	"github.com/paidup-dev/paidup/internal/notify"
 	"github.com/paidup-dev/paidup/internal/ops/secret"
-	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/local"
-	"github.com/paidup-dev/paidup/internal/sandbox/memtable"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 	"github.com/paidup-dev/paidup/internal/web/webhook"
@@ -48,10 +42,6 @@ type Sandbox struct {
 	// Shop is the stand-in. Its clock is everyone's.
 	Shop *stripefake.Stripe
 
-	table *memtable.Table
-	queue *memoryQueue
-	// shared is the emulator's queue, on which other processes put their messages.
-	shared    app.Queue
 	noWorkers bool
 
 	// mu lets one verb, page or round of background work run at a time.
@@ -72,8 +62,7 @@ func New(ctx context.Context, o Options) (*Sandbox, error) {
 	if err != nil {
 		return nil, fmt.Errorf("serve the stand-in: %w", err)
 	}
-	s := &Sandbox{Shop: stripefake.New(stripefake.Config{Now: o.Now, Billing: true, PagesURL: stripe.URL}), noWorkers: o.NoWorkers}
-	s.table, s.queue = memtable.New(s.Shop.Now, memtable.NoLag), &memoryQueue{now: s.Shop.Now}
+	s := &Sandbox{Shop: stripefake.New(stripefake.Config{Now: o.Now, Billing: true, PagesURL: stripe.URL})}
 	if o.Catalog == nil || !o.Empty {
 		s.declared = sample.Prices()
 	}
@@ -84,31 +73,27 @@ func New(ctx context.Context, o Options) (*Sandbox, error) {
 	if s.Instance, err = local.New(ctx, o.Options); err != nil {
 		return nil, err
 	}
-	// The app checks a signature's age by its own clock.
-	if sender, on := s.Outbox.Senders[record.ToApp].(*notify.App); on {
-		sender.Now = time.Now
-	}
 	s.Shop.SetEndpoint("http://127.0.0.1"+webhook.Path, sample.WebhookSecret)
 	s.Shop.SetDeliveryClient(&http.Client{Transport: inProcess{s.Receiver}})
 	go stripe.Serve(s.stripeRoutes()) //nolint:errcheck // If it stops, every call to Stripe says so.
-	if err := s.shareTable(ctx); err != nil {
-		return nil, fmt.Errorf("serve the table: %w", err)
-	}
 
-	if err := s.start(ctx); err != nil || o.Empty {
-		return s, err
+	if err := s.start(ctx); err != nil {
+		return nil, err
 	}
-	if err := s.addSamples(ctx); err != nil {
-		return nil, fmt.Errorf("make the sample customers: %w", err)
+	if !o.Empty {
+		if err := s.addSamples(ctx); err != nil {
+			return nil, fmt.Errorf("make the sample customers: %w", err)
+		}
+	}
+	if s.noWorkers = o.NoWorkers; s.noWorkers {
+		s.HandOver()
 	}
 	return s, nil
 }
 
 // wire keeps every call of this process inside it, and puts all of it on the stand-in's clock.
 func (s *Sandbox) wire(p *app.Ports) {
-	s.shared = p.Queue
-	p.Store, p.Queue, p.Secrets = dynamo.New(s.table, "sandbox"), s.queue, newSecrets(p.Secrets)
-	p.Now, p.StripeTransport = s.Shop.Now, s.Shop
+	p.Now, p.StripeTransport, p.Secrets = s.Shop.Now, s.Shop, newSecrets(p.Secrets)
 	p.BulkPerSecond, p.Wait = 0, func(ctx context.Context, _ time.Duration) error { return ctx.Err() }
 }
 
@@ -120,29 +105,6 @@ func (s *Sandbox) start(ctx context.Context) error {
 	}
 	// The first round of chores starts the cursors, before there is any event to miss.
 	return s.Reconciler.Chores(ctx)
-}
-
-// shareTable gives other processes one AWS endpoint: DynamoDB is the table in memory, and the rest is the emulator.
-func (s *Sandbox) shareTable(ctx context.Context) error {
-	emulator, err := url.Parse(s.Settings.AWSEndpoint)
-	if err != nil {
-		return err
-	}
-	server, err := local.Listen(ctx, local.AnyPort)
-	if err != nil {
-		return err
-	}
-	rest := httputil.NewSingleHostReverseProxy(emulator)
-	//nolint:errcheck // If it stops, every command says so.
-	go server.Serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if memtable.IsRequest(r) {
-			s.table.ServeHTTP(w, r)
-		} else {
-			rest.ServeHTTP(w, r)
-		}
-	}))
-	s.Settings.AWSEndpoint = server.URL
-	return nil
 }
 
 // inProcess is a transport that calls a handler.

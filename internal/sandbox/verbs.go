@@ -114,13 +114,11 @@ func (p Price) play(_ context.Context, s *Sandbox, _ *Result) error {
 }
 
 func (Reset) play(ctx context.Context, s *Sandbox, _ *Result) error {
-	discard := func(context.Context, record.Trigger) error { return nil }
-	if err := errors.Join(take(ctx, s.shared, discard), take(ctx, s.DeadLetters, discard)); err != nil {
+	if err := s.Purge(ctx); err != nil {
 		return fmt.Errorf("empty the queues: %w", err)
 	}
-	s.queue.clear()
 	s.Shop.Reset()
-	s.table.Clear(record.AllAPIKeys().Partition, record.NewCatalogHead().Key.Partition, record.NewEmailTemplate().Key.Partition)
+	s.Table.Clear(record.AllAPIKeys().Partition, record.NewCatalogHead().Key.Partition, record.NewEmailTemplate().Key.Partition)
 	return s.start(ctx)
 }
 

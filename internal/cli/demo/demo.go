@@ -4,7 +4,6 @@ package demo
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -142,9 +141,10 @@ func (s stage) play(ctx context.Context, sc scene) (Step, error) {
 func (s stage) deliver(ctx context.Context, events []stripefake.Event) (statuses []int, err error) {
 	for _, event := range events {
 		delivery := s.shop.Deliver(ctx, event)[0]
-		if err := cmp.Or(delivery.Err, s.Poller.Drain(ctx)); err != nil {
-			return nil, err
+		if delivery.Err != nil {
+			return nil, delivery.Err
 		}
+		s.ApplyQueued(ctx)
 		statuses = append(statuses, delivery.Status)
 	}
 	return statuses, nil
@@ -152,7 +152,8 @@ func (s stage) deliver(ctx context.Context, events []stripefake.Event) (statuses
 
 func (s stage) post(ctx context.Context, body []byte, signature string) ([]int, error) {
 	status, _, err := s.call(ctx, http.MethodPost, webhook.Path, "Stripe-Signature", signature, body)
-	return []int{status}, cmp.Or(err, s.Poller.Drain(ctx))
+	s.ApplyQueued(ctx)
+	return []int{status}, err
 }
 
 func (s stage) access(ctx context.Context, account string) (answer entitlement.Answer, err error) {

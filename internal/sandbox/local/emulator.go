@@ -1,6 +1,6 @@
-// Package local runs the production handlers and AWS adapters in one process,
-// on an embedded emulator. It serves paidup dev, the demo and the tests, and is
-// never linked into a function.
+// Package local runs the production handlers in one process, with the table and the
+// queues in memory and the rest of AWS in an embedded emulator. It serves paidup dev,
+// the demo and the tests, and is never linked into a function.
 package local
 
 import (
@@ -39,6 +39,16 @@ func Provision(ctx context.Context, endpoint string) (config.Settings, error) {
 	s.QueueURL, events = createQueue(ctx, endpoint, name+".fifo", 0)
 	s.DeadLetterURL, dead = createQueue(ctx, endpoint, name+"-dead.fifo", 0)
 	return s, cmp.Or(events, dead)
+}
+
+// addQueues makes the queues that a deployment has besides those of Provision.
+func addQueues(ctx context.Context, s *config.Settings, limits Limits) (err error) {
+	s.RoutineConcurrency, s.ReadsPerSecond = limits.Routine, limits.ReadsPerSecond
+	if s.RoutineQueueURL, err = createQueue(ctx, s.AWSEndpoint, s.Stack+"-routine.fifo", limits.RoutineDelay); err != nil || s.NotifyURL == "" {
+		return err
+	}
+	s.NotificationQueueURL, err = createQueue(ctx, s.AWSEndpoint, s.Stack+"-notifications", 0)
+	return err
 }
 
 func createQueue(ctx context.Context, endpoint, name string, delay time.Duration) (url string, err error) {

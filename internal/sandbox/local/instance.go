@@ -13,27 +13,25 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/app"
 	"github.com/paidup-dev/paidup/internal/app/config"
-	"github.com/paidup-dev/paidup/internal/aws/lambdaio"
+	"github.com/paidup-dev/paidup/internal/aws/dynamo"
 	"github.com/paidup-dev/paidup/internal/catalog/rollout"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/notify"
 	"github.com/paidup-dev/paidup/internal/ops/metric"
 	"github.com/paidup-dev/paidup/internal/ops/secret"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/sandbox/memtable"
 	"github.com/paidup-dev/paidup/internal/stripeapi"
 	"github.com/paidup-dev/paidup/internal/web/webhook"
 )
 
-const (
-	// pollers is how many batches an instance with one queue works on at once.
-	pollers = 4
-	// choreInterval stands in for the reconciler's schedule.
-	choreInterval = time.Second
-)
+// choreInterval stands in for the reconciler's schedule.
+const choreInterval = time.Second
 
 // Options describes an instance.
 type Options struct {
-	// Endpoint is an AWS emulator's address. Empty is the embedded one.
+	// Endpoint, if set, is an AWS emulator that holds the table and the queues too, so that a test
+	// goes through the SDK. The test then polls the queues itself, with a Poller.
 	Endpoint string
 	// StripeKey sets the mode too. Either secret may be empty, as it is before setup.
 	StripeKey     string
@@ -43,8 +41,10 @@ type Options struct {
 	EmailFrom     string
 	Catalog       *entitlement.Catalog
 	Log           *slog.Logger
-	// Limits, if set, gives the instance all of a deployment's queues. Otherwise events share one, and notifications have none.
+	// Limits is the template's unless it is set. But an Endpoint without Limits has only the prompt queue.
 	Limits *Limits
+	// TableLatency is added to each of this process's calls to the table in memory.
+	TableLatency time.Duration
 	// AWS and Ports, if set, adjust the wiring before it is used.
 	AWS   func(*aws.Config)
 	Ports func(*app.Ports)
@@ -53,24 +53,28 @@ type Options struct {
 // Instance is a whole installation in this process.
 type Instance struct {
 	*app.App
-	// Poller is for the prompt queue.
-	Poller *Poller
+	// Table is nil if the table is at an Endpoint.
+	Table *memtable.Table
 	// APIKey has the write scope.
 	APIKey string
 	// NotifySecret signs the notifications.
 	NotifySecret string
 
 	ports  app.Ports
-	limits Limits
+	queues queues
+
+	prompt, routine, notifier eventSource
 }
 
 // Operator is who the audit list says set an instance up.
 var Operator = record.Actor{Operator: "paidup dev"}
 
-// New provisions an installation and does what setup would. Nothing runs until Run.
+// New provisions an installation and does what setup would. Other processes can
+// reach it until the context ends. Nothing works on its queues until it is told to.
 func New(ctx context.Context, o Options) (*Instance, error) {
-	if o.Endpoint == "" {
-		o.Endpoint = Emulator()
+	inMemory := o.Endpoint == ""
+	if inMemory {
+		o.Endpoint, o.Limits = Emulator(), cmp.Or(o.Limits, new(TemplateLimits()))
 	}
 	s, err := Provision(ctx, o.Endpoint)
 	if err != nil {
@@ -80,10 +84,8 @@ func New(ctx context.Context, o Options) (*Instance, error) {
 	if stripeapi.IsLiveKey(o.StripeKey) {
 		s.Mode = config.Live
 	}
-	limits := Limits{Prompt: pollers}
 	if o.Limits != nil {
-		limits = *o.Limits
-		if err := addQueues(ctx, &s, limits); err != nil {
+		if err := addQueues(ctx, &s, *o.Limits); err != nil {
 			return nil, err
 		}
 	}
@@ -91,19 +93,58 @@ func New(ctx context.Context, o Options) (*Instance, error) {
 	if o.AWS != nil {
 		o.AWS(&cfg)
 	}
-	ports := app.AWS(s, cfg, cmp.Or(o.Log, slog.New(slog.DiscardHandler)), metric.Discard)
-	ports.CatalogLag = 0 // A push from another process shows at once.
-	if o.Ports != nil {
-		o.Ports(&ports)
+	in := &Instance{NotifySecret: notify.NewSecret(), ports: app.AWS(s, cfg, cmp.Or(o.Log, slog.New(slog.DiscardHandler)), metric.Discard)}
+	in.ports.CatalogLag = 0 // A push from another process shows at once.
+	if inMemory {
+		in.keepInMemory(s.Table, o)
 	}
-	in := &Instance{App: app.New(s, ports), NotifySecret: notify.NewSecret(), ports: ports, limits: limits}
-	in.Poller = NewPoller(s.AWSEndpoint, s.QueueURL, lambdaio.SQS(in.Processor.Process))
+	if o.Ports != nil {
+		o.Ports(&in.ports)
+	}
+	if !inMemory {
+		in.App = app.New(s, in.ports)
+	} else if err := in.deploy(ctx, s, *o.Limits); err != nil {
+		return nil, err
+	}
+	return in, in.setUp(ctx, o)
+}
 
+// keepInMemory makes the table and the queues, on whatever clock the ports end up with.
+func (in *Instance) keepInMemory(table string, o Options) {
+	now := func() time.Time { return in.ports.Now() }
+	in.Table = memtable.New(now, memtable.NoLag)
+	if in.ports.Store = dynamo.New(in.Table, table); o.TableLatency > 0 {
+		in.ports.Store = dynamo.New(distant{in.Table, o.TableLatency}, table)
+	}
+	in.queues.replace(&in.ports, now, *o.Limits)
+}
+
+// deploy wires as many instances of each queue's function as the limits allow.
+func (in *Instance) deploy(ctx context.Context, s config.Settings, limits Limits) error {
+	instances := func(n int) (apps []*app.App) {
+		for range n {
+			a := app.New(s, in.ports)
+			// The app checks a signature's age by its own clock, wherever the installation's has been moved to.
+			if sender, on := a.Outbox.Senders[record.ToApp].(*notify.App); on {
+				sender.Now = time.Now
+			}
+			apps = append(apps, a)
+		}
+		return apps
+	}
+	in.App = instances(1)[0]
+	in.prompt = eventSource{in.queues.prompt.invoke, instances(limits.Prompt)}
+	in.routine = eventSource{in.queues.routine.invoke, instances(limits.Routine)}
+	in.notifier = eventSource{in.queues.notifications.invoke, instances(limits.Notifications)}
+	return in.share(ctx)
+}
+
+func (in *Instance) setUp(ctx context.Context, o Options) (err error) {
 	for name, value := range map[secret.Name]string{
 		secret.StripeKey: o.StripeKey, secret.WebhookSecret: o.WebhookSecret, secret.NotifySecret: in.NotifySecret,
 	} {
 		if value != "" {
-			err = errors.Join(err, ports.Secrets.Put(ctx, name, value))
+			err = errors.Join(err, in.Secrets.Put(ctx, name, value))
 		}
 	}
 	if err == nil && o.Catalog != nil {
@@ -112,7 +153,7 @@ func New(ctx context.Context, o Options) (*Instance, error) {
 	if err == nil {
 		_, in.APIKey, err = in.Keys.Create(ctx, "dev", record.ScopeWrite, Operator)
 	}
-	return in, err
+	return err
 }
 
 // Routes serves the webhook and the API on one address, as the gateway does.
@@ -138,6 +179,6 @@ func (in *Instance) Run(ctx context.Context) {
 	}
 	workers.Go(func() { in.Poll(ctx) })
 	repeat(choreInterval, in.Reconciler.Chores)
-	repeat(choreInterval/4, in.Outbox.Deliver)
+	repeat(choreInterval, in.Outbox.Deliver)
 	workers.Wait()
 }

@@ -1,4 +1,4 @@
-package memtable
+package memtable_test
 
 import (
 	"errors"
@@ -18,6 +18,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/local"
+	"github.com/paidup-dev/paidup/internal/sandbox/memtable"
 )
 
 const tableName = "table"
@@ -71,9 +72,9 @@ func TestTheTableAgreesWithTheEmulator(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := exercise(t, dynamo.New(dynamodb.NewFromConfig(config.EmulatorAWS(local.Emulator())), settings.Table))
-	server := httptest.NewServer(New(time.Now, NoLag))
+	server := httptest.NewServer(memtable.New(time.Now, memtable.NoLag))
 	defer server.Close()
-	for name, api := range map[string]dynamo.API{"called": New(time.Now, NoLag), "served": dynamodb.NewFromConfig(config.EmulatorAWS(server.URL))} {
+	for name, api := range map[string]dynamo.API{"called": memtable.New(time.Now, memtable.NoLag), "served": dynamodb.NewFromConfig(config.EmulatorAWS(server.URL))} {
 		if d := cmp.Diff(want, exercise(t, dynamo.New(api, tableName))); d != "" {
 			t.Errorf("-emulator +%s:\n%s", name, d)
 		}
@@ -86,29 +87,29 @@ func TestTheTableAgreesWithTheEmulator(t *testing.T) {
 }
 
 func TestTheTableHasDynamoDBsLimits(t *testing.T) {
-	memory := New(time.Now, NoLag)
+	memory := memtable.New(time.Now, memtable.NoLag)
 	store := dynamo.New(memory, tableName)
 	var writes []record.Write
-	for i := range maxActions + 1 {
+	for i := range record.MaxWrites + 1 {
 		writes = append(writes, record.Set(record.NewCustomer(fmt.Sprint("cus_", i))))
 	}
 	// The adapter bounds a record's body, so only a key can take an item over the limit.
-	large := record.NewChargeOwner(strings.Repeat("x", maxItemSize))
+	large := record.NewChargeOwner(strings.Repeat("x", 400<<10))
 	for name, writes := range map[string][]record.Write{
 		"101 actions": writes, "one item twice": {writes[0], writes[0]}, "over 400 KB": {record.Set(large)},
 	} {
-		if err := store.Commit(t.Context(), writes...); !errors.Is(err, ErrInvalid) || len(memory.Items()) > 0 {
+		if err := store.Commit(t.Context(), writes...); !errors.Is(err, memtable.ErrInvalid) || len(memory.Items()) > 0 {
 			t.Errorf("%s: got %v and %d items; want a refusal", name, err, len(memory.Items()))
 		}
 	}
-	if err := store.Commit(t.Context(), writes[:maxActions]...); err != nil {
+	if err := store.Commit(t.Context(), writes[:record.MaxWrites]...); err != nil {
 		t.Errorf("100 actions: %v", err)
 	}
 }
 
 func TestAnIndexLags(t *testing.T) {
 	now := time.Now()
-	store := dynamo.New(New(func() time.Time { return now }, func() time.Duration { return time.Second }), tableName)
+	store := dynamo.New(memtable.New(func() time.Time { return now }, func() time.Duration { return time.Second }), tableName)
 	if err := store.Commit(t.Context(), record.Put(record.NewCustomer("cus_1"))); err != nil {
 		t.Fatal(err)
 	}
@@ -122,7 +123,7 @@ func TestAnIndexLags(t *testing.T) {
 
 func TestDroppingItemsTakesThemOutOfTheLists(t *testing.T) {
 	now := time.Now()
-	memory := New(func() time.Time { return now }, NoLag)
+	memory := memtable.New(func() time.Time { return now }, memtable.NoLag)
 	store := dynamo.New(memory, tableName)
 	finished, kept, other := record.NewEvent("evt_1"), record.NewCustomer("cus_1"), record.NewCustomer("cus_2")
 	finished.Finish(record.Done, "", record.Time(now.Unix()))

@@ -43,6 +43,8 @@ type World struct {
 	AWS *Tap
 	// Out collects notifications, emails, metrics and logs.
 	Out *Outputs
+	// Poller is for the prompt queue.
+	Poller *local.Poller
 
 	t              testing.TB
 	queue, routine *heldQueue
@@ -75,6 +77,7 @@ func New(t testing.TB, adjust ...func(*local.Options)) *World {
 	var err error
 	w.Instance, err = local.New(t.Context(), o)
 	w.Must(err)
+	w.Poller = local.NewPoller(w.Settings.AWSEndpoint, w.Settings.QueueURL, lambdaio.SQS(w.Processor.Process))
 	return w
 }
 

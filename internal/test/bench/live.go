@@ -12,12 +12,10 @@ import (
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/app"
-	"github.com/paidup-dev/paidup/internal/aws/dynamo"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	compare "github.com/paidup-dev/paidup/internal/reconcile"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/local"
-	"github.com/paidup-dev/paidup/internal/sandbox/memtable"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 	"github.com/paidup-dev/paidup/internal/web/webhook"
@@ -26,7 +24,7 @@ import (
 // liveReads is the default of StripeReadsPerSecond in live mode. The stand-in's key is a test one.
 const liveReads = 40
 
-// live is an installation in local mode, on the real clock, with the emulator's queues and a table in memory.
+// live is an installation in local mode, on the real clock, with its queues and its table in memory.
 type live struct {
 	*local.Instance
 	shop *stripefake.Stripe
@@ -46,7 +44,7 @@ func runLive(ctx context.Context, limits local.Limits, notifyURL string, measure
 		return err
 	}
 	options.Ports = func(p *app.Ports) {
-		p.Store = timedStore{dynamo.New(memtable.New(time.Now, memtable.NoLag), "bench"), l.committed}
+		p.Store = timedStore{p.Store, l.committed}
 	}
 	var err error
 	if l.Instance, err = local.New(ctx, options); err != nil {

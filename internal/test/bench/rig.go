@@ -54,7 +54,7 @@ func (r *rig) with(ctx context.Context, benchmark func(context.Context, *rig) er
 		return err
 	}
 	r.shop = sample.Shop(time.Now)
-	options := local.Options{Catalog: new(sample.Catalog()), NotifyURL: app, Limits: &local.Limits{ReadsPerSecond: unpaced}}
+	options := local.Options{Endpoint: local.Emulator(), Catalog: new(sample.Catalog()), NotifyURL: app, Limits: &local.Limits{ReadsPerSecond: unpaced}}
 	if err := local.ServeStandIn(ctx, r.shop, sample.WebhookSecret, &options); err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/paidup-dev/paidup/internal/aws/stack"
 	"github.com/paidup-dev/paidup/internal/catalog"
 	"github.com/paidup-dev/paidup/internal/ops/secret"
 	"github.com/paidup-dev/paidup/internal/sandbox"
@@ -25,9 +26,13 @@ import (
 	"github.com/paidup-dev/paidup/internal/web/webhook"
 )
 
+// maxQuota is more than this process could serve.
+const maxQuota = 100000
+
 type devFlags struct {
 	listen, catalog, stripeURL, notifyURL, envFile, samEnv string
 	noWorkers, empty                                       bool
+	quota                                                  int
 	tableLatency                                           time.Duration
 }
 
@@ -63,6 +68,7 @@ stand-in for Stripe, with sample customers, and "paidup sandbox" buys, refunds a
 	flags.StringVar(&f.envFile, "env-file", "", "once ready, write to `FILE` what other commands need")
 	flags.StringVar(&f.samEnv, "sam-env", "", "write the same to `FILE` for sam local --env-vars")
 	flags.BoolVar(&f.noWorkers, "no-workers", false, "leave the queues and the chores to functions run elsewhere")
+	flags.IntVar(&f.quota, "quota", 0, "allow the requests that Lambda does on a concurrency quota of `N`: ten a second for each (default 10 reading Stripe, and no limit in the sandbox)")
 	flags.DurationVar(&f.tableLatency, "table-latency", 0, "make each call to the table take this long, such as 10ms")
 	return cmd
 }
@@ -70,10 +76,16 @@ stand-in for Stripe, with sample customers, and "paidup sandbox" buys, refunds a
 func (s *session) devOptions(f devFlags) (o local.Options, err error) {
 	o = local.Options{
 		StripeKey: strings.TrimSpace(s.Getenv("STRIPE_API_KEY")), WebhookSecret: s.Getenv("STRIPE_WEBHOOK_SECRET"),
-		StripeURL: f.stripeURL, NotifyURL: f.notifyURL, TableLatency: f.tableLatency,
+		StripeURL: f.stripeURL, NotifyURL: f.notifyURL, TableLatency: f.tableLatency, Quota: f.quota,
+	}
+	// A test in the sandbox plays months in a second, so its requests a second say nothing about a deployment's.
+	if o.StripeKey != "" {
+		o.Quota = cmp.Or(o.Quota, stack.NewAccountQuota)
 	}
 	secrets, blank := secret.Split(o.WebhookSecret)
 	switch {
+	case f.quota < 0 || f.quota > maxQuota:
+		return o, fmt.Errorf("--quota must be from 1 to %d", maxQuota)
 	case f.tableLatency < 0 || f.tableLatency > time.Second:
 		return o, errors.New("--table-latency must be from 0 to 1s")
 	case o.StripeKey != "" && len(secrets) == 0:

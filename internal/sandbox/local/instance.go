@@ -43,6 +43,8 @@ type Options struct {
 	Log           *slog.Logger
 	// Limits is the template's unless it is set. But an Endpoint without Limits has only the prompt queue.
 	Limits *Limits
+	// Quota, if set, holds Routes to the requests a second that Lambda allows on that concurrency quota.
+	Quota int
 	// TableLatency is added to each of this process's calls to the table in memory.
 	TableLatency time.Duration
 	// AWS and Ports, if set, adjust the wiring before it is used.
@@ -60,8 +62,9 @@ type Instance struct {
 	// NotifySecret signs the notifications.
 	NotifySecret string
 
-	ports  app.Ports
-	queues queues
+	ports     app.Ports
+	queues    queues
+	throttles throttles
 
 	prompt, routine, notifier eventSource
 }
@@ -93,7 +96,7 @@ func New(ctx context.Context, o Options) (*Instance, error) {
 	if o.AWS != nil {
 		o.AWS(&cfg)
 	}
-	in := &Instance{NotifySecret: notify.NewSecret(), ports: app.AWS(s, cfg, cmp.Or(o.Log, slog.New(slog.DiscardHandler)), metric.Discard)}
+	in := &Instance{NotifySecret: notify.NewSecret(), throttles: newThrottles(o.Quota), ports: app.AWS(s, cfg, cmp.Or(o.Log, slog.New(slog.DiscardHandler)), metric.Discard)}
 	in.ports.CatalogLag = 0 // A push from another process shows at once.
 	if inMemory {
 		in.keepInMemory(s.Table, o)
@@ -159,8 +162,8 @@ func (in *Instance) setUp(ctx context.Context, o Options) (err error) {
 // Routes serves the webhook and the API on one address, as the gateway does.
 func (in *Instance) Routes() *http.ServeMux {
 	mux := http.NewServeMux()
-	mux.Handle(webhook.Path, in.Receiver)
-	mux.Handle("/", in.API)
+	mux.Handle(webhook.Path, in.throttles.receiver(in.Receiver))
+	mux.Handle("/", in.throttles.function(in.API))
 	return mux
 }
 

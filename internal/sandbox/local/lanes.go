@@ -160,7 +160,9 @@ func (in *Instance) Poll(ctx context.Context) {
 		sources.Go(func() {
 			s.each(func(a *app.App) {
 				for ctx.Err() == nil {
-					s.invoke(ctx, a, time.Minute)
+					if s.invoke(ctx, a, time.Minute) {
+						in.throttles.lambda.count()
+					}
 				}
 			})
 		})

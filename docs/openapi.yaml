@@ -29,6 +29,23 @@ paths:
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/entitlements/all:
+    get:
+      operationId: listEntitlements
+      summary: What every stored account may use
+      description: |
+        Needs the billing scope. Accounts come in no particular order, and one can come twice if the catalogue is pushed meanwhile. Go on until `next` is null.
+        An account that is not listed has the free features. A purchase that is nobody's is listed under the Stripe id that it is held under.
+      parameters:
+        - {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
+      responses:
+        "200":
+          description: The answers of up to 1,000 accounts.
+          content: {application/json: {schema: {$ref: "#/components/schemas/EntitlementsPage"}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503": {$ref: "#/components/responses/Unavailable"}
   /v1/account:
     get:
       operationId: getAccount
@@ -466,7 +483,7 @@ components:
             message: {type: string}
     Entitlements:
       type: object
-      required: [account, version, features, notices]
+      required: [account, version, features, notices, changes_at]
       properties:
         account: {$ref: "#/components/schemas/Account"}
         version: {type: integer, description: "Grows when stored access or its notices change, and only then."}
@@ -475,6 +492,13 @@ components:
           description: By name. A feature that the account lacks is absent.
           additionalProperties: {$ref: "#/components/schemas/Feature"}
         notices: {type: array, items: {$ref: "#/components/schemas/Notice"}}
+        changes_at: {type: string, format: date-time, nullable: true, description: "The first moment at which a feature or a limit changes if nothing else happens. Null is never. A refill is no change."}
+    EntitlementsPage:
+      type: object
+      required: [entitlements, next]
+      properties:
+        entitlements: {type: array, items: {$ref: "#/components/schemas/Entitlements"}}
+        next: {$ref: "#/components/schemas/Next"}
     Feature:
       type: object
       required: [until, sources]
@@ -483,6 +507,7 @@ components:
         balance: {type: integer, minimum: 1, description: "Set for credits. With none left, the feature is absent."}
         refills_at: {type: string, format: date-time, description: "When the next lot of credits is due, if one is."}
         until: {$ref: "#/components/schemas/End"}
+        changes_at: {type: string, format: date-time, description: "When its amount changes, if that is before `until`: a paid limit that falls back to the free one, say."}
         sources: {type: array, maxItems: 50, items: {type: string}, description: "Purchases, grants and `free`."}
         more_sources: {type: integer, description: How many sources are left out.}
     Credits:
@@ -632,7 +657,7 @@ components:
         next: {$ref: "#/components/schemas/Next"}
     AccountRow:
       type: object
-      required: [account, plan, quantity, state, renews_at, ends_at, customer, source, kind]
+      required: [account, plan, quantity, state, renews_at, ends_at, customer, source, kind, has_access]
       properties:
         account: {$ref: "#/components/schemas/Account"}
         plan: {type: string, nullable: true, description: "Null for a purchase that matches no plan, and for a grant of features alone."}
@@ -643,6 +668,7 @@ components:
         customer: {type: string, nullable: true}
         source: {type: string, description: The purchase or the grant.}
         kind: {type: string, enum: [subscription, order, grant]}
+        has_access: {type: boolean, description: Whether that purchase or grant gives anything now.}
         unlinked: {type: boolean, description: "Set if the purchase is nobody's. `account` is then the Stripe id that it is held under."}
     Grant:
       type: object

@@ -141,7 +141,9 @@ func (s *Service) describe(ctx context.Context, accounts []entitlement.Access, c
 			return nil, fmt.Errorf("load the grants: %w", err)
 		}
 		at := places[g.ID]
-		all[at.account].grants = append(all[at.account].grants, grantOf(g, now))
+		view := grantOf(g, now)
+		view.hasAccess = !at.usedUp && slices.ContainsFunc(spans[g.ID], func(span entitlement.Span) bool { return span.From <= now && now < span.Until })
+		all[at.account].grants = append(all[at.account].grants, view)
 	}
 	for _, h := range all {
 		slices.SortStableFunc(h.purchases, func(a, b Purchase) int { return cmp.Or(falseFirst(a.over(), b.over()), b.Created.Compare(a.Created)) })

@@ -11,6 +11,7 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/account"
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/sandbox/local"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 	"github.com/paidup-dev/paidup/internal/support"
@@ -179,6 +180,33 @@ func TestPagesHoldEverythingOnce(t *testing.T) {
 	})
 }
 
+func TestTheExportHoldsEachAccountOnce(t *testing.T) {
+	// With this many features, a page ends within a batch and long before a thousand accounts.
+	catalog := sample.Catalog()
+	for i := range 80 {
+		catalog.Free[fmt.Sprint("feature", i)] = entitlement.Unlimited
+	}
+	w := apptest.New(t, func(o *local.Options) { o.Catalog = &catalog })
+	var want, got []entitlement.AccountID
+	for i := range 2 * account.PageSize {
+		want = append(want, entitlement.AccountID(fmt.Sprint("user", i)))
+		_, err := w.Desk.Grant(t.Context(), support.GrantRequest{Account: want[i], Plan: "pro", Forever: true, Reason: "r"}, "tester", "")
+		w.Must(err)
+	}
+	pages := 0
+	for next := new(""); next != nil; pages++ {
+		page, err := w.Accounts.ExportPage(t.Context(), *next)
+		w.Must(err)
+		for _, answer := range page.Entitlements {
+			got = append(got, answer.Account)
+		}
+		next = page.Next
+	}
+	if diff := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(got))); diff != "" || pages != 2 {
+		t.Errorf("%d pages: %s", pages, diff)
+	}
+}
+
 func TestAnAccountIsListedByWhatItIsOnOrWasLastOn(t *testing.T) {
 	w := apptest.New(t)
 	for _, id := range []string{"stayed", "left"} {
@@ -189,15 +217,15 @@ func TestAnAccountIsListedByWhatItIsOnOrWasLastOn(t *testing.T) {
 	w.Shop.CheckOut(stripefake.Checkout{ClientReferenceID: "stayed", Items: []stripefake.Item{{Price: sample.Basic, Quantity: 1}, {Price: sample.Seat, Quantity: 4}}})
 	w.Flush()
 	for filter, want := range map[account.Filter]string{
-		{}:                     "left basic 1 ended, stayed basic 1 active, stayed seats 4 active",
-		{State: account.Ended}: "left basic 1 ended",
-		{Plan: "seats"}:        "stayed seats 4 active",
+		{}:                     "left basic 1 ended false, stayed basic 1 active true, stayed seats 4 active true",
+		{State: account.Ended}: "left basic 1 ended false",
+		{Plan: "seats"}:        "stayed seats 4 active true",
 	} {
 		var got []string
 		for listed, err := range w.Accounts.List(t.Context(), filter) {
 			w.Must(err)
 			for _, r := range listed.Rows {
-				got = append(got, fmt.Sprintf("%s %s %d %s", r.Account, *r.Plan, r.Quantity, r.State))
+				got = append(got, fmt.Sprintf("%s %s %d %s %t", r.Account, *r.Plan, r.Quantity, r.State, r.HasAccess))
 			}
 		}
 		if slices.Sort(got); strings.Join(got, ", ") != want {

@@ -20,6 +20,9 @@ type Grant struct {
 	From     time.Time     `json:"from"`
 	// Until is nil for good. For a revoked grant it is when that was done.
 	Until *time.Time `json:"until"`
+
+	// hasAccess is false for an active grant whose credits are used up, or whose plan has left the catalogue.
+	hasAccess bool
 }
 
 func grantOf(g *record.Grant, now record.Time) Grant {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/input"
-	"github.com/paidup-dev/paidup/internal/record"
 )
 
 const (
@@ -35,6 +34,8 @@ type Row struct {
 	Customer *string          `json:"customer"`
 	Source   string           `json:"source"`
 	Kind     entitlement.Kind `json:"kind"`
+	// HasAccess says whether the purchase or grant gives anything now.
+	HasAccess bool `json:"has_access"`
 	// Unlinked is set if the purchase is nobody's. Account is then the Stripe id that it is held under.
 	Unlinked bool `json:"unlinked,omitempty"`
 }
@@ -80,7 +81,7 @@ func (h holdings) rows(account entitlement.AccountID) []Row {
 		}
 	}
 	for _, p := range h.purchases {
-		row := Row{Account: account, Quantity: 1, State: p.State, RenewsAt: p.RenewsAt, EndsAt: p.EndsAt, Customer: p.Customer, Source: p.ID, Kind: p.Kind, Unlinked: p.unlinked}
+		row := Row{Account: account, Quantity: 1, State: p.State, RenewsAt: p.RenewsAt, EndsAt: p.EndsAt, Customer: p.Customer, Source: p.ID, Kind: p.Kind, HasAccess: p.HasAccess, Unlinked: p.unlinked}
 		rows := slices.Repeat([]Row{row}, max(len(p.Plans), 1))
 		for i, plan := range p.Plans {
 			rows[i].Plan, rows[i].Quantity = &plan.Plan, plan.Quantity
@@ -88,7 +89,7 @@ func (h holdings) rows(account entitlement.AccountID) []Row {
 		add(rows, p.over(), p.Created)
 	}
 	for _, g := range h.grants {
-		row := Row{Account: account, Plan: g.Plan, Quantity: g.Quantity, State: g.State, EndsAt: g.Until, Source: g.ID, Kind: entitlement.KindGrant}
+		row := Row{Account: account, Plan: g.Plan, Quantity: g.Quantity, State: g.State, EndsAt: g.Until, Source: g.ID, Kind: entitlement.KindGrant, HasAccess: g.hasAccess}
 		add([]Row{row}, g.State == Ended, g.From)
 	}
 	if len(current) == 0 {
@@ -120,49 +121,29 @@ func (s *Service) listAfter(ctx context.Context, f Filter, after string) iter.Se
 			yield(Listed{}, err)
 			return
 		}
-		var batch []record.Entry
-		flush := func(last bool) bool {
-			listed, err := s.listBatch(ctx, batch, f, catalog.Catalog)
+		for batch, err := range s.batches(ctx, after) {
+			var listed []Listed
+			if err == nil {
+				listed, err = s.listBatch(ctx, batch, f, catalog.Catalog)
+			}
 			if err != nil {
 				yield(Listed{}, err)
-				return false
-			}
-			if last {
-				listed[len(listed)-1].next = ""
-			}
-			batch = batch[:0]
-			return !slices.ContainsFunc(listed, func(l Listed) bool { return !yield(l, nil) })
-		}
-		for entry, err := range s.Store.List(ctx, record.Range{List: record.Accounts, After: after}) {
-			if err != nil {
-				yield(Listed{}, fmt.Errorf("list the accounts: %w", err))
 				return
 			}
-			if len(batch) == PageSize && !flush(false) {
+			if slices.ContainsFunc(listed, func(l Listed) bool { return !yield(l, nil) }) {
 				return
 			}
-			batch = append(batch, entry)
-		}
-		if len(batch) > 0 {
-			flush(true)
 		}
 	}
 }
 
-// listBatch returns one Listed for each entry.
-func (s *Service) listBatch(ctx context.Context, entries []record.Entry, f Filter, catalog entitlement.Catalog) ([]Listed, error) {
-	accounts := make([]*record.Account, len(entries))
-	for i, entry := range entries {
-		accounts[i] = &record.Account{Meta: record.Meta{Key: entry.Key}}
-	}
-	if err := record.GetAll(ctx, s.Store, accounts); err != nil {
-		return nil, fmt.Errorf("load the accounts: %w", err)
-	}
+// listBatch returns one Listed for each account.
+func (s *Service) listBatch(ctx context.Context, accounts []stored, f Filter, catalog entitlement.Catalog) ([]Listed, error) {
 	var listed []Listed
 	var waiting []entitlement.Access
 	sources := 0
 	for i, account := range accounts {
-		access, err := s.Reader.AllSources(ctx, account)
+		access, err := s.Reader.AllSources(ctx, account.Account)
 		if err != nil {
 			return nil, err
 		}
@@ -175,7 +156,7 @@ func (s *Service) listBatch(ctx context.Context, entries []record.Entry, f Filte
 		}
 		for _, h := range described {
 			n := len(listed)
-			listed = append(listed, Listed{slices.DeleteFunc(h.rows(accounts[n].ID), f.rejects), entries[n].Cursor})
+			listed = append(listed, Listed{slices.DeleteFunc(h.rows(accounts[n].ID), f.rejects), accounts[n].next})
 		}
 		waiting, sources = nil, 0
 	}

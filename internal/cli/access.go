@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,9 +22,22 @@ import (
 
 func (s *session) checkCommand() *cobra.Command {
 	var at string
+	var all bool
 	cmd := &cobra.Command{
-		Use: "check ACCOUNT [FEATURE]", Short: "Show an account's access; exit 1 if it lacks the feature", Args: takes(1, 2),
+		Use: "check ACCOUNT [FEATURE]", Short: "Show an account's access; exit 1 if it lacks the feature",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if !all {
+				return takes(1, 2)(cmd, args)
+			}
+			if len(args) > 0 || at != "" {
+				return usageError(cmd, errors.New("--all takes no account, feature or --at"))
+			}
+			return nil
+		},
 		RunE: s.reading(func(ctx context.Context, a *app.App, args []string) (err error) {
+			if all {
+				return printAnswers(s.Stdout, a.Accounts.Export(ctx))
+			}
 			account, moment := entitlement.AccountID(args[0]), a.Now()
 			if at != "" {
 				moment, err = when.Start(at)
@@ -48,6 +62,7 @@ func (s *session) checkCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringVar(&at, "at", "", "a later `TIME`, supposing that nothing else happens")
+	cmd.Flags().BoolVar(&all, "all", false, "print every stored account's access, a line of JSON each")
 	return cmd
 }
 

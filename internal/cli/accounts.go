@@ -78,22 +78,26 @@ func (f rowFormat) print(to io.Writer, accounts iter.Seq2[account.Listed, error]
 }
 
 // accountColumns has fixed widths, since the widest cell is not known until the end.
-const accountColumns = "%-26s  %-12s  %8s  %-15s  %-10s  %-10s  %-18s  %s\n"
+const accountColumns = "%-26s  %-12s  %8s  %-15s  %-6s  %-10s  %-10s  %-18s  %s\n"
 
 var accountsTable = rowFormat{
-	head:  fmt.Sprintf(accountColumns, "ACCOUNT", "PLAN", "QUANTITY", "STATE", "RENEWS", "ENDS", "CUSTOMER", "SOURCE"),
+	head:  fmt.Sprintf(accountColumns, "ACCOUNT", "PLAN", "QUANTITY", "STATE", "ACCESS", "RENEWS", "ENDS", "CUSTOMER", "SOURCE"),
 	empty: "No accounts.\n",
 	row: func(r account.Row) (string, error) {
 		dash := func(text string) string { return cmp.Or(text, "-") }
+		access := "no"
+		if r.HasAccess {
+			access = "yes"
+		}
 		if r.Unlinked {
 			r.Source += " (unlinked)"
 		}
-		return sprintf(accountColumns, r.Account, dash(orEmpty(r.Plan)), strconv.FormatInt(r.Quantity, 10), r.State,
+		return sprintf(accountColumns, r.Account, dash(orEmpty(r.Plan)), strconv.FormatInt(r.Quantity, 10), r.State, access,
 			dash(formatted(r.RenewsAt, time.DateOnly)), dash(formatted(r.EndsAt, time.DateOnly)), dash(orEmpty(r.Customer)), r.Source), nil
 	},
 }
 
-const accountsHeader = sheet.Start + "account,plan,quantity,state,renews_at,ends_at,customer,source,kind,unlinked" + sheet.EndOfRow
+const accountsHeader = sheet.Start + "account,plan,quantity,state,renews_at,ends_at,customer,source,kind,unlinked,has_access" + sheet.EndOfRow
 
 var accountsCSV = rowFormat{
 	head: accountsHeader, empty: accountsHeader,
@@ -101,7 +105,7 @@ var accountsCSV = rowFormat{
 		return strings.Join([]string{
 			sheet.Text(string(r.Account)), sheet.Text(orEmpty(r.Plan)), strconv.FormatInt(r.Quantity, 10), string(r.State),
 			formatted(r.RenewsAt, time.DateTime), formatted(r.EndsAt, time.DateTime),
-			sheet.Text(orEmpty(r.Customer)), sheet.Text(r.Source), string(r.Kind), strconv.FormatBool(r.Unlinked),
+			sheet.Text(orEmpty(r.Customer)), sheet.Text(r.Source), string(r.Kind), strconv.FormatBool(r.Unlinked), strconv.FormatBool(r.HasAccess),
 		}, ",") + sheet.EndOfRow, nil
 	},
 }
@@ -113,6 +117,20 @@ var accountsJSON = rowFormat{
 		err := writeJSON(&line, r, "")
 		return strings.TrimSuffix(line.String(), "\n"), err
 	},
+}
+
+// printAnswers prints a line of JSON for each account as it comes, so that none is kept.
+func printAnswers(to io.Writer, answers iter.Seq2[account.Exported, error]) error {
+	out := bufio.NewWriter(to)
+	for exported, err := range answers {
+		if err == nil {
+			err = writeJSON(out, exported.Answer, "")
+		}
+		if err != nil {
+			return cmp.Or(out.Flush(), err)
+		}
+	}
+	return out.Flush()
 }
 
 func orEmpty(text *string) string { return *cmp.Or(text, new("")) }

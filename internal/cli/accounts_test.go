@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"iter"
 	"runtime"
 	"strings"
@@ -84,19 +85,27 @@ func BenchmarkAccounts(b *testing.B) {
 		w.Must(err)
 		return string(body)
 	}
-	for _, count := range []int{1_000, 100_000} {
-		b.Run(fmt.Sprint(count), func(b *testing.B) {
-			table := &copies{w.Store, count, subscription, stored(record.NewAccount("original")), stored(record.NewPurchase(subscription))}
-			service := account.Service{Store: table, Now: w.Now, Reader: engine.NewReader(table, w.Now, time.Minute)}
-			liveHeap() // A second collection empties the pools that the set-up filled.
-			before, out := liveHeap(), &heapWatch{}
-			for b.Loop() {
-				out.rows = 0
-				if err := accountsCSV.print(out, service.List(b.Context(), account.Filter{})); err != nil || out.rows != count+1 {
-					b.Fatalf("printed %d rows: %v", out.rows, err)
+	listings := map[string]func(io.Writer, *account.Service) error{
+		"accounts": func(out io.Writer, s *account.Service) error {
+			return accountsCSV.print(out, s.List(b.Context(), account.Filter{}))
+		},
+		"check-all": func(out io.Writer, s *account.Service) error { return printAnswers(out, s.Export(b.Context())) },
+	}
+	for name, list := range listings {
+		for _, count := range []int{1_000, 100_000} {
+			b.Run(fmt.Sprint(name, "/", count), func(b *testing.B) {
+				table := &copies{w.Store, count, subscription, stored(record.NewAccount("original")), stored(record.NewPurchase(subscription))}
+				service := &account.Service{Store: table, Now: w.Now, Reader: engine.NewReader(table, w.Now, time.Minute)}
+				liveHeap() // A second collection empties the pools that the set-up filled.
+				before, out := liveHeap(), &heapWatch{}
+				for b.Loop() {
+					out.rows = 0
+					if err := list(out, service); err != nil || out.rows < count {
+						b.Fatalf("printed %d rows: %v", out.rows, err)
+					}
 				}
-			}
-			b.ReportMetric(float64(int64(out.peak)-int64(before))/1024, "peak-live-KB")
-		})
+				b.ReportMetric(float64(int64(out.peak)-int64(before))/1024, "peak-live-KB")
+			})
+		}
 	}
 }

@@ -78,6 +78,11 @@ func (r *Reader) Answer(ctx context.Context, id entitlement.AccountID, at time.T
 	if err != nil {
 		return entitlement.Answer{}, wrap("load the account", err)
 	}
+	return r.AnswerFrom(ctx, id, account, at)
+}
+
+// AnswerFrom is Answer for an account whose record has been read.
+func (r *Reader) AnswerFrom(ctx context.Context, id entitlement.AccountID, account *record.Account, at time.Time) (_ entitlement.Answer, err error) {
 	if entitlement.At(at) < account.Archived {
 		if err := r.reopenAll(ctx, account); err != nil {
 			return entitlement.Answer{}, err
@@ -89,10 +94,7 @@ func (r *Reader) Answer(ctx context.Context, id entitlement.AccountID, at time.T
 			return entitlement.Answer{}, wrap("load the catalogue", err)
 		}
 	}
-	return entitlement.Answer{
-		Account: id, Version: account.Version,
-		Features: account.At(entitlement.At(at), catalog.Free), Notices: account.Notices(),
-	}, nil
+	return account.Answer(id, account.Version, entitlement.At(at), catalog.Free), nil
 }
 
 // Redecide works sources out again under a catalogue, from stored facts alone.

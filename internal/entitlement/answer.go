@@ -23,6 +23,8 @@ type Answer struct {
 	Version  int64      `json:"version"`
 	Features FeatureSet `json:"features"`
 	Notices  []Notice   `json:"notices"`
+	// ChangesAt is the first moment at which a feature or a limit changes if nothing else happens; nil is never.
+	ChangesAt *time.Time `json:"changes_at"`
 }
 
 // FeatureSet holds the features that an account has, by name.
@@ -36,8 +38,10 @@ type Feature struct {
 	Balance   int64      `json:"balance,omitempty"`
 	RefillsAt *time.Time `json:"refills_at,omitempty"`
 	// Until is when the feature ends if nothing else happens; nil is never.
-	Until   *time.Time `json:"until"`
-	Sources []string   `json:"sources"`
+	Until *time.Time `json:"until"`
+	// ChangesAt is when its amount changes, if that is before Until. Only an Answer has it.
+	ChangesAt *time.Time `json:"changes_at,omitempty"`
+	Sources   []string   `json:"sources"`
 	// MoreSources counts those left out of Sources.
 	MoreSources int `json:"more_sources,omitempty"`
 }
@@ -64,8 +68,12 @@ type share struct {
 	allowance Allowance
 }
 
-// At works out what the account has at t, with the free features added.
-func (a Access) At(t Time, free Features) FeatureSet {
+// isCredits reports whether the share adds to a balance, which Balances works out.
+func (s share) isCredits() bool { return s.allowance.Base == 0 && s.allowance.Add == 0 }
+
+// eachFeature calls visit with the shares of every feature that is given at t or later, ordered by From.
+// One feature's shares are held at a time: the largest account has millions in all.
+func (a Access) eachFeature(t Time, free Features, visit func(name string, shares []share)) {
 	spans := slices.DeleteFunc(a.Spans(), func(s Span) bool { return s.Until <= t })
 	slices.SortStableFunc(spans, func(x, y Span) int { return cmp.Compare(x.From, y.From) })
 	spans = append(spans, Span{Source: FreeSource, Until: Forever, own: free})
@@ -74,21 +82,26 @@ func (a Access) At(t Time, free Features) FeatureSet {
 		given[i] = a.FeaturesOf(span)
 		maps.Copy(names, given[i])
 	}
-
-	// One feature's shares are held at a time: the largest account has millions in all.
-	set := FeatureSet{}
 	var shares []share
 	for name := range names {
 		shares = shares[:0]
 		for i := range spans {
-			if allowance := given[i][name]; allowance.Base != 0 || allowance.Add != 0 {
+			if allowance, gives := given[i][name]; gives {
 				shares = append(shares, share{&spans[i], allowance})
 			}
 		}
+		visit(name, shares)
+	}
+}
+
+// At works out what the account has at t, with the free features added.
+func (a Access) At(t Time, free Features) FeatureSet {
+	set := FeatureSet{}
+	a.eachFeature(t, free, func(name string, shares []share) {
 		if feature, has := union(shares, t); has {
 			set[name] = feature
 		}
-	}
+	})
 	for name, b := range a.Balances(t, free) {
 		if named := min(len(b.sources), MaxSourcesNamed); b.Left > 0 {
 			set[name] = Feature{Balance: b.Left, RefillsAt: b.RefillsAt.OrNil(), Until: b.until.OrNil(), Sources: b.sources[:named], MoreSources: len(b.sources) - named}
@@ -97,15 +110,16 @@ func (a Access) At(t Time, free Features) FeatureSet {
 	return set
 }
 
-// union combines the shares of one feature, which are ordered by From. Fixed
-// limits take the largest, quantities add up, additions go on top of the larger
-// of those, and no limit beats them all. The feature lasts for as long as the shares follow on without a gap.
+// union combines the shares of one feature, which lasts for as long as they follow on without a gap.
 func union(shares []share, t Time) (Feature, bool) {
-	var f Feature
-	var fixed, units, added int64
-	unlimited, until, named := false, t, map[string]bool{}
+	now := amountAt(shares, t)
+	if !now.given {
+		return Feature{}, false
+	}
+	f := Feature{Limit: now.limit}
+	until, named := t, map[string]bool{}
 	for _, s := range shares {
-		if s.From > until {
+		if s.From > until || s.isCredits() {
 			continue
 		}
 		until = max(until, s.Until)
@@ -117,8 +131,27 @@ func union(shares []share, t Time) (Feature, bool) {
 			f.MoreSources++
 		}
 		named[s.Source] = true
+	}
+	f.Until = until.OrNil()
+	return f, true
+}
+
+// amount is how much of a feature there is at one moment. Two that differ are a change.
+type amount struct {
+	given bool
+	// limit is zero for none.
+	limit int64
+}
+
+// amountAt combines the shares that cover t. Fixed limits take the largest, quantities
+// add up, additions go on top of the larger of those, and no limit beats them all.
+func amountAt(shares []share, t Time) (total amount) {
+	var fixed, units, added int64
+	unlimited := false
+	for _, s := range shares {
 		switch {
-		case !s.covers(t):
+		case !s.covers(t) || s.isCredits():
+			continue
 		case s.allowance == Unlimited:
 			unlimited = true
 		case s.allowance == PerUnit:
@@ -126,12 +159,12 @@ func union(shares []share, t Time) (Feature, bool) {
 		default:
 			fixed, added = max(fixed, int64(s.allowance.Base)), min(added+times(s.allowance.Add, s.Quantity), MaxLimit)
 		}
+		total.given = true
 	}
 	if !unlimited {
-		f.Limit = min(max(fixed, units)+added, MaxLimit)
+		total.limit = min(max(fixed, units)+added, MaxLimit)
 	}
-	f.Until = until.OrNil()
-	return f, until > t
+	return total
 }
 
 // times multiplies two counts, stopping at MaxLimit.

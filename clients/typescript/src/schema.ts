@@ -24,6 +24,27 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/entitlements/all": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * What every stored account may use
+         * @description Needs the billing scope. Accounts come in no particular order, and one can come twice if the catalogue is pushed meanwhile. Go on until `next` is null.
+         *     An account that is not listed has the free features. A purchase that is nobody's is listed under the Stripe id that it is held under.
+         */
+        get: operations["listEntitlements"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/account": {
         parameters: {
             query?: never;
@@ -312,6 +333,15 @@ export interface components {
                 [key: string]: components["schemas"]["Feature"];
             };
             notices: components["schemas"]["Notice"][];
+            /**
+             * Format: date-time
+             * @description The first moment at which a feature or a limit changes if nothing else happens. Null is never. A refill is no change.
+             */
+            changes_at: string | null;
+        };
+        EntitlementsPage: {
+            entitlements: components["schemas"]["Entitlements"][];
+            next: components["schemas"]["Next"];
         };
         Feature: {
             /** @description Absent for a feature that has no limit. */
@@ -324,6 +354,11 @@ export interface components {
              */
             refills_at?: string;
             until: components["schemas"]["End"];
+            /**
+             * Format: date-time
+             * @description When its amount changes, if that is before `until`: a paid limit that falls back to the free one, say.
+             */
+            changes_at?: string;
             /** @description Purchases, grants and `free`. */
             sources: string[];
             /** @description How many sources are left out. */
@@ -503,6 +538,8 @@ export interface components {
             source: string;
             /** @enum {string} */
             kind: "subscription" | "order" | "grant";
+            /** @description Whether that purchase or grant gives anything now. */
+            has_access: boolean;
             /** @description Set if the purchase is nobody's. `account` is then the Stripe id that it is held under. */
             unlinked?: boolean;
         };
@@ -782,6 +819,33 @@ export interface operations {
             };
             400: components["responses"]["Invalid"];
             401: components["responses"]["Unauthorized"];
+            503: components["responses"]["Unavailable"];
+        };
+    };
+    listEntitlements: {
+        parameters: {
+            query?: {
+                /** @description The `next` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answers of up to 1,000 accounts. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EntitlementsPage"];
+                };
+            };
+            400: components["responses"]["Invalid"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
             503: components["responses"]["Unavailable"];
         };
     };

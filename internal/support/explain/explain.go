@@ -173,7 +173,7 @@ func (q *inquiry) readAccount(ctx context.Context) error {
 		return err
 	}
 	q.Found = account.ID != "" || len(q.Purchases)+len(q.trail.Customers) > 0
-	q.Entitlements = entitlement.Answer{Account: id, Version: account.Version, Features: account.At(q.At, q.catalog.Free), Notices: account.Notices()}
+	q.Entitlements = account.Answer(id, account.Version, q.At, q.catalog.Free)
 	q.Features, q.findings = featureTerms(account.Access, q.At, q.catalog.Free), account.Findings(q.At)
 	if q.Grants, err = q.Finder.GrantsOf(ctx, account); err != nil {
 		return err

@@ -56,6 +56,18 @@ func (s *server) accounts(w http.ResponseWriter, r *http.Request, _ apikey.Key) 
 	return err
 }
 
+func (s *server) allEntitlements(w http.ResponseWriter, r *http.Request, _ apikey.Key) error {
+	query, err := parameters(r, "cursor")
+	if err != nil {
+		return err
+	}
+	page, err := s.Accounts.ExportPage(r.Context(), query.Get("cursor"))
+	if err == nil {
+		reply.JSON(w, http.StatusOK, page)
+	}
+	return err
+}
+
 func (s *server) payments(w http.ResponseWriter, r *http.Request, _ apikey.Key) error {
 	query, err := parameters(r, "account", "cursor")
 	if err != nil {

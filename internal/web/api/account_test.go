@@ -14,6 +14,7 @@ const (
 	overview = "GET /v1/account?account=ann"
 	payments = "GET /v1/payments?account=ann"
 	accounts = "GET /v1/accounts"
+	export   = "GET /v1/entitlements/all"
 )
 
 func pageOf(payment, account string) string {
@@ -21,12 +22,13 @@ func pageOf(payment, account string) string {
 }
 
 // billingReads gives a well-formed request for each route that needs the billing scope.
-var billingReads = []string{statement, overview, payments, accounts, pageOf("in_1", "ann")}
+var billingReads = []string{statement, overview, payments, accounts, export, pageOf("in_1", "ann")}
 
 func billingPages(c *caller) {
 	c.expect(200, `"customers":[],"purchases":[],"grants":[]`, overview, "")
 	c.expect(200, `{"payments":[],"next":null}`, payments, "")
 	c.expect(200, `{"accounts":[],"next":null}`, accounts, "")
+	c.expect(200, `{"entitlements":[],"next":null}`, export, "")
 
 	sub, order := c.Buy("ann", sample.Pro), c.Buy("ann", sample.Lifetime)
 	c.Buy("", sample.Unmapped)
@@ -38,6 +40,7 @@ func billingPages(c *caller) {
 	c.expect(200, `"amount":2900,"currency":"usd","state":"paid","refunded":0`, payments, "")
 	c.expect(200, `"plan":null`, accounts, "")
 	c.expect(200, `{"accounts":[{"account":"ann","plan":"lifetime"`, accounts+"?plan=lifetime&state=active", "")
+	c.expect(200, strings.TrimSpace(c.expect(200, "changes_at", "GET /v1/entitlements?account=ann", "")), export, "")
 	if made := c.Stripe.Calls() - calls; made != 0 {
 		c.t.Errorf("the lists made %d calls to Stripe", made)
 	}
@@ -57,6 +60,7 @@ func billingPages(c *caller) {
 	}
 	c.expect(400, "cursor must be", payments+"&cursor=2", "")
 	c.expect(400, "cursor must be", accounts+"?cursor=bnVsbA", "")
+	c.expect(400, "cursor must be", export+"?cursor=2", "")
 	c.expect(400, "this route takes: plan, state, cursor", accounts+"?status=active", "")
 	c.expect(400, "use one of: trialing, active", accounts+"?state=past_due", "")
 	c.expect(400, "the catalogue has: basic", accounts+"?plan=gold", "")

@@ -50,6 +50,7 @@ type server struct{ Config }
 func (s *server) routes() []route {
 	return []route{
 		{http.MethodGet, "/v1/entitlements", record.ScopeRead, s.entitlements},
+		{http.MethodGet, "/v1/entitlements/all", record.ScopeBilling, s.allEntitlements},
 		{http.MethodGet, "/v1/account", record.ScopeBilling, s.account},
 		{http.MethodGet, "/v1/accounts", record.ScopeBilling, s.accounts},
 		{http.MethodGet, "/v1/payments", record.ScopeBilling, s.payments},

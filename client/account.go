@@ -94,7 +94,7 @@ type AccountGrant struct {
 
 // Account returns an account's purchases and grants, and is never cached. One that paidup has never seen has empty lists.
 func (c *Client) Account(ctx context.Context, account string) (*Account, error) {
-	return get[Account](ctx, c, "/v1/account", url.Values{"account": {account}})
+	return read[Account](ctx, c, "/v1/account", url.Values{"account": {account}})
 }
 
 // AccountFilter narrows the list of accounts. An empty field lets all through.
@@ -115,30 +115,18 @@ type AccountRow struct {
 	// Source is the purchase or the grant.
 	Source string `json:"source"`
 	Kind   Kind   `json:"kind"`
+	// HasAccess says whether that purchase or grant gives anything now.
+	HasAccess bool `json:"has_access"`
 	// Unlinked marks a purchase that is nobody's. Account is then the Stripe id that it is held under.
 	Unlinked bool `json:"unlinked"`
 }
 
 // Accounts lists who is on what, in no particular order. It fetches each page when the loop reaches it, and ends after an error.
 func (c *Client) Accounts(ctx context.Context, filter AccountFilter) iter.Seq2[AccountRow, error] {
-	return func(yield func(AccountRow, error) bool) {
-		for cursor := ""; ; {
-			page, err := get[struct {
-				Accounts []AccountRow
-				Next     string
-			}](ctx, c, "/v1/accounts", url.Values{"plan": {filter.Plan}, "state": {string(filter.State)}, "cursor": {cursor}})
-			if err != nil {
-				yield(AccountRow{}, err)
-				return
-			}
-			for _, row := range page.Accounts {
-				if !yield(row, nil) {
-					return
-				}
-			}
-			if cursor = page.Next; cursor == "" {
-				return
-			}
-		}
+	type page struct {
+		Accounts []AccountRow
+		Next     string
 	}
+	query := url.Values{"plan": {filter.Plan}, "state": {string(filter.State)}}
+	return paged(ctx, c, "/v1/accounts", query, func(p *page) ([]AccountRow, string) { return p.Accounts, p.Next })
 }

@@ -70,7 +70,7 @@ func TestAccountsAreFiltered(t *testing.T) {
 	}
 	same(t, []client.AccountRow{{
 		Account: "ann", Plan: "pro", Quantity: 1, State: client.StateActive, RenewsAt: february,
-		Customer: bought.Customer, Source: bought.Subscription, Kind: client.KindSubscription,
+		Customer: bought.Customer, Source: bought.Subscription, Kind: client.KindSubscription, HasAccess: true,
 	}}, rows)
 }
 

@@ -1,88 +1,148 @@
 package client
 
 import (
+	"container/list"
+	"maps"
 	"sync"
 	"time"
 )
 
-// maxCached bounds the cache to some megabytes, and holds 1,000 new accounts a second for the default time.
-const maxCached = 10_000
-
+// cache holds each account's last answer, and its request if one is under way. Answers in it are never changed.
 type cache struct {
-	ttl time.Duration
-	now func() time.Time
+	ttl, staleFor time.Duration
+	size          int
 
-	mu      sync.Mutex
-	entries map[string]entry
-	// forgets counts invalidations. An answer asked for before one may be from before the change, and is not kept.
-	forgets uint64
-	off     bool
+	mu    sync.RWMutex
+	slots map[string]*slot
+	// order lists the accounts that have an answer, the oldest answer first.
+	order list.List
 }
 
-type entry struct {
+// slot is one account's place in the cache. Forgetting removes it, so that an answer on its way has nowhere to go.
+type slot struct {
+	answer            *Entitlements
+	asked, freshUntil time.Time
+	flight            *flight
+	place             *list.Element
+}
+
+// flight is a request that concurrent checks share. Its answer or its error is set before done is closed.
+type flight struct {
+	account string
+	slot    *slot
+	asked   time.Time
+	done    chan struct{}
 	answer  *Entitlements
-	expires time.Time
+	err     error
 }
 
-// moment is when a question was asked.
-type moment struct {
-	time    time.Time
-	forgets uint64
+// fresh returns the account's answer if it can be used without asking.
+func (c *cache) fresh(account string, now time.Time) *Entitlements {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	if s := c.slots[account]; s != nil && now.Before(s.freshUntil) {
+		return s.answer
+	}
+	return nil
 }
 
-// get returns the account's answer if it is still good, and the moment to give to put if not.
-func (c *cache) get(account string) (*Entitlements, moment) {
+// stale returns what still holds of the account's last answer, or nil if nothing does.
+func (c *cache) stale(account string, now time.Time) *Entitlements {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	s := c.slots[account]
+	if s == nil || s.answer == nil || c.staleFor < 0 || now.Sub(s.asked) >= c.staleFor {
+		return nil
+	}
+	passed := func(t time.Time) bool { return !t.IsZero() && !now.Before(t) }
+	e := *s.answer
+	e.Stale, e.Features = true, maps.Clone(e.Features)
+	maps.DeleteFunc(e.Features, func(_ string, f Feature) bool {
+		return passed(f.Until) || passed(f.ChangesAt) || f.Limit != 0 && passed(e.ChangesAt)
+	})
+	if len(e.Features) == 0 {
+		return nil
+	}
+	return &e
+}
+
+// join returns the account's flight. If there was none it makes one, which the caller must send and land.
+func (c *cache) join(account string, now time.Time) (f *flight, made bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	now := moment{c.now(), c.forgets}
-	if e := c.entries[account]; now.time.Before(e.expires) {
-		return e.answer, now
+	s := c.slots[account]
+	if s == nil {
+		s = &slot{}
+		c.slots[account] = s
 	}
-	delete(c.entries, account)
-	return nil, now
+	if made = s.flight == nil; made {
+		s.flight = &flight{account: account, slot: s, asked: now, done: make(chan struct{})}
+	}
+	return s.flight, made
 }
 
-func (c *cache) put(answer *Entitlements, asked moment) {
-	expires := asked.time.Add(c.ttl)
-	for _, f := range answer.Features {
-		for _, change := range []time.Time{f.Until, f.RefillsAt} {
-			if !change.IsZero() && change.Before(expires) {
-				expires = change
-			}
-		}
-	}
+// land keeps a finished flight's answer. Unless it is reusable, the answer is only for an outage.
+func (c *cache) land(f *flight, reusable bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.off || asked.forgets != c.forgets || !expires.After(asked.time) {
+	s := f.slot
+	if c.slots[f.account] != s {
 		return
 	}
-	// A map's order is random, and so is the entry that makes room.
-	for account := range c.entries {
-		if len(c.entries) < maxCached {
-			break
-		}
-		delete(c.entries, account)
+	current := s.flight == f
+	if current {
+		s.flight = nil
 	}
-	c.entries[answer.Account] = entry{answer, expires}
+	switch {
+	case f.answer == nil && s.answer == nil && s.flight == nil:
+		c.remove(f.account)
+	case f.answer != nil && (current || s.answer == nil || f.asked.After(s.asked)):
+		s.answer, s.asked, s.freshUntil = f.answer, f.asked, time.Time{}
+		if current && reusable {
+			s.freshUntil = f.answer.goodUntil(f.asked.Add(c.ttl))
+		}
+		if s.place == nil {
+			s.place = c.order.PushBack(f.account)
+		}
+		if c.order.MoveToBack(s.place); c.order.Len() > c.size {
+			c.remove(c.order.Front().Value.(string))
+		}
+	}
+}
+
+func (c *cache) remove(account string) {
+	if s := c.slots[account]; s != nil && s.place != nil {
+		c.order.Remove(s.place)
+	}
+	delete(c.slots, account)
+}
+
+// expire makes the account's next check ask again, and keeps its answer for an outage.
+func (c *cache) expire(account string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if s := c.slots[account]; s != nil {
+		s.freshUntil, s.flight = time.Time{}, nil
+	}
+}
+
+func (c *cache) expireAll() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, s := range c.slots {
+		s.freshUntil, s.flight = time.Time{}, nil
+	}
 }
 
 func (c *cache) forget(account string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.forgets++
-	delete(c.entries, account)
+	c.remove(account)
 }
 
 func (c *cache) forgetAll() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.forgets++
-	clear(c.entries)
-}
-
-func (c *cache) switchOff() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.off = true
-	clear(c.entries)
+	clear(c.slots)
+	c.order.Init()
 }

@@ -21,6 +21,6 @@ type ClaimResult struct {
 // Claim gives an account what was bought before it existed. It is safe to repeat, and never takes a purchase
 // from an account: another's Checkout Session is an [Error] with the code "already_claimed".
 func (c *Client) Claim(ctx context.Context, r ClaimRequest) (*ClaimResult, error) {
-	defer c.Forget(r.Account)
+	defer c.cache.expire(r.Account)
 	return post[ClaimResult](ctx, c, request{path: "/v1/claims"}, r.Account, r)
 }

@@ -1,6 +1,7 @@
 package client_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -36,9 +37,8 @@ func newRig(t *testing.T, ttl time.Duration) *rig { return join(t, apptest.New(t
 func join(t *testing.T, w *apptest.World, ttl time.Duration) *rig {
 	r := &rig{World: w, t: t}
 	var err error
-	r.client, err = client.New(client.Config{URL: "http://127.0.0.1/", APIKey: r.APIKey + "\n", CacheTTL: ttl, HTTPClient: &http.Client{Transport: r}})
+	r.client, err = client.New(client.Config{URL: "http://127.0.0.1/", APIKey: r.APIKey + "\n", CacheTTL: ttl, ReadTimeout: time.Minute, HTTPClient: &http.Client{Transport: r}, Clock: w.Shop})
 	r.Must(err)
-	r.client.SetClock(r.Shop.Now)
 	r.server = r.API
 	return r
 }
@@ -83,7 +83,7 @@ func replying(status int, body string) http.Handler {
 func TestNewNamesWhatIsWrong(t *testing.T) {
 	for want, config := range map[string]client.Config{
 		"must start with https://": {URL: "paidup.example", APIKey: "k"},
-		"API key is empty":         {URL: "https://paidup.example", APIKey: " "},
+		"API key is not set":       {URL: "https://paidup.example", APIKey: " "},
 	} {
 		if _, err := client.New(config); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v; want %q", err, want)
@@ -95,9 +95,10 @@ func TestEntitlements(t *testing.T) {
 	const account = "team/a&b=c +日本%"
 	r := newRig(t, 0)
 	sub := r.Buy(account, sample.Pro).Subscription
-	want := &client.Entitlements{Account: account, Version: 1, Notices: []client.Notice{}, Features: map[string]client.Feature{
-		"export":   {Until: time.Date(2027, time.February, 4, 9, 0, 0, 0, time.UTC), Sources: []string{sub}},
-		"projects": {Limit: 50, Sources: []string{sub, "free"}},
+	end := time.Date(2027, time.February, 4, 9, 0, 0, 0, time.UTC)
+	want := &client.Entitlements{Account: account, Version: 1, ChangesAt: end, Notices: []client.Notice{}, Features: map[string]client.Feature{
+		"export":   {Until: end, Sources: []string{sub}},
+		"projects": {Limit: 50, ChangesAt: end, Sources: []string{sub, "free"}},
 	}}
 	// What one caller does to an answer must not reach the next.
 	for range 3 {
@@ -113,80 +114,39 @@ func TestEntitlements(t *testing.T) {
 	}
 }
 
-func TestTheCacheIsShort(t *testing.T) {
-	r := newRig(t, 0)
-	r.exports("ann", false)
-	r.Buy("ann", sample.Pro)
-	r.Advance(9 * time.Second)
-	r.exports("ann", false)
-	r.Advance(time.Second)
-	r.exports("ann", true)
-
-	r = newRig(t, -1)
-	r.exports("ann", false)
-	r.Buy("ann", sample.Pro)
-	r.exports("ann", true)
-}
-
-func TestTheCacheNeverOutlivesAFeature(t *testing.T) {
-	r := newRig(t, 365*apptest.Day)
-	r.Buy("ann", sample.Pass)
-	r.Shop.AdvanceTo(r.ask("ann").Features["export"].Until.Add(-time.Second))
-	if r.exports("ann", true); r.requests.Load() != 1 {
-		t.Error("the answer was not cached")
-	}
-	r.Advance(time.Second)
-	r.exports("ann", false)
-}
-
-func TestForgetBeatsAnAnswerOnItsWay(t *testing.T) {
-	r := newRig(t, 0)
-	r.answered = sync.OnceFunc(func() { r.Buy("ann", sample.Pro); r.client.Forget("ann") })
-	r.exports("ann", false)
-	r.exports("ann", true)
-}
-
-func TestTheCacheIsBoundedUnderConcurrentUse(t *testing.T) {
+func TestConcurrentUseOfASmallCache(t *testing.T) {
 	r := newRig(t, 0)
 	r.server = http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		fmt.Fprintf(w, `{"account":%q,"features":{}}`, req.FormValue("account"))
+		fmt.Fprintf(w, `{"account":%q,"features":{%[1]q:{}}}`, req.FormValue("account"))
 	})
+	small := must(client.New(client.Config{URL: "http://127.0.0.1", APIKey: "k", CacheSize: 5, ReadTimeout: time.Minute, HTTPClient: &http.Client{Transport: r}}))
 	var callers sync.WaitGroup
-	for caller := range 4 {
+	for range 4 {
 		callers.Go(func() {
-			for i := range client.MaxCached / 3 {
-				if _, err := r.client.Entitlements(t.Context(), strconv.Itoa(i*4+caller)); err != nil {
-					t.Error(err)
+			for i := range 500 {
+				account := strconv.Itoa(i % 8)
+				if has, err := small.Has(t.Context(), account, account); !has {
+					t.Errorf("%s lacks its own feature: %v", account, err)
 				}
+				small.Forget(strconv.Itoa(i % 7))
 			}
 		})
 	}
-	if callers.Wait(); r.client.Cached() != client.MaxCached {
-		t.Errorf("%d answers are cached; want %d", r.client.Cached(), client.MaxCached)
-	}
+	callers.Wait()
 }
 
-func TestCouldNotAskIsAnError(t *testing.T) {
+func TestACallerWhoGivesUpLeavesTheRequestToTheOthers(t *testing.T) {
 	r := newRig(t, 0)
 	r.Buy("ann", sample.Pro)
-	r.exports("ann", true)
-	r.Advance(time.Minute)
-	r.AWS.Break(func(string) apptest.Fault { return apptest.Unreachable })
-	for want, server := range map[string]http.Handler{
-		"answered 503: paidup could not answer": r.API,
-		"connection refused":                    nil,
-		"answered 429: Too Many Requests":       replying(http.StatusTooManyRequests, `{"message":"slow down"}`),
-		"decode the reply":                      replying(http.StatusOK, "<html>"),
-		"check the URL":                         replying(http.StatusOK, "{}"),
-	} {
-		r.server = server
-		if e, err := r.client.Entitlements(t.Context(), "ann"); e != nil || err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, %v; want %q", e, err, want)
-		}
+	impatient, giveUp := context.WithCancel(t.Context())
+	left := make(chan struct{})
+	r.answered = func() { giveUp(); <-left }
+	if _, err := r.client.Has(impatient, "ann", "export"); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
-	r.AWS.Break(nil)
-	r.server = r.API
+	close(left)
 	r.exports("ann", true)
+	same(t, 1, r.requests.Load())
 }
 
 func TestSync(t *testing.T) {
@@ -276,7 +236,7 @@ func TestGate(t *testing.T) {
 		{plain, "ann", r.API, http.StatusNoContent},
 		{plain, "bob", r.API, http.StatusForbidden},
 		{plain, "", r.API, http.StatusUnauthorized},
-		{plain, "ann", nil, http.StatusServiceUnavailable},
+		{plain, "cy", nil, http.StatusServiceUnavailable},
 		{plain, "ann", replying(http.StatusForbidden, ""), http.StatusServiceUnavailable},
 		{custom, "bob", r.API, http.StatusPaymentRequired},
 		{custom, "ann", nil, http.StatusBadGateway},

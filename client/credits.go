@@ -11,6 +11,8 @@ type SpendRequest struct {
 	Account string `json:"account"`
 	Feature string `json:"feature"`
 	Amount  int64  `json:"amount"`
+	// Partial takes what there is, where too few would otherwise be refused.
+	Partial bool `json:"partial,omitempty"`
 	// Note is optional, and is shown in the history.
 	Note string `json:"note,omitempty"`
 	// IdempotencyKey is required, and is best the id of the job that the credits pay for.
@@ -19,14 +21,17 @@ type SpendRequest struct {
 
 // SpendResult names a spend, and says what was left just after it.
 type SpendResult struct {
-	ID      string `json:"id"`
-	Balance int64  `json:"balance"`
+	ID string `json:"id"`
+	// Taken can be below the amount for a partial spend, and for a settlement.
+	Taken     int64 `json:"taken"`
+	Balance   int64 `json:"balance"`
+	Unlimited bool  `json:"unlimited"`
 }
 
-// Spend takes the whole amount or nothing. Too few credits is an [Error] with the code "insufficient_credits".
+// Spend takes the whole amount or nothing, unless it is Partial. Too few credits is an [Error] with the code "insufficient_credits".
 // After no answer, a 429 or a 5xx the credits may have been taken: repeat the same request, which takes them at most once.
 func (c *Client) Spend(ctx context.Context, r SpendRequest) (*SpendResult, error) {
-	defer c.Forget(r.Account)
+	defer c.cache.expire(r.Account)
 	return post[SpendResult](ctx, c, request{path: "/v1/credits/spend", idempotencyKey: r.IdempotencyKey}, r.Account, r)
 }
 
@@ -49,7 +54,7 @@ type ReleaseResult struct {
 // Release returns credits to the lots that they came from. It is safe to repeat, as Spend is.
 // More than the spend holds is an [Error] with the code "over_release".
 func (c *Client) Release(ctx context.Context, r ReleaseRequest) (*ReleaseResult, error) {
-	defer c.Forget(r.Account)
+	defer c.cache.expire(r.Account)
 	return post[ReleaseResult](ctx, c, request{path: "/v1/credits/release", idempotencyKey: r.IdempotencyKey}, r.Account, r)
 }
 
@@ -57,6 +62,11 @@ func (c *Client) Release(ctx context.Context, r ReleaseRequest) (*ReleaseResult,
 type Credits struct {
 	Feature string `json:"feature"`
 	Balance int64  `json:"balance"`
+	// Unlimited is set for credits that never run out.
+	Unlimited bool `json:"unlimited"`
+	// Held is set aside by holds, and Owed will come out of the next credits to arrive.
+	Held int64 `json:"held"`
+	Owed int64 `json:"owed"`
 	// RefillsAt is when the next lot is due, or the zero time if none is.
 	RefillsAt time.Time `json:"refills_at"`
 	// Lots has the usable ones in the order of spending, then recent ones that were spent from.
@@ -126,5 +136,5 @@ type LotShare struct {
 
 // Credits returns a balance with its lots and a page of its history, and is never cached. An empty cursor is the first page.
 func (c *Client) Credits(ctx context.Context, account, feature, cursor string) (*Credits, error) {
-	return get[Credits](ctx, c, "/v1/credits", url.Values{"account": {account}, "feature": {feature}, "cursor": {cursor}})
+	return read[Credits](ctx, c, "/v1/credits", url.Values{"account": {account}, "feature": {feature}, "cursor": {cursor}})
 }

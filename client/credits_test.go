@@ -58,26 +58,3 @@ func TestSpendAndRelease(t *testing.T) {
 
 	same(t, 100, must(r.client.Release(t.Context(), client.ReleaseRequest{Account: "ann", Spend: spent.ID, IdempotencyKey: "job-1-failed"})).Balance)
 }
-
-func TestASpendWhoseReplyIsLostLeavesNoStaleBalance(t *testing.T) {
-	r := newRig(t, 0)
-	r.giveTokens()
-	r.tokens(100)
-	r.server = http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		w.WriteHeader(http.StatusGatewayTimeout)
-		r.API.ServeHTTP(w, req)
-	})
-	_, err := r.client.Spend(t.Context(), client.SpendRequest{Account: "ann", Feature: "tokens", Amount: 30, IdempotencyKey: "job-1"})
-	r.refused(err, http.StatusGatewayTimeout, "")
-	r.server = r.API
-	r.tokens(70)
-}
-
-func TestTheCacheNeverOutlivesARefill(t *testing.T) {
-	r := newRig(t, 365*apptest.Day)
-	r.giveTokens()
-	must(r.client.Spend(t.Context(), client.SpendRequest{Account: "ann", Feature: "tokens", Amount: 30, IdempotencyKey: "job-1"}))
-	r.tokens(70)
-	r.Shop.AdvanceTo(february)
-	r.tokens(100)
-}

@@ -2,9 +2,8 @@ package client
 
 import (
 	"context"
-	"errors"
+	"iter"
 	"maps"
-	"net/url"
 	"slices"
 	"time"
 )
@@ -17,9 +16,14 @@ type Entitlements struct {
 	// Features holds, by name, only what the account has.
 	Features map[string]Feature `json:"features"`
 	Notices  []Notice           `json:"notices"`
+	// ChangesAt is the first moment at which a feature or a limit changes if nothing else happens. The zero time is never.
+	ChangesAt time.Time `json:"changes_at"`
+	// Stale marks what still holds of an earlier answer, when paidup could not be asked.
+	// It can only say yes: a feature that is absent from it is unknown.
+	Stale bool `json:"stale,omitempty"`
 }
 
-// Has reports whether the account had the feature when paidup answered.
+// Has reports whether the account had the feature when paidup answered. Unlike [Client.Has], it does not tell no from unknown in a Stale answer.
 func (e *Entitlements) Has(feature string) bool {
 	_, has := e.Features[feature]
 	return has
@@ -31,10 +35,18 @@ type Feature struct {
 	Limit int64 `json:"limit"`
 	// Until is when the feature ends if nothing else happens. The zero time is never.
 	Until time.Time `json:"until"`
+	// ChangesAt is when its limit or text changes, if that is before Until.
+	ChangesAt time.Time `json:"changes_at"`
+	// Text is the catalogue's text for it, if it has one.
+	Text string `json:"text"`
 	// Sources names up to 50 of the purchases and grants that give it, and "free".
 	Sources []string `json:"sources"`
+	// MoreSources counts those left out.
+	MoreSources int `json:"more_sources"`
 	// Balance is set for credits. With none left, the feature is absent.
 	Balance int64 `json:"balance"`
+	// Unlimited is set in place of Balance for credits that never run out.
+	Unlimited bool `json:"unlimited"`
 	// RefillsAt is when the next lot of credits is due, or the zero time if none is.
 	RefillsAt time.Time `json:"refills_at"`
 }
@@ -56,30 +68,30 @@ const (
 	NoticeDisputeOpen     NoticeKind = "dispute_open"
 )
 
-// Entitlements says what an account has now. An account that paidup has never
-// seen has the free features. The result is the caller's to keep or change.
-//
-// An answer is reused for up to Config.CacheTTL, and never past the Until or RefillsAt of any
-// of its features. Errors are not cached, and an expired answer is never used in place of one.
-func (c *Client) Entitlements(ctx context.Context, account string) (*Entitlements, error) {
-	cached, asked := c.cache.get(account)
-	if cached != nil {
-		return cached.clone(), nil
+// AllEntitlements lists the answer of every stored account, in no particular order, and is never cached.
+// It needs the billing scope. It fetches each page when the loop reaches it, and ends after an error.
+func (c *Client) AllEntitlements(ctx context.Context) iter.Seq2[Entitlements, error] {
+	type page struct {
+		Entitlements []Entitlements
+		Next         string
 	}
-	e, err := get[Entitlements](ctx, c, "/v1/entitlements", url.Values{"account": {account}})
-	if err != nil {
-		return nil, err
-	}
-	// Some other server's 200 must not read as "no access".
-	if e.Account != account || e.Features == nil {
-		return nil, errors.New("paidup: the reply is not that account's entitlements; check the URL")
-	}
-	c.cache.put(e.clone(), asked)
-	return e, nil
+	return paged(ctx, c, "/v1/entitlements/all", nil, func(p *page) ([]Entitlements, string) { return p.Entitlements, p.Next })
 }
 
-// Forget drops an account from the cache. Call it on a notification; this client's own writes do it themselves.
-func (c *Client) Forget(account string) { c.cache.forget(account) }
+// goodUntil is the first change or refill that the answer foretells, or limit if that is sooner.
+func (e *Entitlements) goodUntil(limit time.Time) time.Time {
+	for _, f := range e.Features {
+		limit = sooner(sooner(limit, f.Until), f.RefillsAt)
+	}
+	return sooner(limit, e.ChangesAt)
+}
+
+func sooner(t, orNever time.Time) time.Time {
+	if !orNever.IsZero() && orNever.Before(t) {
+		return orNever
+	}
+	return t
+}
 
 func (e *Entitlements) clone() *Entitlements {
 	copied := *e

@@ -13,7 +13,7 @@ type Gate struct {
 	Account func(*http.Request) string
 	// Denied answers an account that lacks the feature. The default is a plain 403.
 	Denied http.Handler
-	// Failed answers when paidup could not be asked. The default logs the error with slog and answers 503.
+	// Failed answers when paidup could not be asked, and no earlier answer gives the feature. The default logs the error with slog and answers 503.
 	Failed func(http.ResponseWriter, *http.Request, error)
 }
 
@@ -34,10 +34,10 @@ func (g Gate) Require(feature string, next http.Handler) http.Handler {
 			http.Error(w, "Sign in first.", http.StatusUnauthorized)
 			return
 		}
-		switch e, err := g.Client.Entitlements(r.Context(), account); {
+		switch has, err := g.Client.Has(r.Context(), account, feature); {
 		case err != nil:
 			g.Failed(w, r, err)
-		case e.Has(feature):
+		case has:
 			next.ServeHTTP(w, r)
 		default:
 			g.Denied.ServeHTTP(w, r)

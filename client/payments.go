@@ -49,7 +49,7 @@ type PaymentPage struct {
 
 // Payments returns a page of an account's payments. An empty cursor is the first.
 func (c *Client) Payments(ctx context.Context, account, cursor string) (*PaymentPage, error) {
-	return get[PaymentPage](ctx, c, "/v1/payments", url.Values{"account": {account}, "cursor": {cursor}})
+	return read[PaymentPage](ctx, c, "/v1/payments", url.Values{"account": {account}, "cursor": {cursor}})
 }
 
 // PaymentURL returns Stripe's page on which to make a payment, or its receipt. The link expires, so ask when the customer
@@ -58,7 +58,7 @@ func (c *Client) PaymentURL(ctx context.Context, account, payment string) (strin
 	if payment == "" {
 		return "", errors.New("paidup: the payment id is empty")
 	}
-	reply, err := get[struct{ URL string }](ctx, c, "/v1/payments/"+url.PathEscape(payment)+"/url", url.Values{"account": {account}})
+	reply, err := call[struct{ URL string }](ctx, c, request{path: "/v1/payments/" + url.PathEscape(payment) + "/url", query: url.Values{"account": {account}}})
 	if err != nil {
 		return "", err
 	}

@@ -2,26 +2,11 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"net/url"
 	"strings"
 	"time"
-	"unicode/utf8"
 )
-
-// post sends a body about an account.
-func post[Reply, Body any](ctx context.Context, c *Client, r request, account string, body Body) (reply *Reply, err error) {
-	// JSON would replace the bad bytes, and so name another account.
-	if !utf8.ValidString(account) {
-		return nil, errors.New("paidup: the account id is not valid UTF-8")
-	}
-	if r.body, err = json.Marshal(body); err != nil {
-		return nil, fmt.Errorf("paidup: %w", err)
-	}
-	return call[Reply](ctx, c, r)
-}
 
 // SyncRequest names a Checkout Session and the account that is signed in.
 type SyncRequest struct {
@@ -54,7 +39,7 @@ type SyncResult struct {
 // webhook: it makes paidup read the purchase from Stripe now. If the purchase is
 // another account's, the error is an [Error] with the code "not_your_purchase".
 func (c *Client) Sync(ctx context.Context, r SyncRequest) (*SyncResult, error) {
-	defer c.Forget(r.Account)
+	defer c.cache.expire(r.Account)
 	return post[SyncResult](ctx, c, request{path: "/v1/sync"}, r.Account, r)
 }
 
@@ -88,8 +73,15 @@ type LinkResult struct {
 
 // LinkAndReport is [Client.Link], and also says which accounts lost a purchase.
 func (c *Client) LinkAndReport(ctx context.Context, r LinkRequest) (*LinkResult, error) {
-	defer c.cache.forgetAll() // A call that fails may have taken effect, on accounts that only the reply would have named.
-	return post[LinkResult](ctx, c, request{path: "/v1/links"}, r.Account, r)
+	result, err := post[LinkResult](ctx, c, request{path: "/v1/links"}, r.Account, r)
+	// A call that fails may have taken effect, and no reply names the Stripe id that an unlinked purchase was held under.
+	if c.cache.expireAll(); err != nil {
+		return nil, err
+	}
+	for _, account := range result.TakenFrom {
+		c.Forget(account)
+	}
+	return result, nil
 }
 
 // GrantRequest asks for access that was not bought. Set Plan, Features or both, and exactly one of For, Until and Forever.
@@ -141,13 +133,13 @@ type Grant struct {
 
 // Grant gives an account a plan from the catalogue, features of its own, or both.
 func (c *Client) Grant(ctx context.Context, r GrantRequest) (*Grant, error) {
-	defer c.Forget(r.Account)
+	defer c.cache.expire(r.Account)
 	body := struct {
 		GrantRequest
 		For string `json:"for,omitempty"`
 	}{GrantRequest: r}
 	if r.For != 0 {
-		body.For = fmt.Sprintf("%ds", r.For/time.Second)
+		body.For = seconds(r.For)
 	}
 	reply, err := post[struct {
 		Grant
@@ -173,7 +165,7 @@ func (c *Client) Revoke(ctx context.Context, r RevokeRequest) (*Grant, error) {
 	}
 	grant, err := post[Grant](ctx, c, request{path: "/v1/grants/" + url.PathEscape(r.GrantID) + "/revoke"}, "", r)
 	if err != nil {
-		c.cache.forgetAll() // It may have taken effect, on an account that only the reply would have named.
+		c.cache.expireAll() // It may have taken effect, on an account that only the reply would have named.
 		return nil, err
 	}
 	c.Forget(grant.Account)

@@ -91,7 +91,7 @@ func Start(t testing.TB, config Config) *Sandbox {
 		t.Fatalf("sandboxtest: paidup dev: %s", ready.Error.Message)
 	}
 	box := &ready.Sandbox
-	if box.Client, err = client.New(client.Config{URL: box.URL, APIKey: box.APIKey}); err != nil {
+	if box.Client, err = client.New(client.Config{URL: box.URL, APIKey: box.APIKey, ReadTimeout: startTimeout}); err != nil {
 		t.Fatalf("sandboxtest: %v", err)
 	}
 	box.t = t

@@ -51,6 +51,16 @@ const (
 	Shuffle   Mode = "shuffle"
 )
 
+// Proration is how a change is billed.
+type Proration string
+
+// Stripe's proration behaviours.
+const (
+	AlwaysInvoice    Proration = "always_invoice"
+	CreateProrations Proration = "create_prorations"
+	NoProration      Proration = "none"
+)
+
 // Buy describes a Checkout. Only Account and Plan are required.
 type Buy struct {
 	Account string `json:"account,omitempty"`
@@ -72,6 +82,10 @@ type Change struct {
 	Interval Interval `json:"interval,omitempty"`
 	Quantity int64    `json:"quantity,omitempty"`
 	Pay      Method   `json:"pay,omitempty"`
+	// Proration defaults to AlwaysInvoice.
+	Proration Proration `json:"proration_behavior,omitempty"`
+	// NewAnchor starts a new period now, bills it in full, and ends any trial.
+	NewAnchor bool `json:"new_anchor,omitempty"`
 }
 
 // Price declares a price that the app uses and the catalogue does not name, such as one of a product that it matches.
@@ -113,7 +127,7 @@ func (s *Sandbox) Buy(b Buy) Result {
 	return play(s, "buy", b)
 }
 
-// Change changes a subscription, and invoices the difference at once.
+// Change changes a subscription, and by default invoices the difference at once.
 func (s *Sandbox) Change(c Change) Result {
 	s.t.Helper()
 	return play(s, "change", c)

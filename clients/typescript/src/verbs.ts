@@ -23,6 +23,13 @@ export interface Order extends Terms {
   email?: string;
 }
 
+export interface Change extends Partial<Terms> {
+  /** The default is "always_invoice". */
+  proration_behavior?: "always_invoice" | "create_prorations" | "none";
+  /** Starts a new period now, bills it in full, and ends any trial. */
+  new_anchor?: boolean;
+}
+
 export interface Price {
   id: string;
   interval: Interval;
@@ -61,8 +68,8 @@ export class Verbs {
     return this.#do("buy", order);
   }
 
-  /** Changes a subscription, and invoices the difference at once. */
-  change(purchase: string, terms: Partial<Terms>): Promise<Outcome> {
+  /** Changes a subscription, and by default invoices the difference at once. */
+  change(purchase: string, terms: Change): Promise<Outcome> {
     return this.#do("change", { purchase, ...terms });
   }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/paidup-dev/paidup/internal/account"
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
-	"github.com/paidup-dev/paidup/internal/reconcile"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
@@ -81,9 +80,6 @@ func TestPurchasesStoredWithNoPayerAreFound(t *testing.T) {
 	bury(w)
 	claim := account.Claim{Account: "ann", Email: strings.ToLower(asTyped)}
 	expectClaim(t, w, claim, sub.Subscription)
-	_, err := w.Reconciler.Compare(t.Context(), reconcile.Options{})
-	w.Must(err)
-	expectClaim(t, w, claim, guest.Session)
 }
 
 func TestALookalikeAddressIsNotTheSame(t *testing.T) {

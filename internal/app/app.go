@@ -28,6 +28,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/inbox/processor"
 	"github.com/paidup-dev/paidup/internal/lookup"
+	"github.com/paidup-dev/paidup/internal/migrate/walk"
 	"github.com/paidup-dev/paidup/internal/notify"
 	"github.com/paidup-dev/paidup/internal/ops/metric"
 	"github.com/paidup-dev/paidup/internal/ops/secret"
@@ -138,6 +139,7 @@ type App struct {
 	Ledger     *ledger.Ledger
 	Processor  processor.Lanes
 	Reconciler *reconcile.Reconciler
+	Upgrade    *walk.Walker
 	Rollout    *rollout.Rollout
 	Outbox     *notify.Outbox
 	Desk       *support.Desk
@@ -198,9 +200,10 @@ func New(s config.Settings, p Ports) *App {
 	a.Processor = a.lanes(writer, stripe)
 	a.Findings = &findings.Findings{Store: p.Store, Now: p.Now, Writer: writer}
 	a.Rollout = &rollout.Rollout{Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Workers: p.Workers}
+	a.Upgrade = &walk.Walker{Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Syncer: pacedSyncer, Stripe: paced, Workers: p.Workers}
 	a.Reconciler = &reconcile.Reconciler{
 		Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Syncer: pacedSyncer,
-		Stripe: paced, Ledger: a.Ledger, Rollout: a.Rollout, Outbox: a.Outbox,
+		Stripe: paced, Ledger: a.Ledger, Rollout: a.Rollout, Outbox: a.Outbox, Upgrade: a.Upgrade,
 		Wait: p.Wait, Metrics: p.Metrics, Log: p.Log, Workers: p.Workers, NewID: record.NewID,
 	}
 	a.Credits = &credit.Service{Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Wait: p.Wait, Jitter: rand.N[time.Duration]}

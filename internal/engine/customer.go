@@ -30,7 +30,7 @@ func (w *Writer) editCustomerNaming(ctx context.Context, id string, edit func(re
 		}
 		indexed := before.Accounts()
 		if before.PendingMove != nil && after.PendingMove == nil && len(before.Noted) == 0 {
-			indexed = nil // It changes lists, and so may have slipped past BackfillMentions.
+			indexed = nil // It changes lists, and so may have slipped past an upgrade that is indexing both.
 		}
 		writes := append([]record.Write{record.Put(&after)}, extra...)
 		return wrap("commit "+id, w.store.Commit(ctx, append(writes, mentionWrites(indexed, after.Accounts(), id, "", named, writes)...)...))

@@ -99,13 +99,13 @@ type eraser struct {
 }
 
 // eraseNames erases the id from customers and purchases, any of which can name an account that does
-// not own it. It reads them all only while some may have no mention: see BackfillMentions.
+// not own it. It reads them all only during an upgrade, when some may have no mention yet.
 func (e eraser) eraseNames(ctx context.Context) error {
-	backfill, err := record.Fetch(ctx, e.store, record.NewMentionBackfill())
+	upgrade, err := record.ReadUpgrade(ctx, e.store)
 	if err != nil {
 		return err
 	}
-	if err := e.followMentions(ctx); err != nil || backfill.Done {
+	if err := e.followMentions(ctx); err != nil || upgrade.Finished() {
 		return err
 	}
 	for _, list := range []record.List{record.MovingCustomers, record.Customers} {

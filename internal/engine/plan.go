@@ -119,7 +119,10 @@ func (pl planner) planPurchase(s stored, u update) (purchasePlan, error) {
 	}
 	for _, r := range revisionsFor(before, after, s.catalog.Catalog, describe(before, after, len(plan.payments) > 0), u.cause) {
 		account := *s.accounts[r.account]
-		r.change = changeOf(before, after, len(plan.payments) > 0)
+		if after.Stale && r.source != nil && previous.ID != "" {
+			r.source = new(carriedOver(previous, *r.source))
+		}
+		r.refresh, r.change = s.refreshes(u), changeOf(before, after, len(plan.payments) > 0)
 		if changes := s.paymentChanges(u); len(changes) > 0 {
 			r.payment = &changes[len(changes)-1].entry.Payment
 		}

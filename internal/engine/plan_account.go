@@ -27,6 +27,8 @@ type revision struct {
 	kind    record.ChangeKind
 	payment *entitlement.Payment
 	change  factsChange
+	// refresh is set if a stale purchase was only read again. That is no event in the history unless access changes, and what it finds rings no alarm.
+	refresh bool
 	// previous is the source as it was, in whichever account, with what has been spent from it. If it is nil, this account has it.
 	previous *entitlement.Source
 	// payments lists the purchase's payments that were read, oldest first.
@@ -63,8 +65,8 @@ func (pl planner) planAccount(before record.Account, purchases purchasesByID, ca
 			writes = append(writes, pl.announce(account, r.cause.Kind, "")...)
 		}
 	}
-	if differs || r.sourceID != "" {
-		change := &record.Change{At: pl.now, Cause: r.cause, Source: r.sourceID, What: r.what, Version: account.Version}
+	if differs || r.sourceID != "" && !r.refresh {
+		change := &record.Change{At: pl.now, Cause: r.cause, Source: r.sourceID, What: r.what, Correction: r.refresh, Version: account.Version}
 		change.Effect = record.EffectOf(before.Access, account.Access, r.sourceID, pl.now).About(r.kind, r.payment)
 		if change.Key = account.NextChangeKey(); r.source != nil {
 			change.Decision = r.source.Decision

@@ -36,7 +36,7 @@ func (pl planner) planFindings(before record.Account, account *record.Account, r
 			continue
 		}
 		findings[i].Mute = nil
-		if (r.cause.Quiet || r.cause.Upgrade) && f.Kind.HasAlarm() {
+		if (r.cause.Quiet || r.refresh) && f.Kind.HasAlarm() {
 			findings[i].Mute = &mute
 		}
 	}
@@ -58,12 +58,10 @@ func (r revision) changesFactsOf(f record.Finding, before, after entitlement.Acc
 
 func flagWrites(before record.Account, account *record.Account) []record.Write {
 	flag := record.FlagFor(account.ID, account.Review.Rank)
-	// Format 1 has no review, and flagged an account for any problem, even one that has run out.
-	flaggedInFormat1 := slices.ContainsFunc(before.Sources, func(s entitlement.Source) bool { return len(s.Problems) > 0 })
 	switch {
 	case flag.Worst != "" && flag.Rank != before.Review.Rank:
 		return []record.Write{record.Set(flag)}
-	case flag.Worst == "" && (before.Review.Worst != "" || flaggedInFormat1):
+	case flag.Worst == "" && before.Review.Worst != "":
 		return []record.Write{record.Delete(flag)}
 	}
 	return nil

@@ -11,21 +11,12 @@ import (
 // The optional notifications tell of changes as they are committed, never of a state that is
 // found to hold. So a catalogue that starts to list one brings no old news, and nor does an upgrade.
 
-const (
-	// newsLifetime is how old a payment or a subscription can be when it is first seen, and still
-	// be news. It outlasts a bank debit, whose payment is dated from when it began.
-	newsLifetime = 14 * entitlement.Day
-	// upgradeNewsLifetime stands in for it in the first comparison after an upgrade, which reads further back.
-	upgradeNewsLifetime = entitlement.Day
-)
+// newsLifetime is how old a payment or a subscription can be when it is first seen, and still
+// be news. It outlasts a bank debit, whose payment is dated from when it began.
+const newsLifetime = 14 * entitlement.Day
 
 // isRecent reports whether something that an update shows for the first time happened lately.
-func (u update) isRecent(happened record.Time) bool {
-	if u.cause.Upgrade {
-		return happened.Add(upgradeNewsLifetime) > u.at
-	}
-	return happened.Add(newsLifetime) > u.at
-}
+func (u update) isRecent(happened record.Time) bool { return happened.Add(newsLifetime) > u.at }
 
 // successNews tells of a payment that has become paid. An invoice for nothing, such as a trial's, is no payment.
 func (s stored) successNews(u update, entry record.Payment, p entitlement.Payment) []news {

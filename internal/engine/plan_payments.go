@@ -44,7 +44,10 @@ func (s stored) paymentChanges(u update) []paymentChange {
 	for _, payment := range s.paymentsToRecord(u) {
 		if before := *s.payments[payment.ID]; !before.Equal(payment) {
 			entry, fresh := withPayment(before, payment)
-			changes = append(changes, paymentChange{entry, append(s.successNews(u, before, payment), fresh...)})
+			if fresh = append(s.successNews(u, before, payment), fresh...); s.isOldNews(before, payment) {
+				fresh = nil
+			}
+			changes = append(changes, paymentChange{entry, fresh})
 		}
 	}
 	return changes

@@ -202,24 +202,22 @@ func (r *Request) query(s stored, now record.Time) billing.Query {
 	return q
 }
 
-// Adopt writes a purchase that has never been seen, or is stale, from facts taken off a list page
-// that was fetched no earlier than listed. The caller vouches that NoteCheckout has been or will be given
+// Adopt writes a purchase that has never been seen from facts taken off a list page.
+// The caller vouches that NoteCheckout has been or will be given
 // every Checkout. If the page may be stale, or the purchase brings an order with it, it is synced instead.
-func (s *Syncer) Adopt(ctx context.Context, facts entitlement.Facts, listed record.Time, req Request) (Result, error) {
+func (s *Syncer) Adopt(ctx context.Context, facts entitlement.Facts, req Request) (Result, error) {
 	var result Result
 	err := record.Retry(func() error {
 		current, err := s.reader.loadPurchase(ctx, facts.ID, facts.Customer)
 		if err != nil {
 			return err
 		}
-		p := current.purchase
-		replaceable := !p.Exists() || p.Stale && p.Synced < listed
 		oneTime := slices.ContainsFunc(facts.Payments(), func(p entitlement.Payment) bool { return p.OneTime })
-		if !replaceable || !current.customer.AllowsAdoption() || oneTime && current.catalog.Policy.OtherPayments != entitlement.Ignore {
+		if current.purchase.Exists() || !current.customer.AllowsAdoption() || oneTime && current.catalog.Policy.OtherPayments != entitlement.Ignore {
 			return errStale
 		}
 		u := update{facts: facts, fromStripe: true, cause: req.Cause}
-		if facts.Kind == entitlement.KindSubscription && !p.Exists() {
+		if facts.Kind == entitlement.KindSubscription {
 			u.facts.Names.Checkout = new(current.customer.Noted[facts.ID])
 		}
 		if current.needsFirstCheckout(u) {

@@ -10,11 +10,28 @@ var toFormat2 = step{
 	subscription: {nameKind, spanLines},
 	order:        {nameKind},
 	change:       {noteOnly},
-	account: {func(a object) {
-		for _, source := range a.children("sources") {
-			nameKind(source)
-		}
-	}},
+	account:      {nameKinds, markUnreviewed},
+	run:          {addWatermarks},
+}
+
+func nameKinds(account object) {
+	for _, source := range account.children("sources") {
+		nameKind(source)
+	}
+}
+
+// markUnreviewed gives an account that may have been flagged a review that matches none, so that its next write replaces or deletes the flag.
+func markUnreviewed(account object) {
+	if slices.ContainsFunc(account.children("sources"), func(source object) bool { return source.has("problems") }) {
+		account.fill("review", object{"worst": "unreviewed", "until": nil})
+	}
+}
+
+// addWatermarks lets a run that listed no charges be resumed, with those made since it started.
+func addWatermarks(run object) {
+	if !run.has("next") {
+		run["previous"], run["next"] = object{"since": run["started"]}, object{"since": run["started"]}
+	}
 }
 
 // nameKind goes by the id, since every order of format 1 is a Checkout Session.

@@ -3,6 +3,7 @@ package migrate
 // toFormat3 goes with the rules that follow each subscription item's lines.
 var toFormat3 = step{
 	subscription: {markStale},
+	schedule:     {predateWalks},
 	catalog:      {keepOtherPayments},
 }
 
@@ -15,3 +16,6 @@ func keepOtherPayments(c object) {
 		policy.fill("other_payments", "report")
 	}
 }
+
+// predateWalks marks a table from before there was a walk. The walk works out which of its steps that table needs.
+func predateWalks(schedule object) { schedule["first_format"] = 1 }

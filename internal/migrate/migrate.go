@@ -21,6 +21,8 @@ const (
 	order        kind = "purchase/order"
 	account      kind = "account/entitlement"
 	change       kind = "account/history"
+	schedule     kind = "reconcile/schedule"
+	run          kind = "run/report"
 	catalog      kind = "catalog/version"
 )
 

@@ -20,13 +20,13 @@ func (r *Reconciler) startCharges(ctx context.Context, run *record.Run) error {
 	if err := r.Store.Get(ctx, mark, schedule); err != nil {
 		return err
 	}
-	run.Previous, run.Upgrade = mark.Watermark, !mark.Exists() && schedule.Finished != 0
+	run.Previous = mark.Watermark
 	run.Next.Since = run.Started.Add(-catchUpOverlap)
 	switch {
 	case run.History:
 		run.Previous = record.Watermark{}
 	case !mark.Exists():
-		run.Previous.Since = run.Started.Add(-firstLookBack)
+		run.Previous.Since = max(run.Started.Add(-firstLookBack), schedule.Finished)
 	}
 	return nil
 }
@@ -109,7 +109,7 @@ func (c *comparison) charge(ctx context.Context, charge billing.ListedCharge, en
 // adoptPayment saves an import a read, by taking an old invoice's payment off the page.
 func (c *comparison) adoptPayment(ctx context.Context, ours *record.Purchase, entry *record.Payment, charge billing.ListedCharge) (bool, error) {
 	payment := charge.Payment
-	if c.run.Kind != record.Import && !c.run.Upgrade || c.run.DryRun || !ours.Exists() || entry.Exists() || payment == nil || payment.Disputed || payment.OneTime {
+	if c.run.Kind != record.Import || c.run.DryRun || !ours.Exists() || entry.Exists() || payment == nil || payment.Disputed || payment.OneTime {
 		return false, nil
 	}
 	err := c.Writer.AdoptPayment(ctx, ours.ID, *payment)

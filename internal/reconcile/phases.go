@@ -162,11 +162,6 @@ func (c *comparison) checkouts(ctx context.Context, p *progress) error {
 			if err := c.noteDisputed(ctx, session.Order.Facts); err != nil {
 				return err
 			}
-			if !c.run.DryRun {
-				if err := c.Writer.NoteGuest(ctx, ours, session.Order.Facts.Names.Payer); err != nil {
-					return err
-				}
-			}
 			return c.purchase(ctx, ours, *session.Order)
 		case ours.Exists():
 			named := ours.Facts

@@ -16,6 +16,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
+	"github.com/paidup-dev/paidup/internal/migrate/walk"
 	"github.com/paidup-dev/paidup/internal/notify"
 	"github.com/paidup-dev/paidup/internal/ops/metric"
 	"github.com/paidup-dev/paidup/internal/ops/secret"
@@ -56,6 +57,7 @@ type Reconciler struct {
 	Stripe  Stripe
 	Ledger  *ledger.Ledger
 	Rollout *rollout.Rollout
+	Upgrade *walk.Walker
 	Outbox  *notify.Outbox
 	Wait    func(ctx context.Context, d time.Duration) error
 	Metrics metric.Sink
@@ -68,7 +70,7 @@ type Reconciler struct {
 
 func (r *Reconciler) now() record.Time { return entitlement.At(r.Now()) }
 
-// Tick is one scheduled invocation: the chores, the notifications, and then as
+// Tick is one scheduled invocation: the chores, the notifications, a turn at any upgrade, and then as
 // much of any comparison that is due as fits before the context's deadline.
 func (r *Reconciler) Tick(ctx context.Context) error {
 	if deadline, ok := ctx.Deadline(); ok {
@@ -77,7 +79,7 @@ func (r *Reconciler) Tick(ctx context.Context) error {
 		defer cancel()
 	}
 	return errors.Join(
-		r.Chores(ctx), r.Outbox.Deliver(ctx),
+		r.Chores(ctx), r.Outbox.Deliver(ctx), r.upgrade(ctx),
 		r.failureOf(ctx, "catch up on missed events", r.catchUpIfDue(ctx)),
 		r.failureOf(ctx, "compare with Stripe", r.dailyIfDue(ctx)),
 	)
@@ -94,15 +96,19 @@ func (r *Reconciler) Chores(ctx context.Context) error {
 		{"requeue overdue events", func(ctx context.Context) error { _, err := r.Ledger.Sweep(ctx); return err }},
 		{"act on the clock", r.passTime},
 		{"finish moving purchases", r.finishMoves},
-		{"index names for erasure", r.Writer.BackfillMentions},
 		{"finish a catalogue change", func(ctx context.Context) error { _, err := r.Rollout.Finish(ctx, func(int) {}); return err }},
-		{"archive what an older paidup stored", r.archiveOld},
 	} {
 		choreCtx, cancel := context.WithTimeout(ctx, choreBudget)
 		failures = errors.Join(failures, r.failureOf(choreCtx, chore.name, chore.do(choreCtx)))
 		cancel()
 	}
 	return failures
+}
+
+func (r *Reconciler) upgrade(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, choreBudget)
+	defer cancel()
+	return r.failureOf(ctx, "upgrade the table", r.Upgrade.Run(ctx, walk.Options{}))
 }
 
 // failureOf names a chore in its error. An error that only means that the work must wait is logged instead.

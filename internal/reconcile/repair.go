@@ -35,7 +35,7 @@ func withRetry[T any](ctx context.Context, r *Reconciler, call func() (T, error)
 }
 
 func (c *comparison) cause() record.Cause {
-	return record.Cause{Kind: record.ByReconcile, Ref: c.run.ID, Quiet: c.run.Kind == record.Import, Upgrade: c.run.Upgrade}
+	return record.Cause{Kind: record.ByReconcile, Ref: c.run.ID, Quiet: c.run.Kind == record.Import}
 }
 
 // each reads a page's purchases and hands them to fn, several at a time.
@@ -83,8 +83,10 @@ func (c *comparison) reportFailure(ctx context.Context, id string, err error) er
 	default:
 		return err
 	}
-	if err := c.noteFailedRead(ctx, id, err); err != nil {
-		return err
+	if !c.run.DryRun && id != "" {
+		if err := c.Writer.NoteFailedRead(ctx, id, c.run.ID, err); err != nil {
+			return err
+		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -120,7 +122,7 @@ func (c *comparison) differs(d record.Difference) {
 }
 
 // changed reports a purchase whose facts are not Stripe's, unless no event could have told us:
-// they are only in an older form, or it is a new payment of a kind that only a comparison finds.
+// ours are only stale, or it is a new payment of a kind that only a comparison finds.
 func (c *comparison) changed(before, after *record.Purchase) {
 	ours, theirs := before.Facts, after.Facts
 	unannounced := ours.Kind == "" && theirs.Kind == entitlement.KindOrder && theirs.Order.Unannounced() && c.run.Kind != record.Import
@@ -139,8 +141,7 @@ func (c *comparison) purchase(ctx context.Context, ours *record.Purchase, listed
 	req := engine.Request{Customer: listed.Facts.Customer}
 	switch {
 	case listed.Err != nil:
-	case ours.Stale && !c.run.DryRun:
-		return c.adopt(ctx, ours, listed.Facts)
+	case ours.AwaitsRead(c.now()) && !c.run.DryRun:
 	case awaitsOlderInvoice(ours.Facts):
 	case ours.Exists():
 		theirs, err := c.Reader.Preview(ctx, ours, listed.Facts)
@@ -162,7 +163,7 @@ func (c *comparison) adopt(ctx context.Context, ours *record.Purchase, listed en
 		if err != nil {
 			return engine.Result{}, err
 		}
-		return c.Syncer.Adopt(ctx, facts, c.run.Started, c.request(ours, engine.Request{Customer: facts.Customer}))
+		return c.Syncer.Adopt(ctx, facts, c.request(ours, engine.Request{Customer: facts.Customer}))
 	})
 	if result.Changed {
 		c.changed(ours, result.Purchase)
@@ -172,9 +173,6 @@ func (c *comparison) adopt(ctx context.Context, ours *record.Purchase, listed en
 
 func (c *comparison) request(ours *record.Purchase, req engine.Request) engine.Request {
 	req.Purchase, req.Cause = ours.ID, c.cause()
-	if c.run.Upgrade && !ours.Exists() && c.run.Phase == record.PhaseCharges {
-		req.Cause.Quiet = true // The earlier release did not look at these, so they are old news.
-	}
 	return req
 }
 
@@ -201,7 +199,7 @@ func (c *comparison) repair(ctx context.Context, ours *record.Purchase, req engi
 		return engine.NotPurchase(reading.NotOrder)
 	}
 	theirs, err := c.Reader.Preview(ctx, ours, reading.Facts)
-	if err == nil && !theirs.Equal(ours.Facts) {
+	if err == nil && !ours.Shows(theirs) {
 		preview := *ours
 		preview.Facts = theirs
 		c.changed(ours, &preview)

@@ -83,9 +83,8 @@ func (r *Reconciler) claim(ctx context.Context, o Options) (*record.Run, error) 
 	switch unfinished := last != nil && last.Ended == 0; {
 	case unfinished && last.Leased > now:
 		return nil, &BusyError{last.Report}
-	// An import does all that a reconcile does, but not the other way round. A run
-	// with no watermark was begun by a release that compared no charges.
-	case unfinished && now < last.Started.Add(maxRunAge) && last.Next.Since != 0 && (last.Kind == o.Kind || last.Kind == record.Import) && (last.History || !o.History):
+	// An import does all that a reconcile does, but not the other way round.
+	case unfinished && now < last.Started.Add(maxRunAge) && (last.Kind == o.Kind || last.Kind == record.Import) && (last.History || !o.History):
 		run = last
 	case unfinished:
 		last.Ended, last.Stopped, last.Paused = now, "replaced by "+run.ID, false
@@ -162,7 +161,7 @@ func (c *comparison) close(ctx context.Context, cause error) (record.Report, err
 		return run.Report, errors.Join(cause, fmt.Errorf("save the run: %w", err))
 	}
 	switch {
-	case !run.Finished || run.DryRun, run.Kind == record.Reconcile && run.Upgrade:
+	case !run.Finished || run.DryRun:
 	case run.Kind == record.Reconcile:
 		c.Metrics(metric.Drift, int64(run.DifferenceCount))
 	default:

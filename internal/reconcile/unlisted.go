@@ -56,10 +56,7 @@ func (c *comparison) unlisted(ctx context.Context, p *progress) error {
 	if err := c.readByID(ctx, live); err != nil || p.next != "" {
 		return err
 	}
-	if err := c.clearFailedReads(ctx); err != nil {
-		return err
-	}
-	return c.citeOlderGrants(ctx)
+	return c.clearFailedReads(ctx)
 }
 
 // settledPerRun is about how many settled orders a run reads by id.
@@ -80,7 +77,7 @@ func isSettledOrder(p *record.Purchase) bool {
 func (c *comparison) hasItsTurn(p *record.Purchase) bool {
 	if c.run.History {
 		return true
-	} else if c.run.Upgrade || c.run.Kind == record.Import {
+	} else if c.run.Kind == record.Import {
 		return false
 	}
 	days := uint64(c.run.Previous.SettledOrders/settledPerRun + 1)

@@ -9,24 +9,6 @@ import (
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
-// noteFailedRead makes a finding of a failure. A dismissal of an earlier one holds, unless the purchase was read in between.
-func (c *comparison) noteFailedRead(ctx context.Context, id string, failure error) error {
-	if c.run.DryRun || id == "" {
-		return nil
-	}
-	return record.Retry(func() error {
-		failed, purchase := record.NewFailedRead(id), record.NewPurchase(id)
-		if err := c.Store.Get(ctx, failed, purchase); err != nil {
-			return err
-		}
-		if failed.Over(purchase) {
-			failed.Dismissed = ""
-		}
-		failed.Reason, failed.Run, failed.At, failed.PurchaseRev = failure.Error(), c.run.ID, c.now(), purchase.Rev
-		return c.Store.Commit(ctx, record.Put(failed))
-	})
-}
-
 // clearFailedReads ends a run by removing the failures of earlier runs that are over. It reads
 // again, up to maxReadByID, those that this run has not met: no list shows an old charge twice.
 func (c *comparison) clearFailedReads(ctx context.Context) error {

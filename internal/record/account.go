@@ -123,8 +123,6 @@ type Cause struct {
 	Ref  string    `json:"ref,omitempty"`
 	// Quiet is set for an import: nothing that follows from it is notified.
 	Quiet bool `json:"quiet,omitempty"`
-	// Upgrade is set for the first comparison after an upgrade. What it finds is old, and raises no alarm.
-	Upgrade bool `json:"upgrade,omitempty"`
 }
 
 // Change is an entry in an account's history.
@@ -138,6 +136,8 @@ type Change struct {
 	What     string               `json:"what"`
 	Decision entitlement.Decision `json:"decision,omitzero"`
 	Effect
+	// Correction is set if the access changed because a stale purchase was read again.
+	Correction bool `json:"correction,omitempty"`
 	// Version is the account's after the change.
 	Version int64 `json:"version"`
 }

@@ -60,13 +60,3 @@ func (a *Account) Archivable(now Time) []entitlement.Ending {
 		return a.Announced < e.Access && e.Access <= now || slices.ContainsFunc(rechecks, func(r Recheck) bool { return r.Subscription == e.Source })
 	})
 }
-
-// ArchiveWalk is the cursor of the one walk that archives what format 1 left in accounts' records.
-type ArchiveWalk struct {
-	Meta  `json:"-"`
-	After string `json:"after,omitempty"`
-	Done  bool   `json:"done,omitempty"`
-}
-
-// NewArchiveWalk returns the unread cursor.
-func NewArchiveWalk() *ArchiveWalk { return &ArchiveWalk{Meta: Meta{Key: Key{"reconcile", "archive"}}} }

@@ -32,7 +32,7 @@ type Mute struct {
 	Subject string                  `json:"subject"`
 	Source  string                  `json:"source"`
 	// Dismissed is the id of the audit entry in which a person hid it. Without
-	// one it is old news, from an import or the first comparison after an upgrade.
+	// one it is old news, from an import or an upgrade.
 	Dismissed string `json:"dismissed,omitempty"`
 }
 
@@ -153,17 +153,6 @@ type Citation struct {
 // NewCitation returns the unread record for a charge.
 func NewCitation(charge string) *Citation {
 	return &Citation{Meta: Meta{Key: Key{"charge#" + charge, "grants"}}}
-}
-
-// CitationCursor says how much of the audit list has been searched for grants that have no Citation.
-type CitationCursor struct {
-	Meta  `json:"-"`
-	After string `json:"after"`
-}
-
-// NewCitationCursor returns the unread cursor.
-func NewCitationCursor() *CitationCursor {
-	return &CitationCursor{Meta: Meta{Key: Key{"reconcile", "grants"}}}
 }
 
 // FailedReads lists every FailedRead.

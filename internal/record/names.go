@@ -44,19 +44,3 @@ func distinct(ids []entitlement.AccountID) []entitlement.AccountID {
 	slices.Sort(ids)
 	return slices.DeleteFunc(slices.Compact(ids), func(id entitlement.AccountID) bool { return id == "" })
 }
-
-// MentionBackfill is how far mentions have been written for the records that were stored without them.
-type MentionBackfill struct {
-	Meta `json:"-"`
-	// From is when it may begin.
-	From Time `json:"from"`
-	// Lists counts the lists that are finished, and Cursor is the place in the next.
-	Lists  int    `json:"lists,omitempty"`
-	Cursor string `json:"cursor,omitempty"`
-	Done   bool   `json:"done,omitempty"`
-}
-
-// NewMentionBackfill returns the unread record.
-func NewMentionBackfill() *MentionBackfill {
-	return &MentionBackfill{Meta: Meta{Key: Key{"reconcile", "mentions"}}}
-}

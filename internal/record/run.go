@@ -7,13 +7,17 @@ type Schedule struct {
 	Meta `json:"-"`
 	// Installed is when the reconciler first ran.
 	Installed Time `json:"installed"`
+	// FirstFormat is the storage format that the table began in, or an earlier one.
+	FirstFormat int64 `json:"first_format"`
 	// Latest is the id of the newest run, and Finished is when a run last finished.
 	Latest   string `json:"latest,omitempty"`
 	Finished Time   `json:"finished,omitempty"`
 }
 
 // NewSchedule returns the unread schedule.
-func NewSchedule() *Schedule { return &Schedule{Meta: Meta{Key: Key{"reconcile", "schedule"}}} }
+func NewSchedule() *Schedule {
+	return &Schedule{Meta: Meta{Key: Key{"reconcile", "schedule"}}, FirstFormat: Format}
+}
 
 // CatchUp is the cursor of the walk through Stripe's Events API.
 type CatchUp struct {
@@ -93,16 +97,14 @@ const MaxReportLines = 200
 
 // Report is what a run found and did.
 type Report struct {
-	ID      string  `json:"id"`
-	Kind    RunKind `json:"kind"`
-	DryRun  bool    `json:"dry_run,omitempty"`
-	History bool    `json:"history,omitempty"`
-	// Upgrade is set for the first run on a table that an earlier release filled. It raises no drift alarm.
-	Upgrade  bool  `json:"upgrade,omitempty"`
-	Started  Time  `json:"started"`
-	Ended    Time  `json:"ended,omitempty"`
-	Finished bool  `json:"finished"`
-	Phase    Phase `json:"phase"`
+	ID       string  `json:"id"`
+	Kind     RunKind `json:"kind"`
+	DryRun   bool    `json:"dry_run,omitempty"`
+	History  bool    `json:"history,omitempty"`
+	Started  Time    `json:"started"`
+	Ended    Time    `json:"ended,omitempty"`
+	Finished bool    `json:"finished"`
+	Phase    Phase   `json:"phase"`
 	// Stopped says why the run last stopped short.
 	Stopped         string       `json:"stopped,omitempty"`
 	Checked         Checked      `json:"checked"`

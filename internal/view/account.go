@@ -64,8 +64,8 @@ type Change struct {
 	What     string            `json:"what"`
 	Decision decision          `json:"decision,omitzero"`
 	Kind     record.ChangeKind `json:"kind,omitempty"`
-	Had      []held            `json:"had,omitempty"`
-	Has      []held            `json:"has,omitempty"`
+	Had      []Held            `json:"had,omitempty"`
+	Has      []Held            `json:"has,omitempty"`
 	Payment  *Payment          `json:"payment,omitempty"`
 	Version  int64             `json:"version"`
 }
@@ -76,7 +76,8 @@ type cause struct {
 	Quiet bool             `json:"quiet,omitempty"`
 }
 
-type held struct {
+// Held is a plan that a purchase or a grant gives.
+type Held struct {
 	Source   string `json:"source"`
 	Plan     string `json:"plan"`
 	Quantity int64  `json:"quantity"`
@@ -86,7 +87,7 @@ type held struct {
 
 // OfChange shows an entry in an account's history.
 func OfChange(c *record.Change) Change {
-	ofHeld := func(h record.Held) held { return held{h.Source, h.Plan, h.Quantity, h.From, h.Until} }
+	ofHeld := func(h record.Held) Held { return Held{h.Source, h.Plan, h.Quantity, h.From, h.Until} }
 	return Change{
 		At: c.At, Cause: cause{c.Cause.Kind, c.Cause.Ref, c.Cause.Quiet}, Source: c.Source, What: c.What, Decision: ofDecision(c.Decision),
 		Kind: c.Kind, Had: All(c.Had, ofHeld), Has: All(c.Has, ofHeld), Payment: Optional(c.Payment, OfPayment), Version: c.Version,

@@ -23,7 +23,7 @@ func (r *Rollout) Rollback(ctx context.Context, o Options) (Outcome, error) {
 		if err != nil {
 			return Outcome{}, fmt.Errorf("look for an interrupted rollback: %w", err)
 		}
-		// The first release stores no OpenRollback. Accounts left behind are the only sign of one that it began.
+		// Accounts left behind also show that it was interrupted.
 		if outcome, err := r.resume(ctx, current, o); err != nil || open.Exists() || outcome.Recomputed > 0 {
 			outcome.Resumed = true
 			return r.closeRollback(ctx, outcome, err)

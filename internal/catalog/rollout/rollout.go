@@ -30,7 +30,7 @@ type Rollout struct {
 // Options says how a change is made.
 type Options struct {
 	By record.Actor
-	// Force allows a change that takes access from many paying accounts.
+	// Force allows a change that takes access from many paying accounts, or that is made during an upgrade.
 	Force bool
 	// Progress, if set, is told how many of the accounts are done.
 	Progress func(done, total int)
@@ -48,6 +48,10 @@ type Outcome struct {
 	// Restores is the version that a rollback goes back to. Version 0 is having no catalogue.
 	Restores *int64 `json:"restores,omitempty"`
 }
+
+// ErrUpgrading refuses a change that would decide stale purchases by the present rules, before they have been read again.
+var ErrUpgrading = errors.New("an upgrade has yet to read the subscriptions from Stripe again, so nothing was changed. " +
+	"Try again when paidup upgrade says that it has finished. With --force, they are decided from what the earlier release stored until they are read")
 
 // Push puts a catalogue in force. Pushing the same one again finishes an interrupted push.
 func (r *Rollout) Push(ctx context.Context, catalog entitlement.Catalog, o Options) (Outcome, error) {
@@ -72,6 +76,11 @@ func (r *Rollout) resume(ctx context.Context, current *record.Catalog, o Options
 
 // replace stores a catalogue as the next version, with extra, and brings the accounts to it.
 func (r *Rollout) replace(ctx context.Context, current *record.Catalog, catalog entitlement.Catalog, previous int64, action record.Action, o Options, extra ...record.Write) (Outcome, error) {
+	if upgrade, err := record.ReadUpgrade(ctx, r.Store); err != nil {
+		return Outcome{}, fmt.Errorf("read the state of the upgrade: %w", err)
+	} else if !upgrade.Finished() && !o.Force {
+		return Outcome{}, ErrUpgrading
+	}
 	impact, err := r.diff(ctx, current, catalog)
 	outcome := Outcome{Version: current.Version, Impact: impact}
 	if err != nil {

@@ -95,6 +95,7 @@ func (d Doctor) Examine(ctx context.Context) (Report, error) {
 		{"dead letters", shared(d.App.Health.DeadLetters)},
 		{"events", shared(d.App.Health.Events)},
 		{"notifications", shared(d.App.Health.Notifications)},
+		{"upgrade", shared(d.App.Health.Upgrade)},
 		{"reconcile", shared(d.App.Health.Reconcile)},
 		{"findings", shared(d.App.Health.OpenFindings)},
 		{"parameters", v.parameters},

@@ -185,11 +185,6 @@ func (s *Findings) scanFailedReads(ctx context.Context, t *tally) (next string, 
 	if err != nil {
 		return "", err
 	}
-	if t.From.FailedReads == "" && len(page.Records) == 0 {
-		if page.Records, err = s.failedInFormat1(ctx); err != nil {
-			return "", err
-		}
-	}
 	purchases := make([]*record.Purchase, len(page.Records))
 	for i, failed := range page.Records {
 		purchases[i] = record.NewPurchase(failed.Purchase)
@@ -203,22 +198,4 @@ func (s *Findings) scanFailedReads(ctx context.Context, t *tally) (next string, 
 		}
 	}
 	return cmp.Or(page.Cursor, listEnded), nil
-}
-
-// failedInFormat1 lists what the last run could not read, if it was made by a release that noted that only in its report.
-func (s *Findings) failedInFormat1(ctx context.Context) (failed []*record.FailedRead, err error) {
-	schedule, err := record.Fetch(ctx, s.Store, record.NewSchedule())
-	if err != nil || schedule.Latest == "" {
-		return nil, err
-	}
-	run, err := record.Fetch(ctx, s.Store, record.NewRun(schedule.Latest))
-	if err != nil || run.Next.Since != 0 {
-		return nil, err
-	}
-	for _, u := range run.Unreadable {
-		f := record.NewFailedRead(u.Purchase)
-		f.Reason, f.Run, f.At = u.Reason, run.ID, run.Started+1
-		failed = append(failed, f)
-	}
-	return failed, nil
 }

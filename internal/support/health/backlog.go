@@ -34,8 +34,12 @@ func (c *Checker) DeadLetters(ctx context.Context) (Check, error) {
 }
 
 // CountEvents counts the events in a status, up to CountUpTo. The index that it counts can lag by a moment.
-func (c *Checker) CountEvents(ctx context.Context, status record.EventStatus) (n prose.Tally, err error) {
-	for _, err := range c.Store.List(ctx, record.Range{List: record.EventList(status)}) {
+func (c *Checker) CountEvents(ctx context.Context, status record.EventStatus) (prose.Tally, error) {
+	return c.count(ctx, record.Range{List: record.EventList(status)})
+}
+
+func (c *Checker) count(ctx context.Context, r record.Range) (n prose.Tally, err error) {
+	for _, err := range c.Store.List(ctx, r) {
 		if n.Floor = n.N == CountUpTo; err != nil || n.Floor {
 			return n, err
 		}
@@ -156,7 +160,7 @@ func (c *Checker) Reconcile(ctx context.Context) (Check, error) {
 			means("The last comparison could not read %s", prose.Count(last.UnreadableCount, "purchase")), nil
 	case !c.Local() && catchUp.Next != 0 && c.older(catchUp.Next, stuckAfter):
 		return found(Warning, "the hourly catch-up has been due since %s", catchUp.Next).mend(readReconcilerLog).means("The hourly look for missed events is late"), nil
-	case last.Finished && last.Kind == record.Reconcile && !last.Upgrade && last.DifferenceCount > 0:
+	case last.Finished && last.Kind == record.Reconcile && last.DifferenceCount > 0:
 		return found(Warning, "the last reconcile repaired %s that came with no event", prose.Count(last.DifferenceCount, "difference")).
 			mend("see paidup reconcile --last").means("The last comparison repaired %s", prose.Count(last.DifferenceCount, "difference")), nil
 	case last.Finished && last.Checked.Total() == 0:

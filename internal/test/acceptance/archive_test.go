@@ -21,7 +21,7 @@ func annsRecord(t *testing.T, w *apptest.World) *record.Account {
 	return account
 }
 
-// fillWithExpiredGrants stores ann as format 1 could have left her: full, and due for nothing.
+// fillWithExpiredGrants stores ann full, and due for nothing.
 func fillWithExpiredGrants(t *testing.T, w *apptest.World) {
 	t.Helper()
 	now, account := entitlement.At(w.Now()), record.NewAccount("ann")
@@ -50,20 +50,6 @@ func TestExpiredGrantsLeaveRoomForASubscription(t *testing.T) {
 	w.Buy("ann", sample.Pro)
 	w.Expect("ann", "export", "2027-02-04 09:00")
 	equal(t, "dead letters", w.DeadLetterCount(), 0)
-}
-
-func TestAFullAccountOfFormat1ShrinksByItself(t *testing.T) {
-	t.Parallel()
-	w := apptest.New(t)
-	fillWithExpiredGrants(t, w)
-	w.Chores()
-	account := annsRecord(t, w)
-	equal(t, "sources in the record", len(account.Sources), record.KeptEnded)
-	equal(t, "its version", account.Version, 1)
-	equal(t, "notifications", len(w.Out.Notifications()), 0)
-	all, err := w.Reader.AllSources(t.Context(), account)
-	w.Must(err)
-	equal(t, "sources in all", len(all.Sources), entitlement.MaxSources)
 }
 
 // TestArchivedPassesStillStack buys each 30-day pass ten days early, so that all twelve are one run.

@@ -177,30 +177,18 @@ func TestWhatAnImportFindsIsListedAndHidesNoAlarm(t *testing.T) {
 	}
 }
 
-func TestWhatTheFirstComparisonAfterAnUpgradeFindsRaisesNoAlarm(t *testing.T) {
-	t.Parallel()
-	w := apptest.New(t)
-	compare(t, w, daily)
-	w.Must(w.Store.Commit(t.Context(), record.Delete(record.NewChargeMark())))
-	paid := payFor(w, "ann", "", stripefake.Succeeds)
-	w.Advance(day)
-	equal(t, "the run is the first after an upgrade", compare(t, w, daily).Upgrade, true)
-	expectFinding(t, w, "ann, 49.00 USD, silent", "add paidup_plan", "paidup sync "+paid.PaymentIntent)
-}
-
 func TestAGrantWhosePaymentIsReversed(t *testing.T) {
 	t.Parallel()
 	refund := func(w *apptest.World, charge string) { w.Shop.Refund(charge, 0) }
 	lose := func(w *apptest.World, charge string) { w.Shop.SetDisputeStatus(w.Shop.Dispute(charge), "lost") }
 	for name, c := range map[string]struct {
-		reverse            func(w *apptest.World, charge string)
-		eventLost, format1 bool
+		reverse   func(w *apptest.World, charge string)
+		eventLost bool
 	}{
-		"a refund's event":              {reverse: refund},
-		"a dispute's event":             {reverse: lose},
-		"a refund, by comparison":       {reverse: refund, eventLost: true},
-		"a dispute, by comparison":      {reverse: lose, eventLost: true},
-		"a grant stored by the release": {reverse: refund, eventLost: true, format1: true},
+		"a refund's event":         {reverse: refund},
+		"a dispute's event":        {reverse: lose},
+		"a refund, by comparison":  {reverse: refund, eventLost: true},
+		"a dispute, by comparison": {reverse: lose, eventLost: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -212,10 +200,6 @@ func TestAGrantWhosePaymentIsReversed(t *testing.T) {
 			w.Shop.Refund(paid.Charge, 100)
 			w.Flush()
 			expectNoFinding(t, w)
-			if c.format1 {
-				g.Cited = entitlement.Payment{}
-				w.Must(w.Store.Commit(t.Context(), record.Set(g), record.Delete(record.NewCitation(paid.Charge))))
-			}
 			if c.reverse(w, paid.Charge); c.eventLost {
 				w.Lose()
 				compare(t, w, daily)

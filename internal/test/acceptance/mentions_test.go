@@ -5,21 +5,13 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
-	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 	"github.com/paidup-dev/paidup/internal/test/apptest"
 )
 
 // forgotten is an id that no other text in the table holds by chance.
 const forgotten = "zed-0451"
-
-func finishBackfill(w *apptest.World) {
-	w.Chores()
-	w.Advance(15 * time.Minute)
-	w.Chores()
-}
 
 // nameWithoutOwning makes a subscription of bob's whose Checkout names the forgotten account. It applies no event.
 func nameWithoutOwning(w *apptest.World) {
@@ -41,8 +33,6 @@ func TestErasureReadsOnlyWhatNamesTheAccount(t *testing.T) {
 	var calls []int
 	for _, strangers := range []int{0, 20} {
 		w := apptest.New(t)
-		finishBackfill(w)
-		w.Shop.Advance(-15 * time.Minute)
 		for n := range strangers {
 			w.Buy(fmt.Sprint(n), sample.Lifetime)
 		}
@@ -54,27 +44,6 @@ func TestErasureReadsOnlyWhatNamesTheAccount(t *testing.T) {
 		expectForgotten(t, w)
 	}
 	equal(t, "calls to AWS, with twenty other customers and with none", calls[1], calls[0])
-}
-
-func TestErasureFindsRecordsStoredWithoutMentions(t *testing.T) {
-	t.Parallel()
-	for _, backfilled := range []bool{false, true} {
-		w := apptest.New(t)
-		nameWithoutOwning(w)
-		w.Flush()
-		for entry, err := range w.Store.Under(t.Context(), record.MentionsOf(forgotten)) {
-			w.Must(err)
-			w.Must(w.Store.Commit(t.Context(), record.Delete(&record.Meta{Key: entry.Key})))
-		}
-		if backfilled {
-			finishBackfill(w)
-		}
-		state, err := record.Fetch(t.Context(), w.Store, record.NewMentionBackfill())
-		w.Must(err)
-		equal(t, "the backfill is done", state.Done, backfilled)
-		w.Must(w.Desk.Erase(t.Context(), forgotten, "tester"))
-		expectForgotten(t, w)
-	}
 }
 
 func TestASyncThatOnlyNamesAnAccountLosesToItsErasure(t *testing.T) {

@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/engine"
-	"github.com/paidup-dev/paidup/internal/entitlement"
-	"github.com/paidup-dev/paidup/internal/ops/metric"
 	"github.com/paidup-dev/paidup/internal/reconcile"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
@@ -176,12 +174,6 @@ func TestCase48QuantityMultipliesTheLimit(t *testing.T) {
 	buy("ann")
 	equal(t, "seats", annsLimit(w, "seats"), 10)
 	w.Expect("ann", "seats", "2028-01-01 09:00")
-
-	earlier := buy("earlier")
-	storeAsFormat1(t, w)
-	w.Shop.Refund(earlier.Charge, 1)
-	w.Flush()
-	w.Expect("earlier", "seats", "2036-12-29 09:00")
 }
 
 func TestCase49AddOns(t *testing.T) {
@@ -327,50 +319,4 @@ func TestAFailureKeepsNoPersonalData(t *testing.T) {
 	w.Deliver(event)
 	w.Drain()
 	contains(t, "the reason", w.Event(event.ID).Reason, "(code email_invalid, request req_")
-}
-
-// storeAsFormat1 takes from every purchase all that format 1 did not hold, and forgets that charges were ever compared.
-func storeAsFormat1(t *testing.T, w *apptest.World) {
-	t.Helper()
-	purchases, err := record.Collect[record.Purchase](t.Context(), w.Store, w.Store.List(t.Context(), record.Range{List: record.Purchases}), 0)
-	w.Must(err)
-	for _, p := range purchases {
-		if p.Kind == entitlement.KindOrder {
-			p.Order.QuantityOnce = false
-		} else {
-			p.Stale = true
-		}
-		w.Must(w.Store.Commit(t.Context(), record.Put(p)))
-	}
-	w.Must(w.Store.Commit(t.Context(), record.Delete(record.NewChargeMark())))
-}
-
-func TestTheFirstComparisonAfterAnUpgradeIsQuiet(t *testing.T) {
-	t.Parallel()
-	w, _, _ := toYearly(t)
-	w.Shop.Decline(renew(w, w.Buy("late", sample.Pro).Subscription))
-	for i := range 20 {
-		w.Buy(fmt.Sprint(i), sample.Pro)
-	}
-	compare(t, w, daily)
-	w.Chores()
-	storeAsFormat1(t, w)
-	w.Shop.Refund(payFor(w, "bob", "lifetime", stripefake.Succeeds).Charge, 100)
-	w.Lose()
-	w.Advance(day)
-	equal(t, "the cause before it", explained(t, w, "ann").Diagnoses[0].Cause, explain.HasAccess)
-	equal(t, "differences in a dry run: Bob's order", compare(t, w, dryRun).DifferenceCount, 1)
-
-	before, notified := w.Access("late"), len(w.Out.Notifications())
-	report := compare(t, w, daily)
-	w.Chores()
-	equal(t, "differences: Bob's order", report.DifferenceCount, 1)
-	equal(t, "Stripe calls: five lists, two histories and Bob's order", report.StripeCalls, 10)
-	equal(t, "drift measured", w.Out.Sum(metric.Drift), 0)
-	equal(t, "notifications", len(w.Out.Notifications()), notified)
-	equal(t, "access", w.Access("late"), before)
-	w.Expect("ann", "export", yLeeway)
-	w.Expect("bob", "export", "never")
-	equal(t, "outdated", export(t, w, "ann").Purchases[0].Stale, false)
-	agrees(t, w)
 }

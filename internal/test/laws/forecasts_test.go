@@ -1,0 +1,117 @@
+package laws
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
+)
+
+const forecastsComeTrue law = "law 7, forecasts come true"
+
+// forecast is a check to be made when its time has come.
+type forecast struct {
+	at    time.Time
+	check func()
+}
+
+// letComeTrue makes every coming payment succeed, lets nothing else happen, and checks each forecast at its time.
+func (w *world) letComeTrue(forecasts []forecast) {
+	if sub := w.live(); sub != nil {
+		w.shop.SetPayments(sub.ID, stripefake.Succeeds)
+	}
+	w.tell("paidup makes its forecasts, and from now every payment succeeds")
+	slices.SortStableFunc(forecasts, func(a, b forecast) int { return a.at.Compare(b.at) })
+	for _, f := range forecasts {
+		w.passTo(latest(f.at, w.now()))
+		w.deliver()
+		f.check()
+	}
+}
+
+func (w *world) checkForecasts() {
+	w.afterEvents, w.beforeEvents = nil, nil
+	w.letComeTrue(slices.Concat(w.featureForecasts(), w.billingForecasts(), w.explainedForecasts()))
+}
+
+// lasts makes a check that must hold after every event before a moment, and in the last second before it.
+func (w *world) lasts(until time.Time, check func()) forecast {
+	w.afterEvents = append(w.afterEvents, func() {
+		if w.now().Before(until) {
+			check()
+		}
+	})
+	return forecast{until.Add(-time.Second), check}
+}
+
+// paidSince gives a test of whether a payment made from now on has completed a change that the customer asked for earlier.
+// What the item had while that was unpaid then rightly ends.
+func (w *world) paidSince(replaced func(*subscription) bool) func() bool {
+	asked := w.now()
+	return func() bool {
+		return slices.ContainsFunc(w.subscriptions, func(sub *subscription) bool {
+			return replaced(sub) && slices.ContainsFunc(sub.Invoices, func(in stripefake.InvoiceState) bool { return in.PaidAt.After(asked) })
+		})
+	}
+}
+
+func (w *world) featureForecasts() (forecasts []forecast) {
+	has := w.access().Features
+	for _, plan := range slices.Sorted(maps.Keys(has)) {
+		item := priceOf(priceID(plan, stripefake.Month)).slot
+		replaced := w.paidSince(func(sub *subscription) bool { return priceOf(sub.held[item].Price).plan != plan })
+		forecasts = append(forecasts, w.lasts(has[plan].Until, func() {
+			w.demand(forecastsComeTrue, w.access().Features[plan].Limit > 0 || replaced(), "%s is gone, and was to last until %s", plan, when(has[plan].Until))
+		}))
+	}
+	return forecasts
+}
+
+func (w *world) billingForecasts() (forecasts []forecast) {
+	var page struct {
+		Purchases []struct {
+			ID       string
+			RenewsAt time.Time `json:"renews_at"`
+		}
+	}
+	w.get("/v1/account?account="+w.owner, &page)
+	for _, p := range page.Purchases {
+		if p.RenewsAt.IsZero() {
+			continue
+		}
+		forecasts = append(forecasts, forecast{p.RenewsAt, func() {
+			renewed := slices.ContainsFunc(w.shop.SubscriptionState(p.ID).Invoices, func(in stripefake.InvoiceState) bool {
+				return in.BillingReason == "subscription_cycle" && in.Created.Equal(p.RenewsAt)
+			})
+			w.demand(forecastsComeTrue, renewed, "%s was to renew at %s, and has not", p.ID, when(p.RenewsAt))
+		}})
+	}
+	return forecasts
+}
+
+// explainedForecasts reads what `explain --json` prints.
+func (w *world) explainedForecasts() (forecasts []forecast) {
+	explanation, err := w.app.Explainer.Explain(ctx, w.owner)
+	w.must(err)
+	text, err := json.Marshal(explanation)
+	w.must(err)
+	var printed struct {
+		Purchases []struct {
+			ID   string
+			Ends time.Time
+		}
+	}
+	w.must(json.Unmarshal(text, &printed))
+	for _, p := range printed.Purchases {
+		if !p.Ends.After(w.now()) {
+			continue
+		}
+		forecasts = append(forecasts, w.lasts(p.Ends, func() {
+			gives := slices.ContainsFunc(slices.Collect(maps.Values(w.access().Features)), func(f feature) bool { return slices.Contains(f.Sources, p.ID) })
+			w.demand(forecastsComeTrue, gives, "%s gives nothing, and explain said that it would until %s", p.ID, when(p.Ends))
+		}))
+	}
+	return forecasts
+}

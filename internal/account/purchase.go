@@ -139,13 +139,6 @@ func (p *Purchase) addSubscription(sub entitlement.Subscription, source entitlem
 // a payment needs attention, it is set to end, and it is running.
 func subscriptionState(sub entitlement.Subscription, source entitlement.Source, now record.Time) State {
 	gives := source.Until > now
-	overdue := sub.SendInvoice && slices.ContainsFunc(sub.Invoices, func(i entitlement.Invoice) bool {
-		return i.Outstanding() && i.State != entitlement.Processing && i.Due != 0 && i.Due < now
-	})
-	var latest entitlement.PaymentState
-	if n := len(sub.Invoices); n > 0 {
-		latest = sub.Invoices[n-1].State
-	}
 	failed := slices.Contains(source.Notices, entitlement.NoticePaymentFailed)
 	switch reversed, is := reversal(source); {
 	case is && !gives:
@@ -158,11 +151,11 @@ func subscriptionState(sub entitlement.Subscription, source entitlement.Source, 
 		return Ended
 	case sub.Status == entitlement.Paused:
 		return Paused
-	case failed && latest == entitlement.Processing:
+	case failed && source.Awaits.State == entitlement.Processing:
 		return PaymentPending
-	case overdue, failed && sub.SendInvoice:
+	case source.Awaits.Overdue(now), failed && sub.SendInvoice:
 		return Overdue
-	case failed, sub.Status == entitlement.Incomplete && latest == entitlement.Failed:
+	case failed, sub.Status == entitlement.Incomplete && source.Awaits.State == entitlement.Failed:
 		return PaymentFailed
 	case slices.Contains(source.Notices, entitlement.NoticePaymentRequired), slices.Contains(source.Notices, entitlement.NoticePaymentPending), !sub.Status.Known():
 		return PaymentPending
@@ -178,10 +171,10 @@ func subscriptionState(sub entitlement.Subscription, source entitlement.Source, 
 
 // reversal is the state of a purchase whose payment the policy has taken back.
 func reversal(source entitlement.Source) (State, bool) {
-	switch cmp.Or(source.RevokedBy, source.Rule) {
-	case entitlement.RuleRefunded, entitlement.RulePartlyRefunded:
+	switch source.Lacks() {
+	case entitlement.LackByRefund:
 		return Refunded, true
-	case entitlement.RuleDisputeOpen, entitlement.RuleDisputeLost:
+	case entitlement.LackByDispute:
 		return Disputed, true
 	default:
 		return "", false

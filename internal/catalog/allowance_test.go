@@ -18,7 +18,7 @@ func TestAdd(t *testing.T) {
 		"plans: {x: {features: {seats: {add: 1.5}}}}": "add must be a whole number",
 		"plans: {x: {features: {seats: {plus: 1}}}}":  `unknown key "plus" in feature "seats"`,
 		"free: {seats: {add: 1}}":                     "nothing is bought under free",
-		"policy: {other_payments: keep}":              "use report, apply or ignore",
+		"policy: {other_payments: keep}":              "use apply, report or ignore",
 	} {
 		if _, err := Parse("test.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
@@ -27,7 +27,7 @@ func TestAdd(t *testing.T) {
 }
 
 func TestSpellingOutADefaultChangesNothing(t *testing.T) {
-	same(t, parse(t, "policy: {other_payments: report, unfinished_trial: keep}").Policy, entitlement.DefaultPolicy())
+	same(t, parse(t, "policy: {other_payments: apply, unfinished_trial: keep}").Policy, entitlement.DefaultPolicy())
 }
 
 func TestANumberBesideAQuantityIsWarnedOf(t *testing.T) {

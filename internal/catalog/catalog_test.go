@@ -128,10 +128,10 @@ func TestNamesAndNumbersAreReadAsTyped(t *testing.T) {
 
 func TestEveryPolicySetting(t *testing.T) {
 	c := parse(t, `policy: {renewal_leeway: 0, past_due_grace: 2w, pending_payment: 36h, canceled: keep_paid_time,
-  waived_period: revoke, full_refund: keep, partial_refund: revoke, open_dispute: revoke, lost_dispute: keep}`)
+  waived_period: revoke, full_refund: keep, partial_refund: revoke, open_dispute: revoke, lost_dispute: keep, other_payments: ignore}`)
 	same(t, c.Policy, entitlement.Policy{
 		PastDueGrace: 336 * time.Hour, PendingPayment: 36 * time.Hour, Canceled: "keep_paid_time",
-		WaivedPeriod: "revoke", FullRefund: "keep", PartialRefund: "revoke", OpenDispute: "revoke", LostDispute: "keep",
+		WaivedPeriod: "revoke", FullRefund: "keep", PartialRefund: "revoke", OpenDispute: "revoke", LostDispute: "keep", OtherPayments: "ignore",
 	})
 }
 

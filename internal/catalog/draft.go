@@ -42,11 +42,10 @@ func Draft(products []Product) []byte {
 # The Stripe metadata key that holds your own id for the account.
 account_key: %s
 
-# These are the defaults, but for other_payments, which is report unless it is given.
+# These are the defaults.
 policy:
 `, entitlement.DefaultAccountKey)
 	policy := entitlement.DefaultPolicy()
-	policy.OtherPayments = entitlement.Apply
 	for _, s := range settings(&policy) {
 		fmt.Fprintf(&b, "  %s: %s", s.key, s.value())
 		if s.effect != nil {

@@ -31,7 +31,7 @@ func settings(p *entitlement.Policy) []setting {
 		{key: "open_dispute", effect: &p.OpenDispute, choices: keepOrRevoke},
 		{key: "lost_dispute", effect: &p.LostDispute, choices: keepOrRevoke},
 		{key: "unfinished_trial", effect: &p.UnfinishedTrial, choices: keepOrRevoke},
-		{key: "other_payments", effect: &p.OtherPayments, choices: []entitlement.Effect{entitlement.Report, entitlement.Apply, entitlement.Ignore}},
+		{key: "other_payments", effect: &p.OtherPayments, choices: []entitlement.Effect{entitlement.Apply, entitlement.Report, entitlement.Ignore}},
 	}
 }
 
@@ -42,7 +42,7 @@ func (s setting) value() string {
 	return string(cmp.Or(*s.effect, s.choices[0]))
 }
 
-// wanted words the choices: "report, apply or ignore".
+// wanted words the choices: "apply, report or ignore".
 func (s setting) wanted() string {
 	words := make([]string, len(s.choices))
 	for i, choice := range s.choices {

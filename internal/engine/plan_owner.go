@@ -28,7 +28,7 @@ func (a accountsByID) checkoutWithoutErased(checkout entitlement.Checkout) entit
 // merged is the purchase with the update's facts and link. It may still name erased accounts.
 func (s stored) merged(u update) record.Purchase {
 	p := s.purchase
-	p.Facts, p.Stale = u.facts.After(p.Facts), p.Stale && !u.fromStripe
+	p.Facts, p.Stale = u.facts.After(p.Facts).SeenAt(u.at), p.Stale && !u.fromStripe
 	if p.Names.CustomerDeleted {
 		p.Names.Customer = cmp.Or(p.Names.Customer, s.customer.Named)
 	}

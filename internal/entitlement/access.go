@@ -85,6 +85,8 @@ type Span struct {
 	Quantity int64
 	// From is zero unless the span has a service period, or is a pass that follows another.
 	From, Until Time
+	// PaidUntil is where a subscription's leeway or grace begins. For anything else it is Until.
+	PaidUntil Time
 
 	// own is a grant's own features, which it gives in place of a plan.
 	own    Features
@@ -127,7 +129,7 @@ func (a Access) Spans() []Span {
 			} else if life := plan.Features.packLife(); source.Kind == KindOrder && life > 0 {
 				span.Until = min(span.Until, max(source.Start, span.From).Add(life))
 			}
-			if len(a.FeaturesOf(span)) > 0 {
+			if span.PaidUntil = cmp.Or(holding.PaidUntil, source.PaidUntil, span.Until); len(a.FeaturesOf(span)) > 0 {
 				spans = append(spans, span)
 			}
 		}
@@ -143,27 +145,10 @@ func passEnd(start Time, each time.Duration, quantity int64) Time {
 	return min(start+Time(seconds*quantity), Forever)
 }
 
-// Notice is something that the app may want to tell its user about a purchase.
-type Notice struct {
-	Kind   NoticeKind `json:"kind"`
-	Source string     `json:"source"`
-}
-
-// Notices lists the account's notices. It is never nil.
-func (a Access) Notices() []Notice {
-	notices := []Notice{}
-	for _, source := range a.Sources {
-		for _, kind := range source.Notices {
-			notices = append(notices, Notice{kind, source.ID})
-		}
-	}
-	return notices
-}
-
 // Same reports whether the app could never tell a from b: they have the same
 // notices, and give the same features from the same sources at the same times.
 func (a Access) Same(b Access) bool {
-	return slices.Equal(a.Notices(), b.Notices()) && slices.EqualFunc(a.Spans(), b.Spans(), func(x, y Span) bool {
+	return slices.Equal(a.Notices(0), b.Notices(0)) && slices.EqualFunc(a.Spans(), b.Spans(), func(x, y Span) bool {
 		features := a.FeaturesOf(x)
 		return x.Source == y.Source && x.From == y.From && x.Until == y.Until &&
 			maps.Equal(features, b.FeaturesOf(y)) &&
@@ -183,6 +168,22 @@ func (a Access) Turns(t Time) []Time {
 	}
 	slices.Sort(turns)
 	return slices.Compact(turns)
+}
+
+// PaidUntil is when the time that was bought of a plan ends, without leeway or grace. If the account has not
+// bought that plan, it is when that of its subscriptions and passes does. A pack is not paid time.
+func (a Access) PaidUntil(plan string) Time {
+	var same, other Time
+	for _, span := range a.Spans() {
+		switch source, _ := a.Source(span.Source); {
+		case source.IsGrant(), source.Kind == KindOrder && !span.pass && a.FeaturesOf(span).onlySingleLots():
+		case span.Plan == plan:
+			same = max(same, span.PaidUntil)
+		case span.PaidUntil != Forever:
+			other = max(other, span.PaidUntil)
+		}
+	}
+	return cmp.Or(same, other)
 }
 
 // Paying reports whether a purchase gives the account anything at t.

@@ -147,7 +147,7 @@ func TestSame(t *testing.T) {
 		other Access
 		same  bool
 	}{
-		"another reason":        {with(subscribed(Active, january(Paid), february(Draft)).of(basic, seats(2))), true},
+		"another reason":        {with(subscribed(Active, january(Paid), february(Draft).of(basic, seats(2))).of(basic, seats(2))), true},
 		"a plan renamed":        {accessOf(renamed, paid.read()), true},
 		"an unused quantity":    {with(paid.of(twoBasics, seats(2))), true},
 		"a source with nothing": {accessOf(shop(), paid.read(), ordered("cs_1", "01-01", usage)), true},

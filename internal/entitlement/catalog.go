@@ -56,8 +56,8 @@ type Policy struct {
 	PartialRefund  Effect        `json:"partial_refund"`
 	OpenDispute    Effect        `json:"open_dispute"`
 	LostDispute    Effect        `json:"lost_dispute"`
-	// The last two are empty for their defaults, Report and Keep, as in a catalogue stored before they existed.
-	OtherPayments   Effect `json:"other_payments,omitempty"`
+	OtherPayments  Effect        `json:"other_payments"`
+	// UnfinishedTrial is empty for its default, Keep.
 	UnfinishedTrial Effect `json:"unfinished_trial,omitempty"`
 }
 
@@ -73,6 +73,7 @@ func DefaultPolicy() Policy {
 		PartialRefund:  Keep,
 		OpenDispute:    Keep,
 		LostDispute:    Revoke,
+		OtherPayments:  Apply,
 	}
 }
 
@@ -133,8 +134,10 @@ func (c Catalog) sort(lines []Line) (matched []Holding, unmatched []Line) {
 
 // wouldGive reports whether any of the items gives a feature to whoever has access to it.
 func (c Catalog) wouldGive(items ...Item) bool {
-	matched, _ := c.sort(linesOf(items, 0))
-	return c.givesAny(matched)
+	return slices.ContainsFunc(items, func(item Item) bool {
+		matched, _ := c.sort([]Line{{Item: item}})
+		return c.givesAny(matched)
+	})
 }
 
 // givesAny reports whether any of the holdings' plans has a feature.

@@ -22,7 +22,7 @@ func (a Access) Answer(id AccountID, version int64, t Time, free Features) Answe
 	for _, f := range features {
 		first = min(first, f.End())
 	}
-	return Answer{Account: id, Version: version, Features: features, Notices: a.Notices(), ChangesAt: first.OrNil()}
+	return Answer{Account: id, Version: version, Features: features, Notices: a.Notices(t), ChangesAt: first.OrNil()}
 }
 
 // nextChange is the first moment after t at which the shares come to another amount.

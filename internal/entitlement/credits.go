@@ -156,7 +156,7 @@ func (y Tally) stateOf(i int, s supply, source Source, t Time) LotState {
 		return LotExpired
 	case given && w.From <= t:
 		return LotUsable
-	case source.revoked():
+	case source.Reversed():
 		return LotRevoked
 	}
 	return LotEnded

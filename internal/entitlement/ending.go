@@ -17,7 +17,7 @@ type Ending struct {
 	UsedUp bool
 }
 
-// Endings lists, soonest first, the sources that will stop bearing on access. One with a notice never does.
+// Endings lists, soonest first, the sources that will stop bearing on access. A notice counts for as long as it lasts.
 func (a Access) Endings() []Ending {
 	// lasts is how long each source gives anything but a single lot of credits.
 	access, lasts := map[string]Time{}, map[string]Time{}
@@ -31,7 +31,7 @@ func (a Access) Endings() []Ending {
 		lasts[raised.Source] = max(lasts[raised.Source], raised.Until)
 	}
 	var endings []Ending
-	supplies := a.supplies()
+	supplies, lastPaid := a.supplies(), a.lastPaid()
 	for _, source := range a.Sources {
 		e := Ending{Source: source.ID, At: lasts[source.ID], Access: access[source.ID]}
 		if source.Kind == KindSubscription {
@@ -40,7 +40,7 @@ func (a Access) Endings() []Ending {
 			e.At = max(e.At, source.lastCredit(packs))
 			e.UsedUp = e.At == 0
 		}
-		if e.At != Forever && len(source.Notices) == 0 {
+		if e.At = max(e.At, source.noticesEnd(lastPaid)); e.At != Forever {
 			endings = append(endings, e)
 		}
 	}

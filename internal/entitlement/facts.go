@@ -2,6 +2,7 @@ package entitlement
 
 import (
 	"cmp"
+	"slices"
 	"time"
 )
 
@@ -22,9 +23,8 @@ type Facts struct {
 	UnknownStatus Status `json:"unknown_status,omitempty"`
 }
 
-// After returns f, a fresh reading, completed with what Stripe can no longer
-// say or was not asked: a deleted customer's metadata, the subscription's
-// Checkout, which changes never took effect, and the last state with a known status.
+// After returns f, a fresh reading, completed with what Stripe can no longer say or was not asked: a deleted customer's
+// metadata, the subscription's Checkout, lookup keys that have moved, which changes never took effect, and the last state with a known status.
 func (f Facts) After(before Facts) Facts {
 	f.Names.Payer = ""
 	if f.Names.CustomerDeleted {
@@ -33,18 +33,77 @@ func (f Facts) After(before Facts) Facts {
 	if f.Names.Checkout == nil {
 		f.Names.Checkout = before.Names.Checkout
 	}
-	switch f.Kind {
+	f = f.clone()
+	keys := map[string]string{}
+	for item := range before.allItems {
+		keys[item.Price] = cmp.Or(item.LookupKey, keys[item.Price])
+	}
+	for item := range f.allItems {
+		item.LookupKey = cmp.Or(item.LookupKey, keys[item.Price])
+	}
+	switch sub := f.Subscription; f.Kind {
 	case KindOrder:
-		f.Order = f.Order.after(before.Order)
+		f.Order.follow(before.Order)
 	case KindSubscription:
-		sub := *f.Subscription
-		sub.Invoices = sub.markUnapplied(before.Subscription)
-		if f.Subscription = &sub; !sub.Status.Known() {
-			f.UnknownStatus, f.Subscription = sub.Status, cmp.Or(before.Subscription, &sub)
+		if sub.Invoices = sub.markUnapplied(cmp.Or(before.Subscription, &Subscription{}).Invoices); !sub.Status.Known() {
+			f.UnknownStatus, f.Subscription = sub.Status, cmp.Or(before.Subscription, sub)
 		}
 	case KindGrant:
 	}
 	return f
+}
+
+// SeenAt returns the facts with an order's failure dated, if it cannot be tried again and this is the first that was seen of it.
+func (f Facts) SeenAt(now Time) Facts {
+	if o := f.Order; f.Kind == KindOrder && o.Payment.State == Failed && o.Failed == 0 && o.Origin != FromInvoice && o.Origin != FromSubscription {
+		f = f.clone()
+		f.Order.Failed = min(now, o.Payment.Created.Add(failureNotice))
+	}
+	return f
+}
+
+// clone copies the facts, so that the copy's items and lines can be changed.
+func (f Facts) clone() Facts {
+	switch f.Kind {
+	case KindOrder:
+		f.Order = new(*f.Order)
+		f.Order.Items = slices.Clone(f.Order.Items)
+	case KindSubscription:
+		sub := *f.Subscription
+		sub.Items, sub.Invoices = slices.Clone(sub.Items), slices.Clone(sub.Invoices)
+		for i, invoice := range sub.Invoices {
+			sub.Invoices[i].Lines, sub.Invoices[i].Credits = slices.Clone(invoice.Lines), slices.Clone(invoice.Credits)
+		}
+		f.Subscription = &sub
+	case KindGrant:
+	}
+	return f
+}
+
+// allItems yields every item that the facts mention, on their lines too.
+func (f Facts) allItems(yield func(*Item) bool) {
+	var items []*Item
+	addLines := func(lines []Line) {
+		for i := range lines {
+			items = append(items, &lines[i].Item)
+		}
+	}
+	switch sub := f.Subscription; f.Kind {
+	case KindOrder:
+		addLines(f.Order.Items)
+	case KindSubscription:
+		for _, invoice := range sub.Invoices {
+			addLines(invoice.Lines)
+			for i := range invoice.Credits {
+				items = append(items, &invoice.Credits[i].Item)
+			}
+		}
+		for i := range sub.Items {
+			items = append(items, &sub.Items[i].Item)
+		}
+	case KindGrant:
+	}
+	slices.Values(items)(yield)
 }
 
 // Payments lists the payments and attempts that f holds, oldest first.
@@ -70,7 +129,9 @@ func (f Facts) Items() (items []Item) {
 			items = append(items, line.Item)
 		}
 	case KindSubscription:
-		items = f.Subscription.Items
+		for _, held := range f.Subscription.Items {
+			items = append(items, held.Item)
+		}
 	case KindGrant:
 	}
 	return items
@@ -98,6 +159,16 @@ type Item struct {
 	Quantity int64 `json:"quantity"`
 	Metered  bool  `json:"metered,omitempty"`
 	Interval
+}
+
+// sameAs reports whether both are the same quantity of the same price.
+func (i Item) sameAs(other Item) bool { return i.Price == other.Price && i.Quantity == other.Quantity }
+
+// SubscriptionItem is an item that a subscription holds.
+type SubscriptionItem struct {
+	Item
+	ID    string `json:"id,omitempty"`
+	Added Time   `json:"added,omitempty"`
 }
 
 // Interval is how often a price recurs. It is zero for a one-time price.
@@ -141,6 +212,9 @@ func (s Status) Known() bool {
 // Ended reports whether a subscription in this status will never bill again.
 func (s Status) Ended() bool { return s == Canceled || s == IncompleteExpired }
 
+// stopped reports whether Stripe is not collecting for a subscription that has begun.
+func (s Status) stopped() bool { return s == Canceled || s == Unpaid || s == Paused }
+
 // Subscription is the state of one Stripe subscription.
 type Subscription struct {
 	Status      Status `json:"status"`
@@ -151,15 +225,17 @@ type Subscription struct {
 	// CancelAt is the scheduled end, however it was asked for, and EndedAt is when it did end.
 	CancelAt Time `json:"cancel_at,omitempty"`
 	EndedAt  Time `json:"ended_at,omitempty"`
+	// CanceledByStripe is set if Stripe ended it over a failed or disputed payment.
+	CanceledByStripe bool `json:"canceled_by_stripe,omitempty"`
 	// Anchor is the moment from which its billing periods count.
 	Anchor           Time `json:"anchor,omitempty"`
 	SendInvoice      bool `json:"send_invoice,omitempty"`
 	CollectionPaused bool `json:"collection_paused,omitempty"`
 	// SetupUnfinished is set for a trial whose card setup is unfinished, and which has no payment method.
-	SetupUnfinished bool   `json:"setup_unfinished,omitempty"`
-	Items           []Item `json:"items"`
-	// ItemRemoved is set if its latest invoice has a line for an item that has been taken off it, and not just repriced.
-	ItemRemoved bool `json:"item_removed,omitempty"`
+	SetupUnfinished bool               `json:"setup_unfinished,omitempty"`
+	Items           []SubscriptionItem `json:"items"`
+	// PendingUpdate is set while a change waits for its invoice to be paid.
+	PendingUpdate bool `json:"pending_update,omitempty"`
 	// Invoices runs, oldest first, up to the latest. It reaches back as far as
 	// it takes for NeedsOlderInvoices to be false.
 	Invoices []Invoice `json:"invoices,omitempty"`

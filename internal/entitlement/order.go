@@ -35,15 +35,19 @@ type Order struct {
 	// QuantityOnce keeps a quantity from lengthening a pass whose limit it also raises. It is
 	// set when an order of more than one unit is first stored, and no later reading changes it.
 	QuantityOnce bool `json:"quantity_once,omitempty"`
+	// Failed is when a payment that cannot be tried again was first seen to have failed.
+	Failed Time `json:"failed,omitempty"`
 }
 
-// after returns a fresh reading of an order, with QuantityOnce as it was first stored.
-func (o Order) after(before *Order) *Order {
+// follow completes a fresh reading with what was settled when the order was first stored, or first seen to fail.
+func (o *Order) follow(before *Order) {
 	o.QuantityOnce = len(o.Items) > 1 || slices.ContainsFunc(o.Items, func(l Line) bool { return l.Quantity > 1 })
-	if before != nil {
-		o.QuantityOnce = before.QuantityOnce
+	if before == nil {
+		return
 	}
-	return &o
+	if o.QuantityOnce = before.QuantityOnce; o.Payment.State == Failed {
+		o.Failed = before.Failed
+	}
 }
 
 // Unannounced reports whether paidup takes no event for the order's payment, which only a comparison then finds.
@@ -91,13 +95,13 @@ func decideOrder(o Order, policy Policy) verdict {
 	case o.Payment.State == Void, o.Payment.State == WrittenOff:
 		return nothing(RuleOrderWithdrawn)
 	case o.Payment.State == Failed:
-		return nothing(RuleOrderFailed, NoticePaymentFailed)
+		return verdict{Decision: Decision{Rule: RuleOrderFailed, Failed: o.Failed}}.with(NoticePaymentFailed)
 	case o.Payment.State != Paid:
 		return nothing(RuleOrderPending, NoticePaymentPending)
 	case taken:
 		return nothing(rule)
 	}
-	return verdict{Decision{Rule: RuleOrderPaid, Start: o.Payment.PaidAt(), Until: endOf(o.Items)}, o.Items}
+	return verdict{Decision: Decision{Rule: RuleOrderPaid, Start: o.Payment.PaidAt(), Until: endOf(o.Items)}}
 }
 
 // endOf is when the last of the lines' service periods ends. A line with none does not end.

@@ -17,10 +17,10 @@ func TestOrders(t *testing.T) {
 		{Payment{State: Failed, Amount: 10000}, "failed", Decision{Rule: RuleOrderFailed, Notices: []NoticeKind{owing}}},
 	} {
 		f := Facts{Kind: KindOrder, Order: &Order{Items: []Line{{Item: pro}}, Payment: c.payment}}
-		d, items := Decide(f, DefaultPolicy())
-		same(t, d, c.want)
+		s := SourceOf(f, ByMetadata, 0, shop())
+		same(t, s.Decision, c.want)
 		same(t, f.State(), c.state)
-		same(t, len(items) == 1, c.state == "paid")
+		same(t, len(s.Holdings) == 1, c.state == "paid")
 	}
 }
 
@@ -68,9 +68,10 @@ func TestRefundsAndDisputes(t *testing.T) {
 				if c.notice {
 					wantOrder.Notices, wantPeriod.Notices = []NoticeKind{NoticeDisputeOpen}, []NoticeKind{NoticeDisputeOpen}
 				}
-				got, _ := Decide(order, policy)
+				wantPeriod.LastPaid = on("01-01")
+				got := Decide(order, policy)
 				same(t, got, wantOrder)
-				got, _ = Decide(subscribed(Active, c.invoice).read(), policy)
+				got = Decide(subscribed(Active, c.invoice).read(), policy)
 				same(t, got, wantPeriod)
 			}
 		})
@@ -85,7 +86,7 @@ func TestEachSettingRevokesOnlyItsOwnCase(t *testing.T) {
 		effects[strict] = Revoke
 		policy := Policy{FullRefund: effects[0], PartialRefund: effects[1], OpenDispute: effects[2], LostDispute: effects[3]}
 		for i, invoice := range cases {
-			if d, _ := Decide(Facts{Kind: KindOrder, Order: &Order{Payment: invoice.Payment}}, policy); (d.Until == 0) != (i == strict) {
+			if d := Decide(Facts{Kind: KindOrder, Order: &Order{Payment: invoice.Payment}}, policy); (d.Until == 0) != (i == strict) {
 				t.Errorf("case %d under %+v: %s", i, policy, d.Rule)
 			}
 		}

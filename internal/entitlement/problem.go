@@ -20,10 +20,14 @@ const (
 	PaidWithoutAccess ProblemKind = "paid_without_access"
 	// ActiveWithoutAccess is a subscription that Stripe calls active, whose access has ended or is about to.
 	ActiveWithoutAccess ProblemKind = "active_without_access"
-	// PayingTwice is a subscription that adds nothing to what another purchase gives.
+	// PayingTwice is a purchase that doubles another.
 	PayingTwice ProblemKind = "paying_twice"
 	// UnclearPayment is a refund or dispute of one of an invoice's several payments. Access is kept.
 	UnclearPayment ProblemKind = "unclear_payment"
+	// UnclearChange is a voided change that the subscription holds all the same. The item keeps what was paid for.
+	UnclearChange ProblemKind = "unclear_change"
+	// UnpaidInvoiceCredited is credit in the customer's balance for a line that was never paid, or was revoked.
+	UnpaidInvoiceCredited ProblemKind = "unpaid_invoice_credited"
 	// GrantPaymentReversed is a grant whose cited payment was refunded in full or lost in a dispute. It still gives its plan.
 	GrantPaymentReversed ProblemKind = "grant_payment_reversed"
 )
@@ -35,7 +39,7 @@ func (k ProblemKind) HasAlarm() bool {
 
 // AboutPayments reports whether a finding of this kind is about particular payments, and not about what was bought or by whom.
 func (k ProblemKind) AboutPayments() bool {
-	return k == PaidWithoutAccess || k == ActiveWithoutAccess || k == UnclearPayment
+	return k == PaidWithoutAccess || k == ActiveWithoutAccess || k == UnclearPayment || k == UnpaidInvoiceCredited
 }
 
 // Problem is something wrong with a price, a payer, a purchase or a grant.
@@ -43,6 +47,8 @@ type Problem struct {
 	Kind ProblemKind `json:"kind"`
 	// Subject is the Stripe id of the price, payer or purchase, or the grant's id.
 	Subject string `json:"subject"`
+	// With is the other purchase that a PayingTwice doubles, or the invoice behind an UnclearChange or an UnpaidInvoiceCredited.
+	With string `json:"with,omitempty"`
 	// Until is when it stops mattering. Zero is when its source's access ends, or never if there is none.
 	Until Time `json:"until,omitempty"`
 }
@@ -73,40 +79,60 @@ func (s *Source) raiseUnmapped(lines []Line) {
 	}
 }
 
-// checkSubscription is the net under the rules. It raises a problem if a
-// subscription gives nothing though it is paid for, or though Stripe called it active at read.
-func (s *Source) checkSubscription(sub Subscription, read Time, c Catalog) {
-	explained := s.Scheduled || s.RevokedBy != "" || slices.Contains(explainingRules, s.Rule)
+// checkSubscription is the net under the rules. It raises a problem if a subscription gives nothing though
+// it is paid for, or though Stripe called it active at read, and for money that the rules cannot follow.
+func (s *Source) checkSubscription(f Fold, items []Item, read Time, c Catalog) {
+	explained := s.Scheduled || s.Reversed() || s.Lacks() == LackOfFirstPayment || s.Lacks() == LackByPolicy
 	runningOut := read >= s.Until.Add(-RecheckLead) && read >= s.PaidUntil.Add(usualDraft)
-	if sub.Status.running() && runningOut && !explained && c.wouldGive(sub.Items...) {
+	if f.Status.running() && runningOut && !explained && c.wouldGive(items...) {
 		s.raise(Problem{Kind: ActiveWithoutAccess, Subject: s.ID, Until: Forever})
-	} else if end := openBooks(sub, c.Policy).paidInVain(s.Until > sub.EndedAt, c); end != 0 {
+	} else if end := f.paidInVain(s.Until > f.EndedAt, c); end != 0 {
 		s.raise(Problem{Kind: PaidWithoutAccess, Subject: s.ID, Until: end})
+	}
+	for _, b := range f.Bills {
+		if _, worst := b.unpaidCredit(); b.State == Paid && b.Total < 0 && worst != nil && worst.Standing > OnItsWay {
+			s.raise(Problem{Kind: UnpaidInvoiceCredited, Subject: s.ID, With: worst.Cause.ID, Until: Forever})
+		}
+	}
+	for _, t := range f.held() {
+		for _, e := range t.Waiting {
+			voided := e.Bill.Reason == PlanChange && e.Bill.State == Void && e.Until > f.PeriodStart
+			if voided && f.Status == Active && e.sameAs(t.Held.Item) && c.wouldGive(e.Item) {
+				s.raise(Problem{Kind: UnclearChange, Subject: s.ID, With: e.Bill.ID, Until: e.Until})
+			}
+		}
 	}
 }
 
 // ReadLate reports whether a subscription that Stripe still calls active at read should have been paid for again by then.
 func (f Facts) ReadLate(read Time, policy Policy) bool {
-	decision, _ := Decide(f, policy)
-	return f.Subscription.Status.running() && read >= cmp.Or(decision.PaidUntil, f.Subscription.PeriodEnd).Add(usualDraft)
+	return f.Subscription.Status.running() && read >= cmp.Or(Decide(f, policy).PaidUntil, f.Subscription.PeriodEnd).Add(usualDraft)
 }
 
 func (s Status) running() bool { return s == Active || s == Trialing }
 
-// explainingRules are those under which an active subscription is meant to give nothing.
-var explainingRules = []Rule{
-	RuleRefunded, RulePartlyRefunded, RuleDisputeOpen, RuleDisputeLost, RuleFirstFailed, RuleWaivedRevoked, RuleTrialUnfinished,
-}
-
-// paidInVain is the end of the time that is paid for and not given, or zero. gives says
-// whether the subscription gives its standing lines. What was paid before a cancellation was given up with it.
-func (b books) paidInVain(gives bool, c Catalog) (end Time) {
-	for _, l := range b.lines {
-		payment := l.invoice.Payment
-		withheld := l.fell || l.standing == paid && !gives
-		givenUp := b.Status == Canceled && (b.EndedAt == 0 || payment.PaidAt() <= b.EndedAt)
-		if withheld && l.funded && l.Amount > 0 && !givenUp && l.Until > max(b.PeriodStart, b.EndedAt) && c.wouldGive(l.Item) {
-			end = max(end, l.Until)
+// paidInVain is the end of the time that is paid for and not given, or zero. gives says whether the subscription
+// gives its paid lines. Time that was paid for, and then canceled or replaced, was given up.
+func (f Fold) paidInVain(gives bool, c Catalog) (end Time) {
+	for _, t := range f.held() {
+		for _, e := range t.Entries {
+			b := e.Bill
+			if e.Credit || e.Amount <= 0 || b.State != Paid || b.RevokedBy != "" || e.End <= max(f.PeriodStart, f.EndedAt) || !c.wouldGive(e.Item) {
+				continue
+			}
+			var withheld bool
+			switch funded := b.Amount > 0 || b.FromBalance > 0 || len(b.Credits) > 0; {
+			case f.Status == Canceled && (f.EndedAt == 0 || b.PaidAt() <= f.EndedAt):
+			case e == t.Paid:
+				withheld = funded && !gives
+			case e.replaced != 0:
+				withheld = b.Amount > 0 && b.PaidAt() > e.replaced && t.Paid != nil && e.End > t.Paid.End
+			default:
+				withheld = b.Amount > 0 && b.Standing > OnItsWay && slices.Contains(t.Waiting, e)
+			}
+			if withheld {
+				end = max(end, e.End)
+			}
 		}
 	}
 	return end
@@ -120,7 +146,7 @@ type Raised struct {
 
 // Problems lists what a person should look at in the account at t. One about access that has ended is left out.
 func (a Access) Problems(t Time) []Raised {
-	return append(a.raised(t), a.payingTwice(slices.DeleteFunc(a.Spans(), func(s Span) bool { return !s.covers(t) }))...)
+	return append(a.raised(t), a.payingTwice(t)...)
 }
 
 // raised lists the problems that each source has by itself.
@@ -143,42 +169,6 @@ func (a Access) raised(t Time) []Raised {
 			if problem.Until > t {
 				raised = append(raised, Raised{problem, source.ID})
 			}
-		}
-	}
-	return raised
-}
-
-// payingTwice finds the live subscriptions whose every plan is also given by
-// another, or by an order for good. Of two that are alike, it names the one with the later id.
-func (a Access) payingTwice(spans []Span) (raised []Raised) {
-	var subscriptions []string
-	givers, bySource := map[string][]Span{}, map[string][]Span{}
-	for _, span := range spans {
-		switch source, _ := a.Source(span.Source); {
-		case source.Kind == KindSubscription && source.Rule != RulePaidTimeKept:
-			subscriptions = append(subscriptions, source.ID)
-		case source.Kind != KindOrder || span.Until != Forever:
-			continue
-		}
-		givers[span.Plan], bySource[span.Source] = append(givers[span.Plan], span), append(bySource[span.Source], span)
-	}
-	slices.Sort(subscriptions)
-	spare := map[string]bool{}
-	for _, id := range slices.Backward(slices.Compact(subscriptions)) {
-		until := Forever
-		for _, span := range bySource[id] {
-			var givenAnyway Time
-			features := a.Plans[span.Plan].Features
-			addsUp := features.countsUnits() || features.hasCredits()
-			for _, other := range givers[span.Plan] {
-				if other.Source != id && !spare[other.Source] && !addsUp {
-					givenAnyway = max(givenAnyway, other.Until)
-				}
-			}
-			until = min(until, span.Until, givenAnyway)
-		}
-		if spare[id] = until != 0; spare[id] {
-			raised = append(raised, Raised{Problem{PayingTwice, id, until}, id})
 		}
 	}
 	return raised

@@ -27,6 +27,8 @@ type Holding struct {
 	// From and Until are set if it starts later, or ends at another time, than its source.
 	From  Time `json:"from,omitempty"`
 	Until Time `json:"until,omitempty"`
+	// PaidUntil is set if its paid time ends at another time than its subscription's.
+	PaidUntil Time `json:"paid_until,omitempty"`
 	// QuantityOnce is set for a pass whose quantity raises a limit, and so does not lengthen it.
 	QuantityOnce bool `json:"quantity_once,omitempty"`
 	// Features is set in place of Plan.
@@ -39,19 +41,22 @@ type Holding struct {
 
 // SourceOf decides a purchase, as Stripe showed it at the time read, and maps its items to the catalogue's plans.
 func SourceOf(f Facts, basis Basis, read Time, c Catalog) Source {
-	decision, items := Decide(f, c.Policy)
-	s := Source{ID: f.ID, Kind: f.Kind, Decision: decision}
+	s := Source{ID: f.ID, Kind: f.Kind}
+	var items []Line
 	switch f.Kind {
 	case KindOrder:
+		s.Decision = Decide(f, c.Policy)
 		s.addOrder(*f.Order, c)
 	case KindSubscription:
-		matched, unmatched := c.sort(items)
-		for _, holding := range matched {
-			s.hold(holding)
+		fold := FoldOf(f, c.Policy)
+		v := fold.decide()
+		s.Decision = v.Decision
+		for _, given := range v.items {
+			s.addGiven(given, c)
+			items = append(items, given.Line)
 		}
-		s.raiseUnmapped(unmatched)
 		if f.UnknownStatus == "" {
-			s.checkSubscription(*f.Subscription, read, c)
+			s.checkSubscription(fold, f.Items(), read, c)
 		}
 	case KindGrant:
 	}
@@ -66,6 +71,21 @@ func SourceOf(f Facts, basis Basis, read Time, c Catalog) Source {
 		s.raise(Problem{Kind: UnknownStatus, Subject: f.ID})
 	}
 	return s
+}
+
+// addGiven adds one of a subscription's items. Its holding keeps only those ends that are not the subscription's own.
+func (s *Source) addGiven(given Given, c Catalog) {
+	matched, unmatched := c.sort([]Line{given.Line})
+	for _, holding := range matched {
+		if holding.Until == s.Until {
+			holding.Until = 0
+		}
+		if given.PaidUntil != s.PaidUntil {
+			holding.PaidUntil = given.PaidUntil
+		}
+		s.hold(holding)
+	}
+	s.raiseUnmapped(unmatched)
 }
 
 // Ends lists, in order, the times at which the source or one of its holdings ends.

@@ -69,7 +69,7 @@ func march(state PaymentState) Invoice    { return bill(Renewal, state, "03-01",
 
 // usageBill is a renewal that bills nothing in advance.
 func usageBill(state PaymentState, date string) Invoice {
-	return Invoice{Payment: Payment{State: state, Amount: 10000, Created: on(date)}, Reason: Renewal}
+	return Invoice{Payment: Payment{State: state, Amount: 10000, Created: on(date)}, Reason: Renewal, Lines: []Line{line(usage, on(date), on(date))}}
 }
 
 // change is the invoice for swapping one item for another on 15 January.
@@ -77,12 +77,30 @@ func change(state PaymentState, from, to Item) Invoice {
 	return prorated(state, line(from, on("01-15"), on("02-01")), line(to, on("01-15"), on("02-01")))
 }
 
-func prorated(state PaymentState, credit, debit Line) Invoice {
-	return Invoice{
+// prorated is a change whose credit, if it has one, meets a quarter of its debit.
+func prorated(state PaymentState, from, debit Line) Invoice {
+	i := Invoice{
 		Payment: Payment{ID: fmt.Sprint("in_", debit), State: state, Amount: 10000, Attempts: 1, Created: debit.From},
-		Reason:  PlanChange, Lines: []Line{debit}, Credits: []Line{credit},
+		Reason:  PlanChange, Lines: []Line{debit},
 	}
+	if from.Price != "" {
+		i.Credits = []Credit{credit(from, 2500)}
+	}
+	return i
 }
+
+func credit(l Line, amount int64) Credit {
+	l.Amount = -amount
+	return Credit{Line: l}
+}
+
+// byCredit makes a change's credit meet all of its debit, and leave as much again in the customer's balance.
+func (i Invoice) byCredit() Invoice {
+	i.Credits, i.Amount, i.Total = []Credit{credit(i.Credits[0].Line, 20000)}, 0, -10000
+	return i
+}
+
+func (i Invoice) tried(attempts int64) Invoice { i.Attempts = attempts; return i }
 
 // of makes the invoice bill its period for those items.
 func (i Invoice) of(items ...Item) Invoice {
@@ -108,7 +126,7 @@ func (i Invoice) disputed(status string) Invoice {
 
 // subscribed is a subscription to the basic plan, in the last period that its invoices open.
 func subscribed(status Status, invoices ...Invoice) Subscription {
-	s := Subscription{Status: status, Items: []Item{basic}, Invoices: invoices}
+	s := Subscription{Status: status, Invoices: invoices}.of(basic)
 	for _, invoice := range invoices {
 		if invoice.Opens() {
 			s.PeriodStart, s.PeriodEnd = invoice.PeriodStart, invoice.PeriodEnd
@@ -117,7 +135,77 @@ func subscribed(status Status, invoices ...Invoice) Subscription {
 	return s
 }
 
-func (s Subscription) of(items ...Item) Subscription     { s.Items = items; return s }
+func (s Subscription) of(items ...Item) Subscription {
+	s.Items = nil
+	for _, item := range items {
+		s.Items = append(s.Items, SubscriptionItem{Item: item})
+	}
+	return s
+}
+
+// labels are the ways in which Stripe may name the items: not at all, anew for each price, or with one id for the plan through all its prices.
+var labels = []func(Item) string{
+	func(Item) string { return "" },
+	func(i Item) string { return "si_" + i.Price },
+	func(i Item) string {
+		if i.Product == "prod_basic" {
+			return "si_prod_pro"
+		}
+		return "si_" + i.Product
+	},
+}
+
+func (s Subscription) labelled(label func(Item) string) Subscription {
+	s = *Facts{Kind: KindSubscription, Subscription: &s}.clone().Subscription
+	for _, invoice := range s.Invoices {
+		for i, l := range invoice.Lines {
+			if l.ItemID == "" {
+				invoice.Lines[i].ItemID = label(l.Item)
+			}
+		}
+		for i, c := range invoice.Credits {
+			invoice.Credits[i].ItemID = label(c.Item)
+		}
+	}
+	// An item was added with its first line, or else just after the last invoice.
+	for i, item := range s.Items {
+		held := &s.Items[i]
+		held.ID, held.Added = "si_"+item.Price, Forever
+		if id := label(item.Item); id != "" {
+			held.ID = id
+		}
+		for n, invoice := range s.Invoices {
+			for _, l := range invoice.Lines {
+				if l.ItemID == held.ID || l.ItemID == "" && l.Price == item.Price {
+					held.Added = min(held.Added, l.From)
+				}
+			}
+			if n == len(s.Invoices)-1 {
+				held.Added = min(held.Added, invoice.Created.Add(time.Hour))
+			}
+		}
+	}
+	return s
+}
+
+// decide gives the decision, and the end of each item that is given. They must not depend on how Stripe names the items.
+func decide(t *testing.T, s Subscription, policy Policy) (Decision, map[Item]Time) {
+	t.Helper()
+	var decisions []Decision
+	var ends []map[Item]Time
+	for i, label := range labels {
+		v := FoldOf(s.labelled(label).read(), policy).decide()
+		v.LastPaid = 0 // Any reading has the last payment that matters.
+		decisions, ends = append(decisions, v.Decision), append(ends, map[Item]Time{})
+		for _, given := range v.items {
+			ends[i][given.Item] = given.Until
+		}
+		same(t, decisions[i], decisions[0])
+		same(t, ends[i], ends[0])
+	}
+	return decisions[0], ends[0]
+}
+
 func (s Subscription) invoiced() Subscription            { s.SendInvoice = true; return s }
 func (s Subscription) pausedCollection() Subscription    { s.CollectionPaused = true; return s }
 func (s Subscription) ending(date string) Subscription   { s.CancelAt = on(date); return s }
@@ -159,9 +247,9 @@ func policyWith(edit func(*Policy)) Policy {
 	return policy
 }
 
-func itemsOf(lines []Line) (items []Item) {
-	for _, l := range lines {
-		items = append(items, l.Item)
+func linesOf(items []Item, until Time) (lines []Line) {
+	for _, item := range items {
+		lines = append(lines, Line{Item: item, Until: until})
 	}
-	return items
+	return lines
 }

@@ -2,6 +2,7 @@ package entitlement
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"testing"
 )
@@ -19,7 +20,7 @@ func checkRows(t *testing.T, edit func(*Policy), rows []row) {
 	t.Helper()
 	for _, r := range rows {
 		t.Run(r.name, func(t *testing.T) {
-			d, items := Decide(r.sub.read(), policyWith(edit))
+			d, items := decide(t, r.sub, policyWith(edit))
 			var until Time
 			var notices []NoticeKind
 			if r.until != "" {
@@ -60,18 +61,19 @@ func TestEveryStatus(t *testing.T) {
 		{"a period begun with no invoice", subscribed(Active, paid).in("02-01", "03-01"), RuleNothingBilled, "03-04", ""},
 		{"first invoice is a draft", subscribed(Active, january(Draft)), RuleRenewing, "01-04", ""},
 		{"no invoice until a later billing anchor", subscribed(Active).in("01-01", "02-01"), RuleNothingBilled, "02-04", ""},
-		{"a paid change before a later billing anchor", subscribed(Active, change(Paid, basic, pro)).in("01-01", "02-01"), RulePaid, "02-04", ""},
-		{"a fee added after usage was paid", subscribed(Active, usageBill(Paid, "02-01")).in("02-01", "03-01"), RuleNothingBilled, "03-04", ""},
-		{"a fee added with usage still a draft", subscribed(Active, usageBill(Draft, "02-01")).in("02-01", "03-01"), RuleNothingBilled, "03-04", ""},
+		{"a paid change before a later billing anchor", subscribed(Active, change(Paid, basic, pro)).of(pro).in("01-01", "02-01"), RulePaid, "02-04", ""},
+		{"a fee added after usage was paid", subscribed(Active, usageBill(Paid, "02-01")).of(basic, usage).in("02-01", "03-01"), RuleNothingBilled, "03-04", ""},
+		{"a fee added with usage still a draft", subscribed(Active, usageBill(Draft, "02-01")).of(basic, usage).in("02-01", "03-01"), RuleNothingBilled, "03-04", ""},
 		{"a month paid, and a year begun with no invoice", subscribed(Active, paid).in("01-15", "2027-01-15"), RulePaid, "2027-01-18", ""},
 		{"declined", subscribed(PastDue, paid, february(Failed)), RulePastDue, "02-08", owing},
-		{"retried by debit", subscribed(PastDue, paid, february(Processing)), RulePastDue, "02-08", owing},
+		{"retried by debit", subscribed(PastDue, paid, february(Processing).tried(2)), RulePastDue, "02-08", owing},
 		{"declined twice running", subscribed(PastDue, paid, february(Failed), march(Failed)), RulePastDue, "02-08", owing},
 		{"declined, then paid", subscribed(Active, paid, february(Paid)), RulePaid, "03-04", ""},
 		{"past due, never paid", subscribed(PastDue, january(Failed)), RulePastDue, "", owing},
 		{"past due, never paid, a renewal void", subscribed(PastDue, january(Void), february(Void), march(Failed)), RulePastDue, "", owing},
 		{"incomplete", subscribed(Incomplete, january(NeedsAction)), RuleIncomplete, "", NoticePaymentRequired},
 		{"unpaid", subscribed(Unpaid, paid, february(Failed)), RuleUnpaid, "", owing},
+		{"unpaid, after a declined change", subscribed(Unpaid, paid, change(Failed, basic, pro)).of(pro), RuleUnpaid, "02-01", owing},
 		{"expired", subscribed(IncompleteExpired, january(Void)), RuleExpired, "", ""},
 		{"paused", subscribed(Paused, paid), RulePaused, "", ""},
 		{"canceled", subscribed(Canceled, paid), RuleCanceled, "", ""},
@@ -92,7 +94,7 @@ func TestInvoicedSubscriptions(t *testing.T) {
 		{"first overdue", subscribed(PastDue, january(Open).due("01-20")).invoiced(), RulePastDue, "01-27", owing},
 		{"overdue", subscribed(PastDue, paid, open).invoiced(), RulePastDue, "02-27", owing},
 		{"a later invoice buys no time", subscribed(PastDue, paid, open, march(Open).due("03-20")).invoiced(), RulePastDue, "02-27", owing},
-		{"an overdue change leaves paid time", subscribed(PastDue, paid, change(Open, basic, pro).due("01-10")).invoiced(), RulePastDue, "02-08", owing},
+		{"an overdue change leaves paid time", subscribed(PastDue, paid, change(Open, basic, pro).due("01-10")).of(pro).invoiced(), RulePastDue, "02-08", owing},
 	})
 }
 
@@ -145,16 +147,17 @@ func TestBillingInArrears(t *testing.T) {
 
 func TestAYearlyFeeWithMonthlyUsage(t *testing.T) {
 	mixed := func(status Status, last PaymentState) Subscription {
-		year := bill(FirstInvoice, Paid, "01-01", "2027-01-01")
-		return subscribed(status, year, usageBill(Paid, "02-01"), usageBill(last, "03-01")).of(basic, usage).in("03-01", "04-01")
+		year := bill(FirstInvoice, Paid, "01-01", "2027-01-01").of(proYear)
+		return subscribed(status, year, usageBill(Paid, "02-01"), usageBill(last, "03-01")).of(proYear, usage).in("03-01", "04-01")
 	}
 	checkRows(t, func(p *Policy) { p.Canceled = KeepPaidTime }, []row{
-		{"usage paid", mixed(Active, Paid), RulePaid, "04-04", ""},
-		{"usage is a draft", mixed(Active, Draft), RulePaid, "04-04", ""},
-		{"usage declined", mixed(PastDue, Failed), RulePastDue, "2027-01-08", owing},
+		{"usage paid", mixed(Active, Paid), RulePaid, "2027-01-04", ""},
+		{"usage is a draft", mixed(Active, Draft), RulePaid, "2027-01-04", ""},
+		{"usage declined", mixed(PastDue, Failed), RulePastDue, "2027-01-04", owing},
 		{"canceled with a last usage bill", mixed(Canceled, Draft), RulePaidTimeKept, "2027-01-01", ""},
 	})
-	same(t, ends(mixed(PastDue, Failed)), map[Item]Time{basic: on("2027-01-08"), usage: on("03-08")})
+	same(t, ends(t, mixed(Active, Draft)), until{proYear: on("2027-01-04"), usage: on("04-04")})
+	same(t, ends(t, mixed(PastDue, Failed)), until{proYear: on("2027-01-04"), usage: on("03-08")})
 }
 
 func TestDurationSettings(t *testing.T) {
@@ -197,8 +200,8 @@ func TestScheduledEnds(t *testing.T) {
 		{"at the end of an unpaid year", declinedYear.ending("2027-01-01"), RulePastDue, "01-08", owing},
 		{"with no access", subscribed(Paused, paid).ending("02-01"), RulePaused, "", ""},
 	})
-	d, _ := Decide(subscribed(Active, paid).ending("01-20").read(), DefaultPolicy())
-	same(t, d, Decision{Rule: RulePaid, Until: on("01-20"), PaidUntil: on("01-20"), Scheduled: true})
+	d, _ := decide(t, subscribed(Active, paid).ending("01-20"), DefaultPolicy())
+	same(t, d, Decision{Rule: RulePaid, Until: on("01-20"), PaidUntil: on("01-20"), Canceling: true, Scheduled: true})
 }
 
 func TestARefundTakesOnlyItsOwnPeriod(t *testing.T) {
@@ -208,8 +211,10 @@ func TestARefundTakesOnlyItsOwnPeriod(t *testing.T) {
 		{"no grace", subscribed(PastDue, refunded, february(Failed)), RuleRefunded, "", owing},
 		{"no leeway from the period before", subscribed(Active, january(Paid), february(Paid).refunded(10000, "pending")), RuleRefunded, "", ""},
 		{"not restored by a pause", subscribed(Active, refunded).pausedCollection(), RuleRefunded, "", ""},
-		{"not restored by an upgrade", subscribed(Active, refunded, change(Paid, basic, pro)), RuleRefunded, "", ""},
-		{"not restored by an invoice", subscribed(PastDue, refunded, change(Open, basic, pro).due("01-10")).invoiced(), RuleRefunded, "", owing},
+		{"not restored by its own credit", subscribed(Active, refunded, change(Paid, basic, pro).byCredit()).of(pro), RuleRefunded, "", ""},
+		{"an upgrade paid with new money", subscribed(Active, refunded, change(Paid, basic, pro)).of(pro), RulePaid, "02-04", ""},
+		{"forgotten after a pause", subscribed(Active, refunded, bill(Renewal, Draft, "06-01", "07-01")), RuleRenewing, "06-04", ""},
+		{"not restored by an invoice", subscribed(PastDue, refunded, change(Open, basic, pro).due("01-10")).of(pro).invoiced(), RuleRefunded, "", owing},
 		{"the next period processing", subscribed(Active, refunded, february(Processing)), RuleRefunded, "", pending},
 		{"the next period paid", subscribed(Active, refunded, february(Paid)), RulePaid, "03-04", ""},
 	})
@@ -237,11 +242,11 @@ func TestPlanChanges(t *testing.T) {
 		{"written off", subscribed(Active, paid, change(WrittenOff, basic, pro)).of(pro), []Item{basic}, "02-04", true},
 		{"refunded", subscribed(Active, paid, change(Paid, basic, pro).refunded(10000, "succeeded")).of(pro), []Item{basic}, "02-04", true},
 		{"dispute lost", subscribed(Active, paid, change(Paid, basic, pro).disputed("lost")).of(pro), []Item{basic}, "02-04", true},
-		{"next renewal a draft", subscribed(Active, paid, declined, february(Draft).of(pro)).of(pro), []Item{pro}, "02-04", false},
+		{"next renewal a draft", subscribed(Active, paid, declined, february(Draft).of(pro)).of(pro), []Item{basic}, "02-08", true},
 		{"next renewal declined", subscribed(PastDue, paid, declined, february(Failed).of(pro)).of(pro), []Item{basic}, "02-08", true},
 		{"next renewal paid", subscribed(Active, paid, declined, february(Paid).of(pro)).of(pro), []Item{pro}, "03-04", false},
-		{"changed back", subscribed(Active, paid, declined, change(Paid, pro, basic)), []Item{basic}, "02-04", false},
-		{"an add-on paid after it", subscribed(Active, paid, declined, change(Paid, Item{}, seats(2))).of(pro, seats(2)), []Item{basic, seats(2)}, "02-04", true},
+		{"changed back", subscribed(Active, paid, declined, change(Paid, pro, basic).byCredit()), []Item{basic}, "02-08", false},
+		{"an add-on paid after it", subscribed(Active, paid, declined, change(Paid, Item{}, seats(2))).of(pro, seats(2)), []Item{basic, seats(2)}, "02-08", true},
 		{"metered items stay", subscribed(PastDue, paid, declined).of(pro, usage), []Item{basic, usage}, "02-08", true},
 		{"to yearly, paid", subscribed(Active, paid, yearly(Paid)).of(pro), []Item{pro}, "2027-01-18", false},
 		{"to yearly, declined", subscribed(PastDue, paid, yearly(Failed)).of(pro), []Item{basic}, "02-08", true},
@@ -254,22 +259,21 @@ func TestPlanChanges(t *testing.T) {
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			d, items := Decide(c.sub.read(), DefaultPolicy())
-			same(t, itemsOf(items), c.items)
+			d, items := decide(t, c.sub, DefaultPolicy())
+			same(t, slices.SortedFunc(maps.Keys(items), func(a, b Item) int { return cmp.Compare(a.Price, b.Price) }), c.items)
 			same(t, d.Until.String(), on(c.until).String())
 			same(t, d.OldPlan, c.oldPlan)
 		})
 	}
 }
 
+type until = map[Item]Time
+
 // ends gives the end of each item that the subscription gives, under the default policy.
-func ends(s Subscription) map[Item]Time {
-	d, lines := Decide(s.read(), DefaultPolicy())
-	ends := map[Item]Time{}
-	for _, l := range lines {
-		ends[l.Item] = cmp.Or(l.Until, d.Until)
-	}
-	return ends
+func ends(t *testing.T, s Subscription) until {
+	t.Helper()
+	_, items := decide(t, s, DefaultPolicy())
+	return items
 }
 
 func TestLinesPayForTheirOwnItemsAndTime(t *testing.T) {
@@ -286,35 +290,34 @@ func TestLinesPayForTheirOwnItemsAndTime(t *testing.T) {
 	}
 	twoChanges := february(Paid).of(seats(10))
 	twoChanges.Lines = append(twoChanges.Lines, line(pro, on("01-10"), on("02-01")), line(seats(10), on("01-20"), on("02-01")))
-	twoChanges.Credits = []Line{line(basic, on("01-10"), on("02-01")), line(pro, on("01-20"), on("02-01"))}
+	twoChanges.Credits = []Credit{credit(line(basic, on("01-10"), on("02-01")), 2500), credit(line(pro, on("01-20"), on("02-01")), 2500)}
 	trial := bill(FirstInvoice, Paid, "01-01", "01-15")
 	trial.Lines[0].Amount = 0
 
 	toMonthly := bill(PlanChange, Paid, "02-15", "03-15")
-	toMonthly.Credits = []Line{line(proYear, on("02-15"), on("2027-01-01"))}
+	toMonthly.Credits = []Credit{credit(line(proYear, on("02-15"), on("2027-01-01")), 8000)}
 	basicYear := Item{Price: "price_basic_year", Product: "prod_basic", Quantity: 1, Interval: annual}
 	carriesChange := addOn(Paid).refunded(10000, "succeeded")
 	carriesChange.Lines = append(carriesChange.Lines, line(basicYear, on("02-15"), on("2027-01-01")))
 	carriesChange.Credits = toMonthly.Credits
 	atOnce := bill(PlanChange, Paid, "01-01", "02-01").of(pro)
-	atOnce.ID, atOnce.Credits = "in_at_once", paid.Lines
+	atOnce.ID, atOnce.Credits = "in_at_once", []Credit{credit(paid.Lines[0], 10000)}
 	secondTry := january(Processing)
 	secondTry.Attempts = 2
 
-	voided := toYearly
-	voided.State = Void
+	voided := prorated(Void, toYearly.Credits[0].Line, toYearly.Lines[0])
+	voided.Lines[0].ItemID = "si_never_made"
 	thereAndBack := february(Paid).of(seats(2))
 	for _, item := range []Item{basicYear, proYear} {
 		thereAndBack.Lines = append(thereAndBack.Lines, line(item, on("01-10"), on("2027-01-01")))
-		thereAndBack.Credits = append(thereAndBack.Credits, Line{item, on("01-10"), on("2027-01-01"), -10000})
+		thereAndBack.Credits = append(thereAndBack.Credits, credit(line(item, on("01-10"), on("2027-01-01")), 10000))
 	}
 	madeAgain := prorated(Paid, line(basic, on("01-20"), on("02-01")), line(basic, on("01-20"), on("02-20")))
 	madeAgain.Lines = append(madeAgain.Lines, line(proYear, on("01-20"), on("2027-01-01")))
-	madeAgain.Credits = append(madeAgain.Credits, Line{proYear, on("01-20"), on("2027-01-01"), -10000})
+	madeAgain.Credits = append(madeAgain.Credits, credit(line(proYear, on("01-20"), on("2027-01-01")), 10000))
 	swapped := bill(PlanChange, Paid, "01-05", "01-15").of(pro)
 	swapped.Lines[0].Amount, swapped.PeriodEnd = 0, 0
 
-	type until = map[Item]Time
 	for name, c := range map[string]struct {
 		sub  Subscription
 		want until
@@ -331,7 +334,7 @@ func TestLinesPayForTheirOwnItemsAndTime(t *testing.T) {
 		"the year is charged back":        {switched(Active, paid, toYearly.disputed("lost")), until{basic: on("02-04")}},
 		"and earns no grace later":        {subscribed(PastDue, paid, toYearly.disputed("lost"), nextYear(Failed)).of(proYear), until{basic: on("02-08")}},
 		"the month is charged back":       {switched(Active, lost, toYearly), until{proYear: on("2027-01-04")}},
-		"an add-on is declined":           {mixed(PastDue, year, addOn(Failed)), until{proYear: on("2027-01-08"), seats(2): on("03-08")}},
+		"an add-on is declined":           {mixed(PastDue, year, addOn(Failed)), until{proYear: on("2027-01-04"), seats(2): on("03-08")}},
 		"an add-on is refunded":           {mixed(Active, year, addOn(Paid).refunded(10000, "succeeded")), until{proYear: on("2027-01-04")}},
 		"the add-on alone stands":         {mixed(Active, year.disputed("lost"), addOn(Paid)), until{seats(2): on("04-04")}},
 		"and is on its way":               {mixed(Active, year.disputed("lost"), addOn(Draft)), until{seats(2): on("03-04")}},
@@ -341,7 +344,7 @@ func TestLinesPayForTheirOwnItemsAndTime(t *testing.T) {
 		"an update never applied":         {subscribed(Active, paid.of(seats(5)), change(Void, seats(5), seats(8))).of(seats(10)), until{seats(10): on("02-04")}},
 		"one that is made after all":      {switched(Active, paid, voided, february(Paid)).in("02-01", "2027-01-01"), until{proYear: on("2027-01-04")}},
 		"one made, undone and changed":    {subscribed(Active, paid, voided, madeAgain).of(pro).in("01-20", "02-20"), until{pro: on("02-23")}},
-		"changes that cancel out":         {subscribed(PastDue, year, thereAndBack, addOn(Failed)).of(proYear, seats(2)), until{proYear: on("2027-01-08"), seats(2): on("03-08")}},
+		"changes that cancel out":         {subscribed(PastDue, year, thereAndBack, addOn(Failed)).of(proYear, seats(2)), until{proYear: on("2027-01-04"), seats(2): on("03-08")}},
 		"a revoked year, swapped away":    {mixed(Active, year.disputed("lost"), addOn(Paid)).of(pro, seats(2)), until{seats(2): on("04-04")}},
 		"a trial earns no grace":          {subscribed(PastDue, trial, bill(Renewal, Failed, "01-15", "02-15")).trialEnd("01-15"), until{basic: on("01-18")}},
 		"a plan swapped in a trial":       {subscribed(PastDue, trial, swapped, bill(Renewal, Failed, "01-15", "02-15").of(pro)).of(pro).trialEnd("01-15"), until{pro: on("01-18")}},
@@ -349,16 +352,20 @@ func TestLinesPayForTheirOwnItemsAndTime(t *testing.T) {
 		"resumed, and then declined":      {subscribed(PastDue, paid, bill(Renewal, Failed, "06-01", "07-01")), until{basic: on("06-08")}},
 		"an add-on on a revoked plan":     {subscribed(Active, lost, change(Paid, Item{}, seats(2))).of(basic, seats(2)), until{seats(2): on("02-04")}},
 	} {
-		t.Run(name, func(t *testing.T) { same(t, ends(c.sub), c.want) })
+		t.Run(name, func(t *testing.T) { same(t, ends(t, c.sub), c.want) })
 	}
 }
 
 // Only what was seen while the update was pending tells it from an applied change whose invoice was voided.
 func TestAPendingUpdateStaysUnappliedWhenTheSameChangeIsMadeLater(t *testing.T) {
 	paid := january(Paid).of(seats(5))
-	pendingUpdate := subscribed(Active, paid, change(Failed, seats(5), seats(10))).of(seats(5)).read()
+	waiting := subscribed(Active, paid, change(Failed, seats(5), seats(10))).of(seats(5))
+	waiting.PendingUpdate = true
+	pendingUpdate := waiting.read()
 	later := subscribed(Active, paid, change(Void, seats(5), seats(10))).of(seats(10)).read()
-	same(t, SourceOf(later, ByMetadata, 0, shop()).Holdings[0].Quantity, 5)
+	unseen := SourceOf(later, ByMetadata, 0, shop())
+	same(t, unseen.Holdings[0].Quantity, 5)
+	same(t, unseen.Problems[0].Kind, UnclearChange)
 	same(t, SourceOf(later.After(pendingUpdate), ByMetadata, 0, shop()).Holdings[0].Quantity, 10)
 }
 
@@ -375,11 +382,11 @@ func TestAnUnknownStatusChangesNothing(t *testing.T) {
 	kept := frozen.After(frozen.After(before))
 	same(t, kept.State(), "frozen")
 	same(t, SourceOf(kept, ByMetadata, 0, shop()), Source{
-		ID: "sub_1", Kind: KindSubscription, Decision: Decision{Rule: RulePaid, PaidUntil: on("02-01"), Until: on("02-04")},
+		ID: "sub_1", Kind: KindSubscription, Decision: Decision{Rule: RulePaid, PaidUntil: on("02-01"), Until: on("02-04"), LastPaid: on("01-01")},
 		Holdings: []Holding{{Plan: "basic", Quantity: 1}}, Problems: []Problem{{Kind: UnknownStatus, Subject: "sub_1"}},
 	})
 	same(t, SourceOf(frozen.After(Facts{}), ByMetadata, 0, shop()), Source{
-		ID: "sub_1", Kind: KindSubscription, Decision: Decision{Rule: RuleUnknownStatus}, Problems: []Problem{{Kind: UnknownStatus, Subject: "sub_1"}},
+		ID: "sub_1", Kind: KindSubscription, Decision: Decision{Rule: RuleUnknownStatus, LastPaid: on("02-01")}, Problems: []Problem{{Kind: UnknownStatus, Subject: "sub_1"}},
 	})
 	same(t, SourceOf(before.After(kept), ByMetadata, 0, shop()).Problems, nil)
 }
@@ -397,9 +404,7 @@ func TestAProrationThatIsBilledAfterItsCreditGivesNothing(t *testing.T) {
 func TestAnUnpaidAddOnBorrowsNoTimeFromAYearThatWasLeft(t *testing.T) {
 	year, month := bill(FirstInvoice, Paid, "01-01", "2027-01-01").of(proYear), bill(PlanChange, Paid, "01-02", "02-02")
 	addOn := Invoice{Payment: Payment{State: Processing, Amount: 10000, Created: on("01-03")}, Reason: PlanChange, Lines: []Line{line(seats(3), on("01-03"), on("02-02"))}}
-	sub := subscribed(Active, year, month, addOn).of(basic, seats(3))
-	_, items := Decide(Facts{Kind: KindSubscription, Subscription: &sub}, DefaultPolicy())
-	same(t, items, []Line{{Item: basic}, {Item: seats(3), Until: on("01-17")}})
+	same(t, ends(t, subscribed(Active, year, month, addOn).of(basic, seats(3))), until{basic: on("02-05"), seats(3): on("01-17")})
 }
 
 func TestAnUnpaidBillGivesNoUsageAfterAChargeback(t *testing.T) {
@@ -409,10 +414,11 @@ func TestAnUnpaidBillGivesNoUsageAfterAChargeback(t *testing.T) {
 }
 
 func TestTheLastOfSeveralChangesInOneSecondStands(t *testing.T) {
-	of := func(n, sign int64) Line { return Line{seats(n), on("01-01"), on("02-01"), sign * n} }
-	// From five seats to four and six, and back to five with no credit for the six.
-	sold, _ := Invoice{Lines: []Line{of(4, 1), of(6, 1), of(5, 1)}, Credits: []Line{of(5, -1), of(4, -1)}}.net()
-	same(t, sold, []Line{of(5, 1)})
+	of := func(n int64) Line { return line(seats(n), on("01-15"), on("02-01")) }
+	changes := prorated(Paid, Line{}, of(6))
+	changes.Lines, changes.Credits = append(changes.Lines, of(4)), []Credit{credit(of(4), 10000), credit(of(5), 10000)}
+	sub := subscribed(PastDue, january(Paid).of(seats(5)), changes, february(Failed).of(seats(6))).of(seats(6))
+	same(t, ends(t, sub), until{seats(6): on("02-08")})
 }
 
 func TestALateCreditLeavesTheLineOfALaterChange(t *testing.T) {
@@ -420,20 +426,19 @@ func TestALateCreditLeavesTheLineOfALaterChange(t *testing.T) {
 	// Three seats became six with no invoice, and then four. The first change is billed last.
 	toFour, toSix := prorated(Paid, from(6, "01-12"), from(4, "01-12")), prorated(Paid, from(3, "01-10"), from(6, "01-10"))
 	sub := subscribed(Canceled, january(Paid).of(seats(3)), toFour, toSix).of(seats(4))
-	_, items := Decide(sub.read(), policyWith(func(p *Policy) { p.Canceled = KeepPaidTime }))
-	same(t, items, []Line{{Item: seats(4)}})
+	_, items := decide(t, sub, policyWith(func(p *Policy) { p.Canceled = KeepPaidTime }))
+	same(t, items, until{seats(4): on("02-01")})
 }
 
 func TestAnUnpaidOneTimeBillDoesNotShortenUsage(t *testing.T) {
 	extras := Invoice{Payment: Payment{State: Failed, Amount: 500, Created: on("01-10"), OneTime: true}, Reason: OtherInvoice}
-	_, items := Decide(subscribed(PastDue, january(Paid), extras).of(basic, usage).read(), DefaultPolicy())
-	same(t, items, []Line{{Item: basic}, {Item: usage}})
+	same(t, ends(t, subscribed(PastDue, january(Paid), extras).of(basic, usage)), until{basic: on("02-04"), usage: on("02-04")})
 }
 
 func TestARemovedAddOnsRenewalDoesNotVouchForThePlan(t *testing.T) {
 	year := bill(FirstInvoice, Paid, "01-01", "2027-01-01").of(proYear).disputed("lost")
 	sub := subscribed(Active, year, march(Paid).of(seats(3))).of(pro)
-	sub.ItemRemoved = true
-	_, items := Decide(sub.read(), DefaultPolicy())
-	same(t, items, []Line{{Item: seats(3)}})
+	for _, label := range labels[1:] {
+		same(t, Decide(sub.labelled(label).read(), DefaultPolicy()).Rule, RuleDisputeLost)
+	}
 }

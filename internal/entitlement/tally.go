@@ -120,7 +120,7 @@ func (y *Tally) close(given bool, last Time, source Source) {
 	y.Through = w.Next
 	switch {
 	case given:
-	case source.revoked():
+	case source.Reversed():
 		w.Revoked = true
 		return
 	case last < source.Until && w.From < source.PaidUntil:
@@ -150,11 +150,6 @@ func earlier(maybe, t Time) Time {
 		return t
 	}
 	return min(maybe, t)
-}
-
-// revoked reports whether a refund or a dispute took back the source's latest payment.
-func (s Source) revoked() bool {
-	return s.RevokedBy != "" || slices.Contains([]Rule{RuleRefunded, RulePartlyRefunded, RuleDisputeOpen, RuleDisputeLost}, s.Rule)
 }
 
 // Tallies is all that has been spent from one source. Its methods leave it as it is.

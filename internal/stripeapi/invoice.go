@@ -19,6 +19,8 @@ type invoiceRead struct {
 	entitlement.Invoice
 	// oneTime holds the lines that are no part of a subscription.
 	oneTime []entitlement.Line
+	// lastIsWhole is set if the last of its lines is no proration.
+	lastIsWhole bool
 }
 
 func (c *Client) invoiceFacts(ctx context.Context, raw *stripe.Invoice) (invoiceRead, error) {
@@ -29,6 +31,7 @@ func (c *Client) invoiceFacts(ctx context.Context, raw *stripe.Invoice) (invoice
 		},
 		Reason: invoiceReason(raw.BillingReason),
 		Due:    entitlement.Time(raw.DueDate),
+		Total:  raw.Total,
 		Held:   raw.Status == stripe.InvoiceStatusDraft && !raw.AutoAdvance && raw.LastFinalizationError == nil,
 	}}
 	switch {
@@ -38,6 +41,9 @@ func (c *Client) invoiceFacts(ctx context.Context, raw *stripe.Invoice) (invoice
 		return invoice, incomplete(raw.ID, "its lines")
 	case raw.PaymentIntent != nil && raw.PaymentIntent.Status == "" && raw.Status == stripe.InvoiceStatusOpen:
 		return invoice, incomplete(raw.ID, "its payment's status")
+	}
+	if invoice.State != entitlement.Draft {
+		invoice.FromBalance = max(min(-raw.StartingBalance, raw.Total), 0)
 	}
 	if invoice.State == entitlement.Paid {
 		if err := c.addInvoiceCharges(ctx, &invoice.Payment, raw); err != nil {
@@ -104,16 +110,26 @@ func (i *invoiceRead) readLines(lines []*stripe.InvoiceLineItem, renewed entitle
 	for _, raw := range lines {
 		recurring := raw.Type == stripe.InvoiceLineItemTypeSubscription || raw.Proration
 		line, err := lineOf(i.ID, raw, recurring)
-		switch credit := raw.Amount < 0 || raw.ProrationDetails != nil && raw.ProrationDetails.CreditedItems != nil; {
+		credited := cmp.Or(raw.ProrationDetails, &stripe.InvoiceLineItemProrationDetails{}).CreditedItems
+		if recurring || line.Metered {
+			line.ID, line.ItemID = raw.ID, cmp.Or(raw.SubscriptionItem, &stripe.SubscriptionItem{}).ID
+		}
+		switch credit := raw.Amount < 0 || credited != nil; {
 		case err != nil:
 			return err
-		case line.Metered, credit && !raw.Proration:
+		case credit && (!raw.Proration || line.Metered):
+		case line.Metered:
+			line.From, line.Until = i.Created, i.Created
+			i.addLine(line, true)
 		case !recurring:
 			i.oneTime = append(i.oneTime, line)
 		case credit:
-			i.Credits = append(i.Credits, line)
+			i.Credits = append(i.Credits, entitlement.Credit{Line: line})
+			if credited != nil && len(credited.InvoiceLineItems) > 0 {
+				i.Credits[len(i.Credits)-1].Of = credited.InvoiceLineItems
+			}
 		default:
-			i.Lines = append(i.Lines, line)
+			i.addLine(line, !raw.Proration)
 			// A period that is cut short to meet a billing anchor or a scheduled end is billed
 			// as a proration. A renewal's other prorations are for changes made before it.
 			if !raw.Proration || i.Reason == entitlement.FirstInvoice || i.Reason == entitlement.Renewal && renewed != 0 && line.From >= renewed {
@@ -124,6 +140,19 @@ func (i *invoiceRead) readLines(lines []*stripe.InvoiceLineItem, renewed entitle
 	i.PeriodStart, i.PeriodEnd = periodOf(whole)
 	i.OneTime = len(i.oneTime) > 0 && i.State != entitlement.Draft
 	return nil
+}
+
+// addLine adds a debit. A tiered price has a line for each tier of a whole period, and those are joined.
+func (i *invoiceRead) addLine(line entitlement.Line, whole bool) {
+	if n := len(i.Lines) - 1; whole && i.lastIsWhole {
+		if last := &i.Lines[n]; last.ItemID == line.ItemID && last.Price == line.Price && last.From == line.From && last.Until == line.Until {
+			if last.Amount += line.Amount; !line.Metered {
+				last.Quantity += line.Quantity
+			}
+			return
+		}
+	}
+	i.Lines, i.lastIsWhole = append(i.Lines, line), whole
 }
 
 // lineOf converts a line. A one-time line has a span only if it was given a service period, and may have no price.

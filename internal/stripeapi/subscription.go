@@ -279,6 +279,11 @@ func (c *Client) subscriptionFacts(ctx context.Context, raw *stripe.Subscription
 		SendInvoice:      raw.CollectionMethod == stripe.SubscriptionCollectionMethodSendInvoice,
 		CollectionPaused: raw.PauseCollection != nil && raw.PauseCollection.Behavior != "",
 		TrialEnd:         entitlement.Time(raw.TrialEnd), EndedAt: entitlement.Time(raw.EndedAt), Anchor: entitlement.Time(raw.BillingCycleAnchor),
+		PendingUpdate: raw.PendingUpdate != nil,
+	}
+	if details := raw.CancellationDetails; details != nil && sub.Status == entitlement.Canceled {
+		sub.CanceledByStripe = details.Reason == stripe.SubscriptionCancellationDetailsReasonPaymentFailed ||
+			details.Reason == stripe.SubscriptionCancellationDetailsReasonPaymentDisputed
 	}
 	if raw.CancelAtPeriodEnd {
 		sub.CancelAt = min(cmp.Or(sub.CancelAt, sub.PeriodEnd), sub.PeriodEnd)
@@ -317,9 +322,9 @@ func (c *Client) subscriptionFacts(ctx context.Context, raw *stripe.Subscription
 		if err != nil {
 			return facts, err
 		}
-		sub.Items = append(sub.Items, item)
+		sub.Items = append(sub.Items, entitlement.SubscriptionItem{Item: item, ID: listed.ID, Added: entitlement.Time(listed.Created)})
 	}
-	if slices.ContainsFunc(sub.Items, func(i entitlement.Item) bool { return i.Quantity == 0 }) {
+	if slices.ContainsFunc(sub.Items, func(i entitlement.SubscriptionItem) bool { return i.Quantity == 0 }) {
 		if err := c.confirmQuantities(ctx, raw.ID); err != nil {
 			return facts, err
 		}
@@ -329,16 +334,9 @@ func (c *Client) subscriptionFacts(ctx context.Context, raw *stripe.Subscription
 		if err != nil {
 			return facts, err
 		}
-		sub.Invoices, sub.ItemRemoved = []entitlement.Invoice{invoice.Invoice}, billsRemovedItem(raw.LatestInvoice, items)
+		sub.Invoices = []entitlement.Invoice{invoice.Invoice}
 	}
 	return facts, nil
-}
-
-func billsRemovedItem(invoice *stripe.Invoice, items []*stripe.SubscriptionItem) bool {
-	return slices.ContainsFunc(invoice.Lines.Data, func(line *stripe.InvoiceLineItem) bool {
-		billed := line.SubscriptionItem
-		return billed != nil && !slices.ContainsFunc(items, func(item *stripe.SubscriptionItem) bool { return item.ID == billed.ID })
-	})
 }
 
 // confirmQuantities fails unless Stripe gives a quantity for each licensed item.

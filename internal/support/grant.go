@@ -208,28 +208,11 @@ func (d *Desk) endOf(ctx context.Context, r GrantRequest, start record.Time) (re
 		if err != nil {
 			return 0, err
 		}
-		if start = max(start, paidEnd(account.Access, r.Plan)); start == entitlement.Forever {
+		if start = max(start, account.PaidUntil(r.Plan)); start == entitlement.Forever {
 			return 0, input.Errorf("the account has that plan for good, so there is no end to add time to")
 		}
 	}
 	return start.Add(length), nil
-}
-
-// paidEnd is when paid time for the plan ends, without leeway or grace. If the
-// account has not bought that plan, it is when its other paid time ends.
-func paidEnd(access entitlement.Access, plan string) record.Time {
-	var same, other record.Time
-	for _, span := range access.Spans() {
-		source, _ := access.Source(span.Source)
-		switch end := cmp.Or(source.PaidUntil, span.Until); {
-		case source.IsGrant():
-		case span.Plan == plan:
-			same = max(same, end)
-		case end != entitlement.Forever:
-			other = max(other, end)
-		}
-	}
-	return cmp.Or(same, other)
 }
 
 // checkPayment returns what Stripe says now of a payment offered as the ground for a grant.

@@ -41,7 +41,7 @@ func ofSubscription(s entitlement.Subscription) subscription {
 	return subscription{
 		Status: s.Status, Start: s.PeriodStart, End: s.PeriodEnd, TrialEnd: s.TrialEnd, CancelAt: s.CancelAt, EndedAt: s.EndedAt, Anchor: s.Anchor,
 		SendInvoice: s.SendInvoice, CollectionPaused: s.CollectionPaused, SetupUnfinished: s.SetupUnfinished,
-		Items: All(s.Items, ofItem), Invoices: All(s.Invoices, ofInvoice),
+		Items: All(s.Items, func(i entitlement.SubscriptionItem) item { return ofItem(i.Item) }), Invoices: All(s.Invoices, ofInvoice),
 	}
 }
 
@@ -77,7 +77,7 @@ type invoice struct {
 }
 
 func ofInvoice(i entitlement.Invoice) invoice {
-	return invoice{OfPayment(i.Payment), i.Reason, i.Due, All(i.Lines, ofLine), All(i.Credits, ofLine)}
+	return invoice{OfPayment(i.Payment), i.Reason, i.Due, All(i.Lines, ofLine), All(i.Credits, func(c entitlement.Credit) line { return ofLine(c.Line) })}
 }
 
 type order struct {

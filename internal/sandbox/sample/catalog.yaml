@@ -1,6 +1,4 @@
 # The catalogue that goes with the stand-in's prices.
-policy:
-  other_payments: apply
 free:
   projects: 1
 plans:

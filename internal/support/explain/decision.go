@@ -90,8 +90,8 @@ func (q *inquiry) diagnoseAccess(p Purchase, live []record.Held) Diagnosis {
 		d.Next = fmt.Sprintf("This %s runs %s, and the next follows on from it.", p.Noun(), prose.Until(p.Ends))
 	}
 	_, stalled := q.problemOf(p, entitlement.ActiveWithoutAccess)
-	d.AtRisk = stalled || slices.Contains(p.Source.Notices, entitlement.NoticePaymentFailed) || p.Source.RevokedBy != ""
-	return d
+	d.AtRisk = stalled || slices.Contains(p.Source.Notices, entitlement.NoticePaymentFailed) || p.Source.Reversed()
+	return q.adviseReplaced(p, d)
 }
 
 // runsOnUntil is when a plan ends, counting the passes and periods that are queued behind it.
@@ -114,7 +114,7 @@ func (q *inquiry) diagnoseNoAccess(p Purchase) Diagnosis {
 		d.intended = !raised
 		return d
 	}
-	d := q.exception(Diagnosis{Cause: causeOfNothing(p), Summary: why(p), Next: nextWithout(p), at: p.Facts().Created, plans: p.Plans})
+	d := q.exception(Diagnosis{Cause: causeOf(p.Source.Decision), Summary: why(p), Next: nextWithout(p), at: p.Facts().Created, plans: p.Plans})
 	if plans, at := q.lastAccess(p); at != 0 {
 		d.at, d.Summary = at, sentences(fmt.Sprintf("%s ended on %s.", accessTo(plans), prose.Day(at)), d.Summary)
 	}
@@ -122,7 +122,7 @@ func (q *inquiry) diagnoseNoAccess(p Purchase) Diagnosis {
 		d.Cause, d.Summary = ActiveWithoutAccess, "Stripe calls the subscription active, and yet it gives nothing. "+d.Summary
 		d.Next = "Open its newest invoice in Stripe: access returns once that is finalised and paid. Grant access meanwhile if they should have it."
 	}
-	return d
+	return q.adviseReplaced(p, d)
 }
 
 func accessTo(plans []string) string {
@@ -149,26 +149,33 @@ func (q *inquiry) lastAccess(p Purchase) (plans []string, at record.Time) {
 	return plans, cmp.Or(at, p.Ends)
 }
 
-func causeOfNothing(p Purchase) Cause {
-	payments := p.Facts().Payments()
-	switch cmp.Or(p.Source.RevokedBy, p.Source.Rule) {
-	case entitlement.RuleRefunded, entitlement.RulePartlyRefunded:
+// causeOf words a decision's lack.
+func causeOf(d entitlement.Decision) Cause {
+	switch d.Lacks() {
+	case entitlement.LackByRefund:
 		return Refunded
-	case entitlement.RuleDisputeLost, entitlement.RuleDisputeOpen:
+	case entitlement.LackByDispute:
 		return Disputed
-	case entitlement.RuleOrderPending, entitlement.RuleDebitPending, entitlement.RuleOrderInvoiced:
+	case entitlement.LackWhilePending:
 		return PaymentPending
-	case entitlement.RuleUnknownStatus:
+	case entitlement.LackUnknown:
 		return Unknown
-	case entitlement.RuleIncomplete, entitlement.RuleExpired, entitlement.RuleFirstFailed, entitlement.RuleOrderFailed,
-		entitlement.RuleOrderWithdrawn, entitlement.RuleTrialUnfinished:
-		if len(payments) > 0 && payments[len(payments)-1].State == entitlement.Processing {
-			return PaymentPending
-		}
+	case entitlement.LackOfFirstPayment:
 		return NeverPaid
-	default:
-		return Expired
+	case entitlement.LackOfTime, entitlement.LackOfPayment, entitlement.LackByPolicy:
 	}
+	return Expired
+}
+
+// adviseReplaced tells support not to chase a failed subscription that another purchase has taken the place of.
+func (q *inquiry) adviseReplaced(p Purchase, d Diagnosis) Diagnosis {
+	if p.Source.Lacks() != entitlement.LackOfPayment || p.Source.Canceling {
+		return d
+	}
+	if other, found := q.accounts[p.Owner.Account].ReplacementOf(p.Plans, q.At); found {
+		d.Next = fmt.Sprintf("They have since paid for %s in its place. Cancel %s in Stripe and void its open invoice, so that they are not charged for both.", other, p.ID)
+	}
+	return d
 }
 
 // diagnoseIgnored explains a payment outside Checkout under other_payments: ignore, which the rules do not look at.

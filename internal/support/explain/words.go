@@ -47,9 +47,9 @@ func why(p Purchase) string {
 	case s.Rule == entitlement.RulePastDue && sub.SendInvoice:
 		text = "Their invoice is overdue."
 	case s.Rule == entitlement.RulePastDue:
-		text = failure(sub.Invoices, text)
-	case s.Rule == entitlement.RuleCanceled && len(sub.Invoices) > 0 && sub.Invoices[len(sub.Invoices)-1].State != entitlement.Paid:
-		text = sentences(failure(sub.Invoices, ""), text)
+		text = cmp.Or(failure(s.Awaits), text)
+	case s.Rule == entitlement.RuleCanceled, s.Rule == entitlement.RulePaidTimeKept:
+		text = sentences(failure(s.Awaits), text)
 	}
 	if s.OldPlan {
 		text += " Their latest change of plan is not paid for, so they have what they last paid for."
@@ -57,19 +57,17 @@ func why(p Purchase) string {
 	return text
 }
 
-// failure dates the newest payment that was tried and not made.
-func failure(invoices []entitlement.Invoice, otherwise string) string {
-	for _, invoice := range slices.Backward(invoices) {
-		if invoice.State == entitlement.Paid || invoice.Attempts == 0 || invoice.Unapplied {
-			continue
-		}
-		what := cmp.Or(map[entitlement.InvoiceReason]string{entitlement.Renewal: "renewal", entitlement.FirstInvoice: "first payment"}[invoice.Reason], "payment")
-		if invoice.State == entitlement.NeedsAction {
-			return fmt.Sprintf("The %s of %s is waiting for them to confirm it with their bank.", what, prose.Day(invoice.Created))
-		}
-		return fmt.Sprintf("The %s of %s failed.", what, prose.Day(invoice.Created))
+// failure dates the payment that is awaited, if it was tried and not made.
+func failure(a entitlement.Awaited) string {
+	what := cmp.Or(map[entitlement.InvoiceReason]string{entitlement.Renewal: "renewal", entitlement.FirstInvoice: "first payment"}[a.Reason], "payment")
+	switch a.State {
+	case "", entitlement.Open:
+		return ""
+	case entitlement.NeedsAction:
+		return fmt.Sprintf("The %s of %s is waiting for them to confirm it with their bank.", what, prose.Day(a.Created))
+	default:
+		return fmt.Sprintf("The %s of %s failed.", what, prose.Day(a.Created))
 	}
-	return otherwise
 }
 
 const (
@@ -98,7 +96,7 @@ func nextWith(p Purchase, now record.Time) string {
 		return debitClears + " Nothing needs doing."
 	case s.Rule == entitlement.RulePastDue && !sub.SendInvoice, s.Rule == entitlement.RuleTrialUnpaid:
 		return stripeRetries + " " + unlessPaid
-	case s.Rule == entitlement.RulePastDue, s.Rule == entitlement.RuleInvoiceOpen:
+	case s.Rule == entitlement.RulePastDue, s.Rule == entitlement.RuleInvoiceOpen, s.Rule == entitlement.RuleUnpaid:
 		return unlessPaid
 	case s.Rule == entitlement.RuleRenewing:
 		return "Stripe usually collects it within an hour or two. " + unlessPaid
@@ -131,7 +129,7 @@ func collects(sub *entitlement.Subscription) string {
 func nextWithout(p Purchase) string {
 	sub := p.Facts().Subscription
 	renews := p.Source.Kind == entitlement.KindSubscription && !sub.Status.Ended()
-	switch causeOfNothing(p) {
+	switch causeOf(p.Source.Decision) {
 	case PaymentPending:
 		if p.Source.Rule == entitlement.RuleOrderInvoiced {
 			return "Access starts by itself when they pay it."

@@ -121,8 +121,18 @@ func advise(f Finding, e evidence) Advice {
 		return Advice{"Stripe gives this subscription a status that paidup does not know. Its access is unchanged.",
 			"See what Stripe says of it, and upgrade paidup. Until then, grant access if the customer should keep it.", shell.Explain(f.Subject)}
 	case entitlement.PayingTwice:
-		return Advice{"This subscription adds nothing: the account has the same plan from another purchase.",
-			"Cancel it in Stripe, and refund it if you see fit. If it was bought for someone else, link it to their account.", shell.Link(f.Subject, "")}
+		step := "Cancel " + f.Subject + " in Stripe, which costs them least, and refund it if you see fit."
+		if e.purchase.Kind == entitlement.KindOrder {
+			step = "Refund " + f.Subject + " in Stripe, which costs them least."
+		}
+		return Advice{fmt.Sprintf("They pay twice: %s gives the same plan as %s, or adds nothing to it.", f.Subject, f.With),
+			step + " If it was bought for someone else, link it to their account.", shell.Link(f.Subject, "")}
+	case entitlement.UnpaidInvoiceCredited:
+		return Advice{"A change credited time that the invoice " + f.With + " billed, though that invoice is unpaid or its money went back. The credit is in the customer's balance, where it will pay for later invoices.",
+			"Collect that invoice. Or take the credit off the customer's balance in Stripe, and dismiss this finding.", shell.Explain(f.Subject)}
+	case entitlement.UnclearChange:
+		return Advice{"The subscription holds what the voided invoice " + f.With + " sold. Stripe does not say whether that was forgiven, so they keep what they last paid for until a later invoice is paid.",
+			"If they should have the change now, grant it until the renewal. Otherwise change the subscription back in Stripe, with no proration.", shell.Grant(f.Account)}
 	case entitlement.GrantPaymentReversed:
 		return Advice{fmt.Sprintf("This grant of %s cites the payment %s, which has since been %s. The grant still gives access.", e.grant.Gives(), e.grant.Payment, e.grant.Cited.Standing()),
 			"Revoke the grant, or dismiss this finding to let it stand.", revoke}
@@ -156,7 +166,7 @@ func advisePaid(f Finding, p *record.Purchase) Advice {
 		return Advice{"This payment does not say which plan it bought, so it gives nothing.",
 			"In Stripe, add " + entitlement.PlanKey + " to its metadata with the plan's name, and sync it. If it needs no access, dismiss this finding.", sync}
 	case f.rule == entitlement.RuleCanceled:
-		return Advice{"An invoice was paid after Stripe had canceled the subscription, so it gives nothing.",
+		return Advice{"An invoice was paid after the subscription had been canceled, so it gives nothing.",
 			refundOrGrant + " With canceled: keep_paid_time in the catalogue, such payments give access by themselves.", shell.Grant(f.Account)}
 	case f.rule == entitlement.RulePaused:
 		return Advice{"The subscription is paused and gives nothing, though some of its time is paid for.",

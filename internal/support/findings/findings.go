@@ -25,7 +25,8 @@ const UnreadablePurchase entitlement.ProblemKind = "unreadable_purchase"
 func Kinds() []entitlement.ProblemKind {
 	return []entitlement.ProblemKind{
 		entitlement.PaidWithoutAccess, entitlement.ActiveWithoutAccess, entitlement.UnmappedPrice, entitlement.UnknownStatus, UnreadablePurchase,
-		entitlement.PayingTwice, entitlement.GrantPaymentReversed, entitlement.UnclearPayment, entitlement.GrantWithoutPlan, entitlement.UnlinkedPayer,
+		entitlement.PayingTwice, entitlement.UnpaidInvoiceCredited, entitlement.GrantPaymentReversed, entitlement.UnclearPayment, entitlement.UnclearChange,
+		entitlement.GrantWithoutPlan, entitlement.UnlinkedPayer,
 	}
 }
 
@@ -52,6 +53,8 @@ type Case struct {
 	// Account is empty for a payment that could not be read, and so is nobody's yet.
 	Account  entitlement.AccountID `json:"account,omitempty"`
 	Purchase string                `json:"purchase"`
+	// With is the other purchase that it doubles, or the invoice that the finding is about.
+	With string `json:"with,omitempty"`
 	// Amount is the payment concerned, in the currency's smallest unit. Currency is empty if there is none.
 	Amount   int64  `json:"amount"`
 	Currency string `json:"currency,omitempty"`
@@ -151,7 +154,7 @@ func (t *tally) add(kind entitlement.ProblemKind, subject string, c Case, rings 
 func (t *tally) addAccount(account *record.Account, now record.Time) {
 	for _, f := range account.Findings(now) {
 		source, _ := account.Source(f.Source)
-		c := Case{Account: account.ID, Purchase: f.Source, rule: source.Rule}
+		c := Case{Account: account.ID, Purchase: f.Source, With: f.With, rule: source.Rule}
 		if f.Mute != nil {
 			c.dismissal = f.Mute.Dismissed
 		}

@@ -148,13 +148,13 @@ func TestAPushOfAnotherFormRefillsNothing(t *testing.T) {
 	}
 }
 
-func TestTwoAllowancesAreNotPayingTwice(t *testing.T) {
+func TestTwoAllowancesAddUpThoughTheyArePayingTwice(t *testing.T) {
 	t.Parallel()
 	c := sellCredits(t, creditPlans)
 	c.Buy("ann", sample.Pro)
-	c.Buy("ann", sample.Pro)
+	second := c.Buy("ann", sample.Pro).Subscription
 	c.has("ann", 2000)
-	expectNoFinding(t, c.World)
+	equal(t, "findings", findings(t, c.World), []string{"paying_twice " + second + " ×1"})
 }
 
 func TestCreditsExhaustedIsSentOnlyIfListed(t *testing.T) {

@@ -119,7 +119,7 @@ func TestPayingTwice(t *testing.T) {
 	t.Parallel()
 	w := apptest.New(t)
 	first, second := w.Buy("ann", sample.Pro).Subscription, w.Buy("ann", sample.Pro).Subscription
-	expectFinding(t, w, "ann, 29.00 USD, silent", "Cancel it in Stripe", "paidup link "+second+" ACCOUNT")
+	expectFinding(t, w, "ann, 29.00 USD, silent", "Cancel "+second, "paidup link "+second+" ACCOUNT")
 	dismiss(t, w, second)
 	w.Shop.Pay(renew(w, first))
 	w.Shop.Pay(renew(w, second))

@@ -3,7 +3,6 @@ package acceptance
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/aws/aws-lambda-go/events"
@@ -64,14 +63,10 @@ func parse(t *testing.T, yaml string) entitlement.Catalog {
 	return c
 }
 
-// push forces the sample catalogue into force, with more YAML after it. A policy in that replaces the sample's.
+// push forces the sample catalogue into force, with more YAML after it.
 func push(t *testing.T, w *apptest.World, more string) {
 	t.Helper()
-	text := string(sample.CatalogYAML)
-	if strings.Contains(more, "policy:") {
-		text = strings.Replace(text, "policy:\n  other_payments: apply\n", "", 1)
-	}
-	_, err := w.Rollout.Push(t.Context(), parse(t, text+more), rollout.Options{By: apptest.Tester, Force: true})
+	_, err := w.Rollout.Push(t.Context(), parse(t, string(sample.CatalogYAML)+more), rollout.Options{By: apptest.Tester, Force: true})
 	w.Must(err)
 }
 

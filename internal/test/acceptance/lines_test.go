@@ -142,7 +142,8 @@ func TestCase37AYearlyPlanWithAMonthlyAddOn(t *testing.T) {
 		}
 		w.Advance(10 * day)
 		w.Flush()
-		w.Expect("ann", "export", "2027-05-04 09:00")
+		w.Expect("ann", "export", yLeeway)
+		w.Expect("ann", "seats", "2027-05-04 09:00")
 		return w, bought
 	}
 	for _, proration := range []stripefake.Proration{stripefake.CreateProrations, stripefake.AlwaysInvoice, stripefake.NoProration} {
@@ -225,7 +226,7 @@ func TestCase41Net30PaidByDebit(t *testing.T) {
 	equal(t, "notices", notices(w, "ann"), []string{"payment_pending"})
 }
 
-func TestCase43PaidAfterStripeGaveUp(t *testing.T) {
+func TestAnInvoicePaidAfterARequestedCancellationIsAFinding(t *testing.T) {
 	t.Parallel()
 	w := apptest.New(t)
 	sub := w.Buy("ann", sample.Pro).Subscription

@@ -208,7 +208,7 @@ func TestWaysOfPayingForASubscription(t *testing.T) {
 		"bank debit":   {spec: stripefake.Subscription{Payment: stripefake.Processing}, until: "2027-01-15 09:00", notices: []string{"payment_pending"}},
 		"net 30":       {spec: stripefake.Subscription{DaysUntilDue: 30}, until: "2027-02-07 09:00"},
 		"paused":       {then: func(w *apptest.World, b bought) { w.Shop.SetStatus(b.Subscription, "paused") }, until: "none"},
-		"unpaid":       {then: func(w *apptest.World, b bought) { w.Shop.SetStatus(b.Subscription, "unpaid") }, until: "none", notices: []string{"payment_failed"}},
+		"unpaid":       {then: func(w *apptest.World, b bought) { w.Shop.SetStatus(b.Subscription, "unpaid") }, until: t1, notices: []string{"payment_failed"}},
 		"voided month": {then: func(w *apptest.World, b bought) { i := renew(w, b.Subscription); w.Shop.Finalize(i); w.Shop.Void(i) }, until: t2Leeway},
 		"first debit bounces": {
 			spec: stripefake.Subscription{Payment: stripefake.Processing}, until: "none", notices: []string{"payment_failed"},

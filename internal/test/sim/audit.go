@@ -166,7 +166,7 @@ func (w *world) accountCommitted(p *process, after *record.Account) {
 // answersAlike reports whether the API would answer the same from a as from b, at every moment from then on.
 func answersAlike(a, b entitlement.Access, then entitlement.Time) bool {
 	differsAt := func(t entitlement.Time) bool { return !reflect.DeepEqual(a.At(t, nil), b.At(t, nil)) }
-	return slices.Equal(a.Notices(), b.Notices()) && !differsAt(then) && !slices.ContainsFunc(append(a.Turns(then), b.Turns(then)...), differsAt)
+	return slices.Equal(a.Notices(0), b.Notices(0)) && !differsAt(then) && !slices.ContainsFunc(append(a.Turns(then), b.Turns(then)...), differsAt)
 }
 
 // partsAlike reports whether a and b answer alike at all times, and so would

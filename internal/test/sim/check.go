@@ -105,7 +105,7 @@ func (w *world) checkAccount(id string, purchases []string) {
 	var judged [][]verdict
 	// Stripe's times cannot order two passes of one second, so their ids do.
 	for _, purchase := range slices.Sorted(slices.Values(purchases)) {
-		judged = append(judged, w.checkPurchase(purchase, stored.Notices()))
+		judged = append(judged, w.checkPurchase(purchase, stored.Notices(now)))
 	}
 	stackPasses(judged, catalog.Catalog)
 	for _, grant := range w.asked.grants {
@@ -165,7 +165,11 @@ func describeInvoices(invoices []entitlement.Invoice) string {
 		if invoice.Unapplied {
 			text += " unapplied"
 		}
-		for i, line := range slices.Concat(invoice.Lines, invoice.Credits) {
+		lines := slices.Clone(invoice.Lines)
+		for _, credit := range invoice.Credits {
+			lines = append(lines, credit.Line)
+		}
+		for i, line := range lines {
 			sign := "+"
 			if i >= len(invoice.Lines) {
 				sign = "-"

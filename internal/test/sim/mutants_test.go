@@ -93,8 +93,8 @@ var mutants = []mutant{
 	},
 	{
 		"6 take a new reason for a change of access", "entitlement/access.go",
-		"return slices.Equal(a.Notices(), b.Notices()) &&",
-		"return slices.EqualFunc(a.Sources, b.Sources, func(x, y Source) bool { return x.Rule == y.Rule }) && slices.Equal(a.Notices(), b.Notices()) &&", Once,
+		"return slices.Equal(a.Notices(0), b.Notices(0)) &&",
+		"return slices.EqualFunc(a.Sources, b.Sources, func(x, y Source) bool { return x.Rule == y.Rule }) && slices.Equal(a.Notices(0), b.Notices(0)) &&", Once,
 	},
 	{
 		"5 take a new end for no change of access", "entitlement/access.go",

@@ -49,9 +49,9 @@ Parameters:
     Default: 500
   WebhookRateLimit:
     Type: Number
-    Description: Deliveries a second. More get 429, and Stripe sends them again.
+    Description: Deliveries a second, at most five for each unit of Lambda's concurrency quota. More get 429, and Stripe sends them again.
     MinValue: 1
-    Default: 200
+    Default: 50
   StripeReadsPerSecond:
     Type: Number
     Description: Calls to Stripe a second for a backlog of renewals. 0 means 40 in live mode and 10 in test mode.
@@ -125,6 +125,8 @@ Resources:
     Properties:
       # Each route has an allowance of its own, and may spend one second's worth at once.
       DefaultRouteSettings: {ThrottlingRateLimit: !Ref ApiRateLimit, ThrottlingBurstLimit: !Ref ApiRateLimit}
+      # A stage keeps the settings of a route that has gone, and later updates then fail. So these routes
+      # exist whatever the parameters, and with the console off the api function answers 404 on its two.
       RouteSettings:
         POST /webhooks/stripe: {ThrottlingRateLimit: !Ref WebhookRateLimit, ThrottlingBurstLimit: !Ref WebhookRateLimit}
         # Ample for a support team.
@@ -287,6 +289,9 @@ Resources:
       LoggingConfig: {LogGroup: !Ref ProcessorLogs}
       # Room for a batch of ten purchases when Stripe is slow.
       Timeout: 60
+      # It sends an event on to its own routine queue at most twice. But Lambda counts hops by invocation, so
+      # events that share batches would add to each other's count, and at 16 Lambda would stop them.
+      RecursiveLoop: Allow
       Events:
         Events:
           Type: SQS
@@ -420,8 +425,8 @@ Resources:
       CodeUri: functions/reconciler
       Role: !GetAtt ReconcilerRole.Arn
       LoggingConfig: {LogGroup: !Ref ReconcilerLogs}
-      # It holds whole pages of Stripe's lists.
-      MemorySize: 256
+      # One whole core, which Lambda gives at this size. A comparison decodes pages of Stripe's lists, and needs under 128 MB.
+      MemorySize: 1769
       # A longer comparison saves its cursor, and a later run goes on from there.
       Timeout: 300
       # The next minute's run is the retry.

@@ -9,5 +9,5 @@ import (
 )
 
 func main() {
-	lambda.Start(lambdaio.SQS(app.InLambda(lambdaio.Init()).Processor.Process))
+	lambda.Start(lambdaio.SQS(app.InLambda(lambdaio.Init()).Processor.Serve))
 }

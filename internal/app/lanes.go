@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"math/rand/v2"
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/app/config"
@@ -26,7 +27,7 @@ func (a *App) lanes(writer *engine.Writer, stripe func(perSecond, perEndpoint fl
 	lane := func(queue Queue, client *stripeapi.Client) *processor.Processor {
 		p := &processor.Processor{
 			Apply: engine.NewSyncer(writer, client).ApplyEvents, Store: a.Store, Now: a.Now, Queue: queue, DeadLetters: a.DeadLetters,
-			Metrics: a.Metrics, Log: a.Log, Wait: a.Wait, Workers: a.Workers,
+			Metrics: a.Metrics, Log: a.Log, Wait: a.Wait, Workers: a.Workers, Owed: client.Owed, Jitter: rand.N[time.Duration],
 		}
 		if a.Routine != nil {
 			p.Routine, p.Patience = a.Routine, a.Patience
@@ -43,9 +44,8 @@ func (a *App) lanes(writer *engine.Writer, stripe func(perSecond, perEndpoint fl
 	}
 	// Lambda runs that many batches at once, each in its own process, so each takes its share.
 	shares := float64(cmp.Or(a.Settings.RoutineConcurrency, defaultConcurrency))
-	paced := stripe(reads/shares, perEndpoint/shares)
 	// The prompt lane's share does not shrink as it is widened: it is widened so that no buyer waits.
-	lanes := processor.Lanes{Prompt: lane(a.Queue, stripe(reads/defaultConcurrency, 0)), Routine: lane(a.Routine, paced)}
-	lanes.Routine.Owed = paced.Owed
+	lanes := processor.Lanes{Prompt: lane(a.Queue, stripe(reads/defaultConcurrency, 0)), Routine: lane(a.Routine, stripe(reads/shares, perEndpoint/shares))}
+	lanes.Prompt.Edits, lanes.Routine.Paced = processor.NewEditAllowance(), true
 	return lanes
 }

@@ -43,9 +43,9 @@ func (w *Writer) purchasesOf(ctx context.Context, customer record.Customer) ([]*
 	return purchases, wrap("load the purchases of "+customer.ID, record.GetAll(ctx, w.store, purchases))
 }
 
-// syncCustomer reads a customer again, and syncs those of its purchases that
-// hold something else about it. One call serves however many purchases it has.
-func (s *Syncer) syncCustomer(ctx context.Context, id string, cause record.Cause) error {
+// syncCustomer syncs those of a customer's purchases that wait for a card and, if the customer may have
+// been renamed or deleted, those that hold something else about it. One call tells that for all of them.
+func (s *Syncer) syncCustomer(ctx context.Context, id string, mayBeRenamed bool, cause record.Cause) error {
 	// This comes first. A Sync that read Stripe before it can no longer commit,
 	// so any purchase missing from the customer's list will be read afresh.
 	customer, err := s.writer.editCustomer(ctx, id, func(c record.Customer) (record.Customer, error) { return c.WithReadsInvalidated(), nil })
@@ -56,18 +56,21 @@ func (s *Syncer) syncCustomer(ctx context.Context, id string, cause record.Cause
 	if err != nil {
 		return err
 	}
-	catalog, err := s.reader.Catalog(ctx)
-	if err != nil {
-		return wrap("load the catalogue", err)
-	}
-	current, err := s.billing.Customer(ctx, id, catalog.AccountKey)
-	if err != nil {
-		return err
+	var current billing.Customer
+	if mayBeRenamed {
+		catalog, err := s.reader.Catalog(ctx)
+		if err != nil {
+			return wrap("load the catalogue", err)
+		}
+		if current, err = s.billing.Customer(ctx, id, catalog.AccountKey); err != nil {
+			return err
+		}
 	}
 	var failures error
 	for _, p := range purchases {
 		awaitsCard := p.Kind == entitlement.KindSubscription && p.Subscription.SetupUnfinished
-		if awaitsCard || p.Names.CustomerDeleted != current.Deleted || !current.Deleted && p.Names.Customer != current.Account {
+		renamed := mayBeRenamed && (p.Names.CustomerDeleted != current.Deleted || !current.Deleted && p.Names.Customer != current.Account)
+		if awaitsCard || renamed {
 			_, err := s.Sync(ctx, Request{Purchase: p.ID, Customer: id, Cause: cause})
 			if failures = errors.Join(failures, err); errors.Is(err, billing.ErrUnavailable) || ctx.Err() != nil {
 				break

@@ -26,7 +26,8 @@ func (s *Syncer) applyEvents(ctx context.Context, events []*record.Event) error 
 	last := events[len(events)-1]
 	cause := record.Cause{Kind: record.ByEvent, Ref: last.ID}
 	if last.Kind == billing.KindCustomer {
-		if err := s.syncCustomer(ctx, last.Object, cause); err != nil {
+		renamed := slices.ContainsFunc(events, func(e *record.Event) bool { return !e.Hints.SameMetadata })
+		if err := s.syncCustomer(ctx, last.Object, renamed, cause); err != nil {
 			return err
 		}
 		return s.finish(ctx, events, record.Done, "")

@@ -186,7 +186,7 @@ func (r *Request) query(s stored, now record.Time) billing.Query {
 		Checkout: r.Checkout, FindCheckout: r.LookAgain || r.Checkout != "" || s.purchase.Names.Checkout == nil,
 		FollowSession: r.onlyAsking,
 		JustPaid:      slices.ContainsFunc(r.events, func(e *record.Event) bool { return e.Hints.Step == record.InvoicePaid }),
-		JustBought:    !s.purchase.Exists() && areSteps(r.events),
+		JustBought:    !s.purchase.Exists() && slices.ContainsFunc(r.events, func(e *record.Event) bool { return e.Hints.Step != "" }),
 	}
 	// An invoice that we last saw unpaid may have been paid unseen, and belongs in the history.
 	var unpaid []string

@@ -29,7 +29,10 @@ type Trigger struct {
 type Hints struct {
 	// Routine is set when nobody is waiting for the result, as with a renewal that goes well.
 	Routine bool `json:"routine,omitempty"`
-	Step    Step `json:"step,omitempty"`
+	// Edit is set for a change that a script may be making to every subscription or customer. One is applied
+	// at once, since its buyer may be waiting, but a flood of them goes on to the routine lane.
+	Edit bool `json:"edit,omitempty"`
+	Step Step `json:"step,omitempty"`
 	// SameMetadata is set when the payload shows that the event is no change of metadata.
 	SameMetadata bool `json:"same_metadata,omitempty"`
 }

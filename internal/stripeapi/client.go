@@ -119,6 +119,11 @@ func (c *Client) do(ctx context.Context, r *request, into stripe.LastResponseSet
 	if err := c.pace.wait(ctx, r.endpoint); err != nil {
 		return cmp.Or(ctx.Err(), context.DeadlineExceeded)
 	}
+	if patience, bounded := billing.Patience(ctx); bounded {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, patience)
+		defer cancel()
+	}
 	c.calls.Add(1)
 	if err := c.backend.CallRaw(r.method, r.path, key, &r.values, &stripe.Params{Context: ctx}, into); err != nil {
 		return cmp.Or(ctx.Err(), c.classify(ctx, r, err))

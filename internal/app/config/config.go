@@ -42,6 +42,8 @@ type Settings struct {
 	// ExistingTable and AlarmEmail are the template's parameters of those names. They are known only to the CLI.
 	ExistingTable string
 	AlarmEmail    string
+	// Rates is known only to the CLI too.
+	Rates Rates
 	// NotifyURL and EmailFrom each switch a kind of notification on.
 	NotifyURL string
 	EmailFrom string
@@ -51,6 +53,9 @@ type Settings struct {
 	AWSEndpoint string
 	StripeURL   string
 }
+
+// Rates holds the template's ApiRateLimit, WebhookRateLimit and ApiReservedConcurrency.
+type Rates struct{ API, Webhooks, APIReserved int }
 
 // TableVariable is set wherever settings are.
 const TableVariable = "PAIDUP_TABLE"

@@ -44,6 +44,9 @@ func Settings(ctx context.Context, cfg aws.Config, name string) (config.Settings
 	// One that is absent reads as zero, which means the default.
 	s.ReadsPerSecond, _ = strconv.Atoi(values["StripeReadsPerSecond"])
 	s.RoutineConcurrency, _ = strconv.Atoi(values["RoutineConcurrency"])
+	s.Rates.API, _ = strconv.Atoi(values["ApiRateLimit"])
+	s.Rates.Webhooks, _ = strconv.Atoi(values["WebhookRateLimit"])
+	s.Rates.APIReserved, _ = strconv.Atoi(values["ApiReservedConcurrency"])
 	if s.Table == "" || s.QueueURL == "" || s.SecretsPath == "" {
 		return s, fmt.Errorf("the stack %s has none of paidup's outputs: it is another stack, or its deployment has not finished", name)
 	}

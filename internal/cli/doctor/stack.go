@@ -8,6 +8,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 
+	"github.com/paidup-dev/paidup/internal/aws/stack"
 	"github.com/paidup-dev/paidup/internal/cli/setup"
 )
 
@@ -15,6 +16,7 @@ const (
 	// ampleConcurrency is what Lambda keeps unreserved, so no reservation can be made with less.
 	ampleConcurrency = 100
 
+	askForQuota      = "in Service Quotas, under AWS Lambda, ask for 1,000 concurrent executions"
 	acceptParameters = "run paidup setup --accept-parameters"
 )
 
@@ -41,15 +43,24 @@ func (v *visit) concurrency(ctx context.Context) (Check, error) {
 	if !v.deployed() {
 		return found(NotChecked, "this installation does not run on Lambda"), nil
 	}
+	rates := v.App.Settings.Rates
 	switch c, err := v.Concurrency(ctx); {
 	case err != nil:
 		// Credentials that are enough for everything else may not be enough for this.
 		return found(NotChecked, "it needs lambda:GetAccountSettings: %v", err), nil
+	case rates.Webhooks > stack.WebhookShare(c.Unreserved):
+		return found(Warning, "Lambda allows the region's functions %d requests a second in all, and a storm of %d deliveries a second would leave too few for the rest",
+			c.Unreserved*stack.RequestsPerUnit, rates.Webhooks).
+			mend(fmt.Sprintf("deploy with WebhookRateLimit=%d, or %s", stack.WebhookShare(c.Unreserved), askForQuota)), nil
 	case c.Unreserved < ampleConcurrency:
-		return found(Warning, "all of the region's functions share %d at once, so a burst can throttle access checks", c.Unreserved).
-			mend("in Service Quotas, under AWS Lambda, ask for 1,000 concurrent executions"), nil
+		return found(Warning, "all of the region's functions share %d at once and %d requests a second, so a burst can throttle access checks",
+			c.Unreserved, c.Unreserved*stack.RequestsPerUnit).mend(askForQuota), nil
+	case rates.APIReserved > 0 && rates.API > rates.APIReserved*stack.RequestsPerUnit:
+		return found(Warning, "a reservation of %d allows the api function %d requests a second, which is under ApiRateLimit, %d",
+			rates.APIReserved, rates.APIReserved*stack.RequestsPerUnit, rates.API).
+			mend(fmt.Sprintf("deploy with ApiReservedConcurrency=%d", (rates.API+stack.RequestsPerUnit-1)/stack.RequestsPerUnit)), nil
 	default:
-		return found(OK, "the region's quota is %d, with %d unreserved", c.Quota, c.Unreserved), nil
+		return found(OK, "the region's quota is %d, with %d unreserved, which allows a WebhookRateLimit of up to %d", c.Quota, c.Unreserved, stack.WebhookShare(c.Unreserved)), nil
 	}
 }
 

@@ -29,7 +29,11 @@ func TestStack(t *testing.T) {
 			delete(p.Outbox.Senders, record.ToApp)
 			p.Chores()
 		}},
-		{"concurrency", warning, "share 10 at once", "Service Quotas", func(p *patient) { p.quota = 10 }},
+		{"concurrency", warning, "share 10 at once and 100 requests a second", "Service Quotas", func(p *patient) { p.quota, p.Settings.Rates.Webhooks = 10, 50 }},
+		{"concurrency", warning, "a storm of 200 deliveries", "WebhookRateLimit=50", func(p *patient) { p.quota, p.Settings.Rates.Webhooks = 10, 200 }},
+		{"concurrency", warning, "allows the api function 200 requests", "ApiReservedConcurrency=50", func(p *patient) {
+			p.Settings.Rates.API, p.Settings.Rates.APIReserved = 500, 20
+		}},
 		{"concurrency", notChecked, "lambda:GetAccountSettings", "", func(p *patient) { p.quota = 0 }},
 		{"alarms", problem, "has lapsed", subscribe + `'o'\''neil@example.com'`, func(p *patient) {
 			p.audience, p.Settings.AlarmEmail = stack.Audience{}, "o'neil@example.com"

@@ -103,7 +103,7 @@ func Parse(body []byte, live bool) (t record.Trigger, ignore string, err error) 
 	}
 
 	t.Kind, t.Object, t.Customer, t.Shared = kind, id, object.Customer.id(), e.Context != ""
-	t.Hints = record.Hints{Routine: e.isRoutine(), Step: e.step(), SameMetadata: e.keepsMetadata()}
+	t.Hints = record.Hints{Routine: e.isRoutine(), Edit: e.isEdit(), Step: e.step(), SameMetadata: e.keepsMetadata()}
 	switch kind {
 	case billing.KindSubscription:
 		t.Purchase = id

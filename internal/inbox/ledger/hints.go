@@ -1,21 +1,35 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
 // The functions here read a payload to decide how much work its event needs. They never decide
 // access. A field that is missing, as in a thin event, always means more work and not less.
 
-// bookkeepingFields are those of a customer that Stripe changes by itself as it bills.
-var bookkeepingFields = []string{"next_invoice_sequence", "invoice_prefix", "currency", "balance", "delinquent"}
+var (
+	// cardFields hold a customer's default way to pay, which only a trial that is waiting for one depends on.
+	// With metadata they are all of a customer that bears on access.
+	cardFields = []string{"invoice_settings", "default_source"}
+	// collectionFields are those of a subscription that Checkout fills in after it has started. Once it is active, none bears on access.
+	collectionFields = []string{"default_payment_method", "default_source", "payment_settings", "automatic_tax", "default_tax_rates", "description"}
+)
 
 func (e *envelope) is(eventType string) bool { return strings.TrimPrefix(e.Type, "v1.") == eventType }
 
 func (e *envelope) changed(field string) bool { return e.Data.Previous[field] != nil }
+
+// mayHaveChanged is changed for any of the fields, and is true as well if the payload does not say.
+func (e *envelope) mayHaveChanged(fields ...string) bool {
+	return len(e.Data.Previous) == 0 || slices.ContainsFunc(fields, e.changed)
+}
+
+func (e *envelope) isThin() bool { return e.Related.ID != "" }
 
 func (e *envelope) changedOnly(fields []string) bool {
 	for field := range e.Data.Previous {
@@ -30,12 +44,14 @@ func (e *envelope) isRenewalInvoice() bool {
 	return e.Data.Object.BillingReason == "subscription_cycle"
 }
 
-// noise says why an event that comes with every renewal needs no read. It is empty for any other.
+// noise says why an event that comes with every sign-up or renewal needs no read. It is empty for any other.
 // Such an event keeps its ids, so that it can be explained or replayed.
 func (e *envelope) noise() string {
 	switch object := e.Data.Object; {
-	case e.is("customer.updated") && e.changedOnly(bookkeepingFields):
+	case e.is("customer.updated") && !e.mayHaveChanged(cardFields...) && !e.changed("metadata"):
 		return "about a change to a customer that does not bear on access"
+	case e.is("customer.subscription.updated") && object.Status == "active" && e.changedOnly(collectionFields):
+		return "about a change to a subscription that does not bear on access"
 	case e.is("invoice.finalized") && e.isRenewalInvoice() && object.Collection == "charge_automatically" && object.AutoAdvance:
 		// The rules treat a draft and an invoice not yet attempted alike.
 		return "about a renewal that Stripe is about to collect, whose outcome has its own event"
@@ -46,22 +62,46 @@ func (e *envelope) noise() string {
 // isRoutine reports whether the event can wait behind others: it gives no access that is not there already.
 func (e *envelope) isRoutine() bool {
 	switch object := e.Data.Object; {
+	case e.is("customer.updated"):
+		// Applied during a sign-up's read, it would have that read made again. Only a trial that lacks
+		// a card waits for one, and nearly every thin one is for an invoice's number.
+		return !e.changed("metadata")
 	case e.is("customer.subscription.created"):
 		return object.Status == "incomplete"
 	case e.is("customer.subscription.updated"):
 		// A change of plan also makes an invoice, and that invoice's events are prompt.
 		return object.Status == "active" && e.changed("latest_invoice") && !e.changed("status")
 	case e.is("invoice.finalized"):
-		return object.Collection == "charge_automatically" && (e.isRenewalInvoice() || object.BillingReason == "subscription_create")
+		return e.isThin() || object.Collection == "charge_automatically" && (e.isRenewalInvoice() || object.BillingReason == "subscription_create")
 	case e.is("invoice.paid"):
 		return e.isRenewalInvoice() && object.Collection == "charge_automatically" && object.Attempts <= 1
 	}
 	return false
 }
 
-// keepsMetadata reports whether the event is known to leave a subscription's metadata as it was. A thin update does not say.
+// isEdit reports whether the event may be one of a bulk change. A new purchase, or a change of status, is not.
+// Thin events that only repeat a new subscription's own count too: each takes a call just to find its purchase.
+func (e *envelope) isEdit() bool {
+	switch {
+	case e.is("customer.updated"):
+		return true
+	case e.is("customer.subscription.updated"):
+		return !e.changed("status")
+	case e.is("invoice.finalized"), e.is("invoice.paid"):
+		return e.isThin() || e.Data.Object.BillingReason == "subscription_update"
+	case e.is("checkout.session.completed"):
+		return e.isThin()
+	}
+	return false
+}
+
+// keepsMetadata reports whether the event is known to leave its subscription's or customer's metadata as it was.
+// A thin update does not say, and a customer that is deleted loses it.
 func (e *envelope) keepsMetadata() bool {
-	return !e.is("customer.subscription.updated") || e.Data.Previous != nil && !e.changed("metadata")
+	if e.is("customer.subscription.updated") || e.is("customer.updated") {
+		return !e.mayHaveChanged("metadata")
+	}
+	return cmp.Or(e.Data.Object.Kind, e.Related.Kind) != billing.KindCustomer
 }
 
 // step is the step that the event announces, if it announces one.

@@ -7,9 +7,11 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/engine"
@@ -43,8 +45,10 @@ func backoff(n int) time.Duration {
 	return steps[min(max(n, 1), len(steps))-1]
 }
 
-// Delayer holds a message back for a while.
-type Delayer interface {
+// Queue is the queue that a processor's messages come from.
+type Queue interface {
+	Receive(ctx context.Context, wait time.Duration) ([]ledger.Message, error)
+	Delete(ctx context.Context, m ledger.Message) error
 	Delay(ctx context.Context, m ledger.Message, d time.Duration) error
 }
 
@@ -54,19 +58,25 @@ type Processor struct {
 	Apply       func(ctx context.Context, events []*record.Event) error
 	Store       record.Store
 	Now         func() time.Time
-	Queue       Delayer
+	Queue       Queue
 	DeadLetters ledger.Queue
 	Metrics     metric.Sink
 	Log         *slog.Logger
 	Wait        func(ctx context.Context, d time.Duration) error
+	// Jitter returns a random time up to its argument.
+	Jitter func(time.Duration) time.Duration
 	// Workers is how many of a batch's purchases are read at once.
 	Workers int
 	// Routine, if set, takes at its back the events that would hold up others here.
 	Routine ledger.Queue
-	// Patience, if set, bounds an event's first attempt. A batch takes as long as its slowest purchase.
+	// Edits, if set, is the allowance of events that only edit a purchase. The rest go to Routine.
+	Edits *rate.Limiter
+	// Patience, if set, bounds each call to Stripe in an event's first attempt.
 	Patience time.Duration
-	// Owed, if set, says how long to wait after a batch to stay within the allowance of reads.
+	// Owed says how long it will take to earn back the allowance of reads that has been spent.
 	Owed func() time.Duration
+	// Paced makes a batch wait that out before it returns.
+	Paced bool
 }
 
 // job is an unfinished event and the messages in the batch that carry it.
@@ -78,50 +88,72 @@ type job struct {
 // Process handles one batch and returns the messages that must stay on the
 // queue. Events about one purchase share one read of Stripe, and fail alone.
 func (p *Processor) Process(ctx context.Context, batch []ledger.Message) (retry []ledger.Message) {
-	work := ctx
+	work, cancel := beforeWrapUp(ctx)
+	defer cancel()
+	var all tally
+	p.handle(ctx, work, batch, all.add)
+	p.rest(work, all.pause())
+	return all.retry
+}
+
+// beforeWrapUp returns the context for reading and committing, which ends in time to record a failure.
+func beforeWrapUp(ctx context.Context) (context.Context, context.CancelFunc) {
 	if deadline, ok := ctx.Deadline(); ok {
-		var cancel context.CancelFunc
-		work, cancel = context.WithDeadline(ctx, deadline.Add(-wrapUp))
-		defer cancel()
+		return context.WithDeadline(ctx, deadline.Add(-wrapUp))
 	}
+	return ctx, func() {}
+}
+
+// rest holds the invocation's place in Lambda for at least d.
+func (p *Processor) rest(ctx context.Context, d time.Duration) {
+	if p.Paced {
+		d = max(d, p.Owed()-handOver)
+	}
+	if d > 0 {
+		_ = p.Wait(ctx, d) // The deadline only cuts the pause short.
+	}
+}
+
+// handle works through a batch, and gives each message to done exactly once, as soon as its purchase has been dealt with.
+func (p *Processor) handle(ctx, work context.Context, batch []ledger.Message, done func([]ledger.Message, outcome)) {
 	var readable []ledger.Message
 	for _, m := range batch {
 		if m.Trigger.ID == "" {
 			// Left to the queue's redrive policy, which moves it to the DLQ intact.
 			p.Log.ErrorContext(ctx, "a message is not an event", "message", m.ID)
-			retry = append(retry, p.hold(ctx, []ledger.Message{m}, time.Second)...)
+			done([]ledger.Message{m}, outcome{retry: p.hold(ctx, []ledger.Message{m}, time.Second)})
 		} else {
 			readable = append(readable, m)
 		}
 	}
-	groups, err := p.unfinished(work, readable)
-	if err != nil {
-		p.Log.ErrorContext(ctx, "the ledger could not be read", "error", err)
-		return append(retry, p.hold(ctx, readable, backoff(receives(readable)))...)
-	}
-	outcomes := make([]outcome, len(groups))
 	var workers errgroup.Group
 	workers.SetLimit(max(p.Workers, 1))
-	for i, group := range groups {
+	start := func(messages []ledger.Message, task func() outcome) {
 		workers.Go(func() error {
-			outcomes[i] = p.run(ctx, work, group)
+			done(messages, task())
 			return nil
 		})
 	}
+	kept, over := p.overflow(readable)
+	for _, m := range over {
+		start([]ledger.Message{m}, func() outcome { return p.demote(ctx, m) })
+	}
 	_ = workers.Wait()
-	var pause time.Duration
-	for _, o := range outcomes {
-		if retry = append(retry, o.retry...); o.refused {
-			pause += refusalPause
+	groups, finished, err := p.unfinished(work, kept)
+	if err != nil {
+		p.Log.ErrorContext(ctx, "the ledger could not be read", "error", err)
+		done(kept, outcome{retry: p.hold(ctx, kept, backoff(receives(kept)))})
+		return
+	}
+	for _, group := range groups {
+		var messages []ledger.Message
+		for _, j := range group {
+			messages = append(messages, j.messages...)
 		}
+		start(messages, func() outcome { return p.run(ctx, work, group) })
 	}
-	if p.Owed != nil {
-		pause = max(pause, p.Owed()-handOver)
-	}
-	if pause > 0 {
-		_ = p.Wait(work, pause) // The deadline only cuts the pause short.
-	}
-	return retry
+	start(finished, func() outcome { return outcome{} })
+	_ = workers.Wait()
 }
 
 // outcome is what became of one purchase's events.
@@ -131,8 +163,30 @@ type outcome struct {
 	refused bool
 }
 
-// unfinished reads the batch's events and groups those that still need work.
-func (p *Processor) unfinished(ctx context.Context, batch []ledger.Message) ([][]job, error) {
+// tally adds up an invocation's outcomes. It is safe for concurrent use.
+type tally struct {
+	mu       sync.Mutex
+	retry    []ledger.Message
+	refusals time.Duration
+}
+
+func (t *tally) add(_ []ledger.Message, o outcome) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.retry = append(t.retry, o.retry...); o.refused {
+		t.refusals += refusalPause
+	}
+}
+
+// pause is how long the invocation must hold its place for the reads that Stripe refused.
+func (t *tally) pause() time.Duration {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.refusals
+}
+
+// unfinished reads the batch's events and groups those that still need work. The messages of the others are finished.
+func (p *Processor) unfinished(ctx context.Context, batch []ledger.Message) (groups [][]job, finished []ledger.Message, err error) {
 	var jobs []job
 	var events []*record.Event
 	for _, m := range batch {
@@ -144,15 +198,15 @@ func (p *Processor) unfinished(ctx context.Context, batch []ledger.Message) ([][
 		jobs[i].messages = append(jobs[i].messages, m)
 	}
 	if err := record.GetAll(ctx, p.Store, events); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var groups [][]job
 	for _, j := range jobs {
 		if !j.event.Exists() {
 			// The table was restored to a time before the event, and the message is all there is.
 			j.event = ledger.NewPending(j.messages[0].Trigger, p.Now())
 		}
 		if j.event.IsFinished() {
+			finished = append(finished, j.messages...)
 			continue
 		}
 		j.event.Hints = j.messages[0].Trigger.Hints
@@ -162,7 +216,7 @@ func (p *Processor) unfinished(ctx context.Context, batch []ledger.Message) ([][
 			groups = append(groups, []job{j})
 		}
 	}
-	return groups, nil
+	return groups, finished, nil
 }
 
 func (p *Processor) run(ctx, work context.Context, group []job) (o outcome) {
@@ -192,9 +246,7 @@ func (p *Processor) run(ctx, work context.Context, group []job) (o outcome) {
 
 func (p *Processor) apply(ctx context.Context, events []*record.Event) error {
 	if p.Patience > 0 && slices.ContainsFunc(events, func(e *record.Event) bool { return e.Attempts == 0 }) {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, p.Patience)
-		defer cancel()
+		ctx = billing.WithPatience(ctx, p.Patience)
 	}
 	return p.Apply(ctx, events)
 }

@@ -90,7 +90,11 @@ func (q eventQueue) invoke(ctx context.Context, a *app.App, wait time.Duration) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, processorTimeout)
 	defer cancel()
-	retry := a.Processor.Process(ctx, batch)
+	handle := a.Processor.Serve
+	if wait == 0 { // Whoever is draining the queue must not wait for a poll to end.
+		handle = a.Processor.Process
+	}
+	retry := handle(ctx, batch)
 	for _, m := range batch {
 		if !slices.Contains(retry, m) {
 			q.delete(m.Receipt)

@@ -45,6 +45,19 @@ func TestASignUpIsOneCallWhicheverEventComesFirst(t *testing.T) {
 	equal(t, "events pending", countPending(t, w), 0)
 }
 
+func TestANewDefaultPaymentMethodCostsASignUpNoCall(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t, apptest.WithLanes)
+	bought := checkOutPro(w, "ann")
+	w.Shop.SaveCard(bought.Customer)
+	w.Shop.SaveCard(bought.Subscription)
+	w.Flush()
+	w.Expect("ann", "export", t1Leeway)
+	w.DrainRoutine()
+	equal(t, "Stripe calls", w.Shop.Calls(), 1)
+	equal(t, "events pending", countPending(t, w), 0)
+}
+
 func TestASignUpsFirstReadHasARefundThatFailed(t *testing.T) {
 	t.Parallel()
 	w := apptest.New(t)
@@ -107,10 +120,11 @@ func TestALatePaymentTakesThePromptLane(t *testing.T) {
 	w.Expect("ann", "export", "2027-03-04 09:00")
 }
 
-func TestOnlyACustomersBookkeepingIsIgnored(t *testing.T) {
+func TestACustomersChangeIsIgnoredUnlessItMayBearOnAccess(t *testing.T) {
 	t.Parallel()
 	for previous, ignored := range map[string]bool{
 		`{"next_invoice_sequence":1}`: true, `{"balance":0,"currency":null}`: true,
+		`{"name":null,"address":null,"tax":{},"email":"a@example.com"}`: true, `{"a_field_of_next_year":1}`: true, `{"name":null,"default_source":null}`: false,
 		`{"next_invoice_sequence":1,"metadata":{}}`: false, `{"invoice_settings":{}}`: false, `{}`: false, `null`: false, `7`: false,
 	} {
 		_, why, err := ledger.Parse([]byte(`{"id":"evt_1","type":"customer.updated","data":{"object":{"id":"cus_1","object":"customer"},"previous_attributes":`+previous+`}}`), false)

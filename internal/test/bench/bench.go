@@ -16,7 +16,7 @@ import (
 
 var benchmarks = map[string]func(context.Context, *rig) error{
 	"credits": credits, "receiver": receiver, "cost": cost, "burst": burst, "reconcile": reconcile,
-	"signup": signUps, "storm": storm, "notify": notifications, "trouble": trouble, "success": successPages, "sandbox": sandbox,
+	"signup": signUps, "storm": storm, "notify": notifications, "hangs": hangs, "bulk": bulk, "refusals": refusals, "success": successPages, "sandbox": sandbox,
 }
 
 // Names lists the benchmarks.

@@ -131,12 +131,6 @@ func cost(ctx context.Context, r *rig) error {
 	return err
 }
 
-// sequenceAdvanced is the event that Stripe sends when it numbers a customer's invoice. The stand-in does not.
-func sequenceAdvanced(customer string) stripefake.Event {
-	const body = `{"id":"evt_%[1]s","type":"customer.updated","data":{"object":{"id":%[1]q,"object":"customer"},"previous_attributes":{"next_invoice_sequence":2}}}`
-	return stripefake.Event{Body: fmt.Appendf(nil, body, customer)}
-}
-
 // usage is what one renewal takes.
 type usage struct{ reads, writes, awsCalls, stripeCalls, messages, notifications float64 }
 

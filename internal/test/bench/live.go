@@ -128,6 +128,9 @@ type signUp struct {
 	stripefake.Bought
 	account entitlement.AccountID
 	events  []stripefake.Event
+	gap     time.Duration
+	// untimed is set for a buyer whose wait is not measured.
+	untimed bool
 }
 
 func (l *live) checkOut(n int, price string) []signUp {
@@ -135,7 +138,7 @@ func (l *live) checkOut(n int, price string) []signUp {
 	for i := range all {
 		l.bought++
 		bought := l.shop.CheckOut(stripefake.Checkout{Items: stripefake.One(price), ClientReferenceID: accountID(l.bought)})
-		all[i] = signUp{bought, entitlement.AccountID(accountID(l.bought)), l.shop.TakeEvents()}
+		all[i] = signUp{Bought: bought, account: entitlement.AccountID(accountID(l.bought)), events: l.shop.TakeEvents()}
 	}
 	return all
 }

@@ -10,11 +10,14 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/aws/aws-lambda-go/events"
 
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 )
+
+const emptyPoll = 20 * time.Millisecond
 
 // meter counts the binaries' calls to AWS. It passes DynamoDB's on to the
 // emulator, and is the queues itself: the emulator's slows down as it fills.
@@ -60,6 +63,12 @@ func (m *meter) answer(r *http.Request, operation string) (status int, reply []b
 	case operation == "SendMessage":
 		reply, err = m.send(body)
 		return http.StatusOK, reply, err
+	case operation == "ReceiveMessage":
+		// The benchmark hands out every batch, so the processor's own poll finds none. SQS would take a second to say so.
+		time.Sleep(emptyPoll)
+		return http.StatusOK, []byte("{}"), nil
+	case operation == "DeleteMessage":
+		return http.StatusOK, []byte("{}"), nil
 	case canned && operation == "GetParameter":
 		return http.StatusOK, fmt.Appendf(nil, `{"Parameter":{"Value":%q}}`, sample.WebhookSecret), nil
 	case canned:

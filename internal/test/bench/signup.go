@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -19,43 +18,63 @@ import (
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 )
 
-// signUps times sign-ups from their first event to the commit that gives access, with the template's limits and with a wider prompt lane.
-func signUps(ctx context.Context, r *rig) error {
-	const reply, wide = 200 * time.Millisecond, 16
+// signUpReply is how long Stripe takes, and signUpSeconds how long buyers keep coming.
+const signUpReply, signUpSeconds = 200 * time.Millisecond, 5
+
+// advised is what "Capacity" in docs/operations.md advises for 100 sign-ups a second.
+func advised() local.Limits {
 	limits := local.TemplateLimits()
-	for _, limits.Prompt = range []int{limits.Prompt, wide} {
-		for _, load := range []struct{ perSecond, count int }{{5, 100}, {25, 250}} {
-			err := runLive(ctx, limits, "", func(ctx context.Context, l *live) error {
-				buyers := l.checkOut(load.count*r.scale, sample.Pro)
-				answerIn(l.shop, reply)
-				go l.Poll(ctx)
-				lags, err := l.arrive(ctx, buyers, float64(load.perSecond))
-				if err = cmp.Or(err, l.awaitEmpty(ctx)); err != nil {
-					return err
-				}
-				median, p99 := percentile(lags, 50), percentile(lags, 99)
-				r.printf("ProcessorConcurrency %2d, %2d a second: median %s (%.2f×), p99 %s (%.2f×), %.2f Stripe calls each", limits.Prompt, load.perSecond,
-					median, float64(median)/float64(reply), p99, float64(p99)/float64(reply), float64(l.shop.Calls())/float64(len(buyers)))
-				return nil
-			})
-			if err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	limits.Prompt = 16
+	return limits
 }
 
-// arrive sends each buyer's events all at once, at random moments with that mean rate, and gives their waits for access.
+// signUps times sign-ups to the commit that gives access: each payload with the template's limits, and then a higher rate with wider ones.
+func signUps(ctx context.Context, r *rig) error {
+	for _, p := range payloads {
+		if err := r.timeSignUps(ctx, local.TemplateLimits(), p, 25); err != nil {
+			return err
+		}
+	}
+	return r.timeSignUps(ctx, advised(), payloads[2], 100)
+}
+
+func (r *rig) timeSignUps(ctx context.Context, limits local.Limits, p payload, perSecond int) error {
+	return runLive(ctx, limits, "", func(ctx context.Context, l *live) error {
+		buyers := l.signUps(perSecond*signUpSeconds*r.scale, p)
+		answerIn(l.shop, signUpReply)
+		go l.Poll(ctx)
+		lags, err := l.arrive(ctx, buyers, float64(perSecond))
+		if err != nil {
+			return err
+		}
+		l.ApplyQueued(ctx) // The routine lane's calls count too.
+		err = l.awaitEmpty(ctx)
+		median, p99 := percentile(lags, 50), percentile(lags, 99)
+		r.printf("%3d a second, %-33s median %s (%.2f×), p99 %s (%.2f×), %.2f Stripe calls each", perSecond, p.name+":",
+			median, float64(median)/float64(signUpReply), p99, float64(p99)/float64(signUpReply), float64(l.shop.Calls())/float64(len(buyers)))
+		return err
+	})
+}
+
+// arrive has buyers come at random moments with that mean rate, and gives their waits for access.
+// A wait runs from the first event, or if they come apart from the first that says that the subscription is active.
 func (l *live) arrive(ctx context.Context, buyers []signUp, perSecond float64) ([]time.Duration, error) {
 	random, began, next := rand.New(rand.NewPCG(1, 1)), &moments{}, time.Now()
 	var deliveries errgroup.Group
 	for _, buyer := range buyers {
 		next = next.Add(time.Duration(random.ExpFloat64() / perSecond * float64(time.Second)))
 		time.Sleep(time.Until(next))
-		began.note(buyer.account)
-		for _, event := range stripefake.Shuffled(buyer.events, random) {
-			deliveries.Go(func() error { return l.post(ctx, event) })
+		events := buyer.events
+		if buyer.gap == 0 {
+			events = stripefake.Shuffled(events, random)
+		}
+		for i, event := range events {
+			deliveries.Go(func() error {
+				if time.Sleep(time.Duration(i) * buyer.gap); !buyer.untimed && (buyer.gap == 0 || event.Type == "customer.subscription.updated") {
+					began.note(buyer.account)
+				}
+				return l.post(ctx, event)
+			})
 		}
 	}
 	if err := deliveries.Wait(); err != nil {

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -126,32 +125,70 @@ func storm(ctx context.Context, r *rig) error {
 	return nil
 }
 
-// trouble measures how much others suffer when Stripe hangs for some purchases, and how often Stripe is called while it answers 429.
-func trouble(ctx context.Context, r *rig) error {
-	return cmp.Or(runLive(ctx, local.TemplateLimits(), "", func(ctx context.Context, l *live) error {
-		buyers, healthy := l.checkOut(200, sample.Lifetime), &moments{}
-		hangs := map[string]bool{}
-		for n, buyer := range buyers {
-			if err := l.postAll(ctx, buyer.events); err != nil {
-				return err
-			}
-			if hangs["/v1/checkout/sessions/"+buyer.Session] = n%20 == 0; n%20 != 0 {
-				healthy.note(buyer.account)
-			}
+// hangs measures how long the others wait while Stripe hangs for one buyer in twenty, at 25 a second.
+func hangs(ctx context.Context, r *rig) error {
+	return runLive(ctx, local.TemplateLimits(), "", func(ctx context.Context, l *live) error {
+		buyers, hung := l.checkOut(200*r.scale, sample.Lifetime), map[string]bool{}
+		for n := 0; n < len(buyers); n += 20 {
+			buyers[n].untimed, hung["/v1/checkout/sessions/"+buyers[n].Session] = true, true
 		}
 		l.shop.Intercept(func(call *http.Request) *stripefake.Fault {
-			if time.Sleep(stormReply); hangs[call.URL.Path] {
+			if time.Sleep(signUpReply); hung[call.URL.Path] {
 				<-call.Context().Done()
 			}
 			return nil
 		})
 		go l.Poll(ctx)
-		lags, err := l.committed.lagBehind(ctx, healthy)
+		lags, err := l.arrive(ctx, buyers, 25)
 		if err == nil {
-			r.printf("Stripe hangs for 10 of 200 queued purchases: the others wait %s at the median and %s at most", percentile(lags, 50), percentile(lags, 100))
+			r.printf("Stripe hangs for %d of %d buyers: the others wait %s at the median and %s at p99", len(hung), len(buyers), percentile(lags, 50), percentile(lags, 99))
 		}
 		return err
-	}), runLive(ctx, local.TemplateLimits(), "", func(ctx context.Context, l *live) error {
+	})
+}
+
+// bulk has buyers arrive just behind a change of every subscription's price, and then of its metadata. All of the change is queued first.
+func bulk(ctx context.Context, r *rig) error {
+	const subscribers = 5000
+	for _, change := range []struct {
+		name string
+		make func(shop *stripefake.Stripe, subscription string)
+	}{
+		{"price", func(shop *stripefake.Stripe, id string) { shop.ChangeItems(id, stripefake.One(sample.Basic)) }},
+		{"metadata", func(shop *stripefake.Stripe, id string) { shop.SetMetadata(id, "cohort", "1") }},
+	} {
+		err := runLive(ctx, local.TemplateLimits(), "", func(ctx context.Context, l *live) error {
+			l.shop.Mute(true)
+			all := l.checkOut(subscribers, sample.Pro)
+			if err := l.load(ctx); err != nil {
+				return err
+			}
+			l.shop.Mute(false)
+			for _, s := range all {
+				change.make(l.shop, s.Subscription)
+			}
+			if err := l.postAll(ctx, l.shop.TakeEvents()); err != nil {
+				return err
+			}
+			buyers := l.checkOut(20, sample.Pro)
+			answerIn(l.shop, signUpReply)
+			go l.Poll(ctx)
+			lags, err := l.arrive(ctx, buyers, 10)
+			if err == nil {
+				r.printf("behind a change of %s on %d subscriptions, buyers wait %s at the median and %s at most", change.name, subscribers, percentile(lags, 50), percentile(lags, 100))
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// refusals measures how often Stripe is called while it answers 429.
+func refusals(ctx context.Context, r *rig) error {
+	return runLive(ctx, local.TemplateLimits(), "", func(ctx context.Context, l *live) error {
 		if err := l.queueRenewals(ctx, 400, true); err != nil {
 			return err
 		}
@@ -160,5 +197,5 @@ func trouble(ctx context.Context, r *rig) error {
 		perSecond, _ := log.rates(began)
 		r.printf("Stripe answers 429 to a backlog of renewals: %.1f calls a second", perSecond)
 		return nil
-	}))
+	})
 }

@@ -79,6 +79,7 @@ func (b *business) checkSettings() {
 	want, err := config.FromEnv(func(name string) string { return b.variables[name] })
 	must(b.t, err)
 	want.URL, want.AlarmTopic = "http://gateway.invalid", b.admin.Settings.AlarmTopic
+	want.Rates = config.Rates{API: 500, Webhooks: 50}
 	expect(b.t, "the stack's settings", b.admin.Settings, want)
 	expect(b.t, "the alarm topic is an ARN", strings.HasPrefix(want.AlarmTopic, arn("sns", want.Stack)), true)
 }

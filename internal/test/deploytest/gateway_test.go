@@ -3,11 +3,15 @@ package deploytest
 import (
 	"go/token"
 	"go/types"
+	"maps"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/paidup-dev/paidup/internal/aws/stack"
 )
 
 const accessChecks = "GET /v1/entitlements"
@@ -21,8 +25,8 @@ type stage struct {
 	AccessLogSettings    struct{ DestinationArn, Format string }
 }
 
-func stageOf(t testing.TB, stack template) stage {
-	return decode[stage](t, stack.Resources["Gateway"].Properties)
+func stageOf(t testing.TB, deployed template) stage {
+	return decode[stage](t, deployed.Resources["Gateway"].Properties)
 }
 
 // filterTerm is one comparison in a log filter. What joins them is written as in Go.
@@ -30,8 +34,8 @@ var filterTerm = regexp.MustCompile(`\$\.(\w+) = "([^"]*)"`)
 
 // gatewayAnswers writes the access log's line for a request, and counts it in each filter that it matches.
 func (w *watched) gatewayAnswers(route string, status int) {
-	stack := source(w.t, nil)
-	log := stageOf(w.t, stack).AccessLogSettings
+	deployed := source(w.t, nil)
+	log := stageOf(w.t, deployed).AccessLogSettings
 	line := strings.NewReplacer("$context.routeKey", route, "$context.status", strconv.Itoa(status)).Replace(log.Format)
 	fields := decode[map[string]string](w.t, []byte(line))
 	for _, filter := range ofType[struct {
@@ -40,7 +44,7 @@ func (w *watched) gatewayAnswers(route string, status int) {
 			MetricNamespace, MetricName string
 			MetricValue                 number
 		}
-	}](w.t, stack, "AWS::Logs::MetricFilter") {
+	}](w.t, deployed, "AWS::Logs::MetricFilter") {
 		condition := filterTerm.ReplaceAllStringFunc(strings.Trim(filter.FilterPattern, "{}"), func(term string) string {
 			parts := filterTerm.FindStringSubmatch(term)
 			matches, err := path.Match(parts[2], fields[parts[1]])
@@ -62,6 +66,38 @@ func TestEveryRouteIsThrottled(t *testing.T) {
 	expect(t, "the others", got.RouteSettings, map[string]throttle{
 		"POST /webhooks/stripe": {30, 30}, "ANY /console": {20, 50}, "ANY /console/{proxy+}": {20, 50},
 	})
+}
+
+func TestTheDefaultsPromiseNoMoreDeliveriesThanANewAccountsQuotaAllows(t *testing.T) {
+	limit := stageOf(t, source(t, nil)).RouteSettings["POST /webhooks/stripe"].ThrottlingRateLimit
+	expect(t, "WebhookRateLimit", int(limit), stack.WebhookShare(stack.NewAccountQuota))
+}
+
+// A stage keeps the settings of a route that has gone, and every later update then fails on them.
+// So a route that any release has given settings must stay, whatever the parameters. Never shorten this list.
+func TestARouteWithSettingsIsNeverRemoved(t *testing.T) {
+	released := []string{"ANY /console", "ANY /console/{proxy+}", "POST /webhooks/stripe"}
+	for _, given := range everySetting() {
+		deployed := source(t, given)
+		expect(t, "the routes with settings", slices.Sorted(maps.Keys(stageOf(t, deployed).RouteSettings)), released)
+		var routes []string
+		for _, f := range ofType[struct {
+			Events map[string]struct{ Properties struct{ Method, Path string } }
+		}](t, deployed, "AWS::Serverless::Function") {
+			for _, event := range f.Events {
+				routes = append(routes, event.Properties.Method+" "+event.Properties.Path)
+			}
+		}
+		for _, route := range released {
+			if !slices.Contains(routes, route) {
+				t.Errorf("with %v, %s has settings and no route", given, route)
+			}
+		}
+	}
+}
+
+func TestLambdaLetsTheProcessorSendToItsOwnQueue(t *testing.T) {
+	expect(t, "RecursiveLoop", decode[struct{ RecursiveLoop string }](t, source(t, nil).Resources["Processor"].Properties).RecursiveLoop, "Allow")
 }
 
 // The budget is the one under "Capacity" in docs/operations.md.

@@ -3,6 +3,7 @@ package deploytest
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 	"testing"
@@ -89,6 +90,19 @@ func ofType[T any](t testing.TB, from template, resourceType string) map[string]
 
 // parameters are values for a template's parameters.
 type parameters map[string]string
+
+// everySetting gives each combination of the parameters that add or remove a resource, a route or a grant.
+func everySetting() []parameters {
+	all := []parameters{{}}
+	for _, setting := range []parameters{notifying, {"EmailFrom": "billing@example.com"}, {"Console": "true"}} {
+		for _, without := range all {
+			with := maps.Clone(without)
+			maps.Copy(with, setting)
+			all = append(all, with)
+		}
+	}
+	return all
+}
 
 // source reads template.yaml. Parameters that are not given take their defaults.
 func source(t testing.TB, given parameters) template {

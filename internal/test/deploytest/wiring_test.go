@@ -96,13 +96,15 @@ var probes = map[exit]func(prober){
 		}
 	},
 
-	{"ledger", "queue.Queue.Send"}:     func(p prober) { p.send(p.Queue, p.Routine) },
-	{"ledger", "queue.Queue.Receive"}:  func(p prober) { p.receive(p.DeadLetters) },
-	{"ledger", "queue.Queue.Delete"}:   func(p prober) { p.delete(p.DeadLetters) },
-	{"ledger", "queue.Queue.Delay"}:    func(p prober) { p.delay(p.DeadLetters) },
-	{to: "queue.Queue.Depth"}:          func(p prober) { _, _ = p.DeadLetters.Depth(p.ctx) },
-	{"processor", "queue.Queue.Send"}:  func(p prober) { p.send(p.DeadLetters, p.Routine) },
-	{"processor", "queue.Queue.Delay"}: func(p prober) { p.delay(p.Queue, p.Routine) },
+	{"ledger", "queue.Queue.Send"}:       func(p prober) { p.send(p.Queue, p.Routine) },
+	{"ledger", "queue.Queue.Receive"}:    func(p prober) { p.receive(p.DeadLetters) },
+	{"ledger", "queue.Queue.Delete"}:     func(p prober) { p.delete(p.DeadLetters) },
+	{"ledger", "queue.Queue.Delay"}:      func(p prober) { p.delay(p.DeadLetters) },
+	{to: "queue.Queue.Depth"}:            func(p prober) { _, _ = p.DeadLetters.Depth(p.ctx) },
+	{"processor", "queue.Queue.Send"}:    func(p prober) { p.send(p.DeadLetters, p.Routine) },
+	{"processor", "queue.Queue.Receive"}: func(p prober) { p.receive(p.Queue) },
+	{"processor", "queue.Queue.Delete"}:  func(p prober) { p.delete(p.Queue) },
+	{"processor", "queue.Queue.Delay"}:   func(p prober) { p.delay(p.Queue, p.Routine) },
 	{to: "queue.Notifications.Send"}: func(p prober) {
 		if p.Notifications != nil {
 			_ = p.Notifications.Send(p.ctx, nil)
@@ -138,7 +140,7 @@ func wiringOf(function string, s config.Settings) wiring {
 		}}
 	case "Processor":
 		// Its two queues are never a ledger.Lanes.
-		return wiring{entries: []string{"processor.Lanes.Process"}, never: []string{"ledger.Lanes."}}
+		return wiring{entries: []string{"processor.Lanes.Serve"}, never: []string{"ledger.Lanes."}}
 	case "Notifier":
 		// Only the app's notifications are queued.
 		return wiring{entries: []string{"notify.Outbox.DeliverNew"}, never: []string{"notify.Email."}, narrow: map[string]func(prober){
@@ -181,14 +183,7 @@ func roleOf(t *testing.T, stack template, function string) *role {
 // The calls come from the source, not from a story, so a path that no test takes is checked too.
 func TestEachRoleAllowsWhatItsFunctionCanCallAndNoMore(t *testing.T) {
 	code := loadFunctions(t)
-	switches := []parameters{notifying, {"EmailFrom": "billing@example.com"}, {"Console": "true"}}
-	for on := range 1 << len(switches) {
-		given := parameters{}
-		for i, setting := range switches {
-			if on&(1<<i) != 0 {
-				maps.Copy(given, setting)
-			}
-		}
+	for _, given := range everySetting() {
 		stack := source(t, given)
 		t.Run("with "+strings.Join(slices.Sorted(maps.Keys(given)), " "), func(t *testing.T) {
 			for function := range ofType[function](t, stack, "AWS::Serverless::Function") {

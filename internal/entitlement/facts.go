@@ -24,7 +24,8 @@ type Facts struct {
 }
 
 // After returns f, a fresh reading, completed with what Stripe can no longer say or was not asked: a deleted customer's
-// metadata, the subscription's Checkout, lookup keys that have moved, which changes never took effect, and the last state with a known status.
+// metadata, the subscription's Checkout, lookup keys that have moved, which changes never took effect,
+// the items that it began with, and the last state with a known status.
 func (f Facts) After(before Facts) Facts {
 	f.Names.Payer = ""
 	if f.Names.CustomerDeleted {
@@ -45,7 +46,12 @@ func (f Facts) After(before Facts) Facts {
 	case KindOrder:
 		f.Order.follow(before.Order)
 	case KindSubscription:
-		if sub.Invoices = sub.markUnapplied(cmp.Or(before.Subscription, &Subscription{}).Invoices); !sub.Status.Known() {
+		earlier := cmp.Or(before.Subscription, &Subscription{})
+		sub.Invoices = sub.markUnapplied(earlier.Invoices)
+		if sub.Migrated = earlier.Migrated; sub.Migrated == nil {
+			sub.Migrated = sub.unbilledFrom(f.Created)
+		}
+		if !sub.Status.Known() {
 			f.UnknownStatus, f.Subscription = sub.Status, cmp.Or(before.Subscription, sub)
 		}
 	case KindGrant:
@@ -234,6 +240,8 @@ type Subscription struct {
 	// SetupUnfinished is set for a trial whose card setup is unfinished, and which has no payment method.
 	SetupUnfinished bool               `json:"setup_unfinished,omitempty"`
 	Items           []SubscriptionItem `json:"items"`
+	// Migrated is the time that it began with and no invoice billed, as first seen. It counts as paid.
+	Migrated []Line `json:"migrated,omitempty"`
 	// PendingUpdate is set while a change waits for its invoice to be paid.
 	PendingUpdate bool `json:"pending_update,omitempty"`
 	// Invoices runs, oldest first, up to the latest. It reaches back as far as

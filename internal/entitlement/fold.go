@@ -1,10 +1,6 @@
 package entitlement
 
-import (
-	"cmp"
-	"math"
-	"slices"
-)
+import "slices"
 
 // This file adds what was paid to a subscription's timelines. docs/access-rules.md has its rules
 // under "An invoice's standing" and "One timeline for each item".
@@ -25,9 +21,6 @@ const (
 	Revoked
 )
 
-// noInvoice is the order of a Bill that stands for no invoice.
-const noInvoice = math.MaxInt
-
 // Bill is an invoice, with its standing.
 type Bill struct {
 	*Invoice
@@ -42,6 +35,12 @@ type Bill struct {
 	order   int
 	debits  int64
 	credits []*Entry
+}
+
+func newBill(invoice *Invoice, order int) *Bill {
+	b := &Bill{Invoice: invoice, order: order}
+	b.Cause = b
+	return b
 }
 
 // Credited gives the sum of the bill's lines, less what it credits of them itself, and how much of that was met by its credits for other invoices' lines.
@@ -81,7 +80,7 @@ type Fold struct {
 	Subscription
 	// Timelines has one for each item that the subscription holds, and those of removed items.
 	Timelines []*Timeline
-	// Bills is the invoices that count and have a line, oldest first.
+	// Bills is the invoices that count, oldest first.
 	Bills []*Bill
 
 	policy Policy
@@ -89,19 +88,12 @@ type Fold struct {
 
 // FoldOf folds the facts of a subscription.
 func FoldOf(facts Facts, policy Policy) Fold {
-	f := Fold{Subscription: *facts.Subscription, Timelines: facts.Subscription.layOut(), policy: policy}
-	for _, t := range f.Timelines {
-		for _, e := range t.Entries {
-			f.Bills = append(f.Bills, e.Bill)
-		}
-	}
-	slices.SortFunc(f.Bills, func(a, b *Bill) int { return cmp.Compare(a.order, b.order) })
-	f.Bills = slices.Compact(f.Bills)
+	f := Fold{Subscription: *facts.Subscription, policy: policy}
+	f.Timelines, f.Bills = f.layOut()
 	for _, b := range f.Bills {
 		f.judge(b)
 	}
 	for _, t := range f.Timelines {
-		f.addMigratedTime(t, facts.Created)
 		f.run(t)
 	}
 	return f
@@ -109,7 +101,7 @@ func FoldOf(facts Facts, policy Policy) Fold {
 
 // judge gives a bill its standing, once the earlier ones have theirs, and makes its cuts if it stands.
 func (f Fold) judge(b *Bill) {
-	b.Cause, b.Waived = b, f.waives(b.Invoice)
+	b.Waived = f.waives(b.Invoice)
 	if b.Standing = f.standingOf(b.Invoice); b.Standing == Revoked {
 		b.RevokedBy, _ = b.revokedBy(f.policy)
 	}
@@ -155,26 +147,6 @@ func (f Fold) waives(i *Invoice) bool {
 	}
 	return i.letGo() && i.Reason == FirstInvoice && f.SendInvoice
 }
-
-// addMigratedTime gives an item that the subscription began with, unbilled, a line that stands until its first real one.
-func (f Fold) addMigratedTime(t *Timeline, created Time) {
-	billedAtFirst := len(f.Invoices) > 0 && f.Invoices[0].Reason == FirstInvoice && f.Invoices[0].Opens()
-	if billedAtFirst || t.Held == nil || t.Held.Metered || t.Held.Added == 0 || t.Held.Added > created.Add(sameChange) {
-		return
-	}
-	given := &Entry{Line: Line{Item: t.Held.Item, ItemID: t.Held.ID, From: created, Until: f.PeriodEnd}, Bill: &Bill{Invoice: &Invoice{}, order: noInvoice}}
-	given.End, given.Bill.Cause = given.Until, given.Bill
-	if len(t.Entries) > 0 {
-		first := t.Entries[0]
-		if given.Item, given.Until, given.End = first.Item, first.From, first.From; first.Credit && first.Bill.Standing != Stands {
-			given.Until, given.End = first.Until, first.Until
-		}
-	}
-	t.Entries = slices.Insert(t.Entries, 0, given)
-}
-
-// Migrated reports whether the entry stands for time that the subscription began with, and no invoice billed.
-func (e *Entry) Migrated() bool { return e.Bill.order == noInvoice }
 
 // run finds a timeline's paid line, and what it waits for.
 func (f Fold) run(t *Timeline) {
@@ -224,8 +196,6 @@ func (f Fold) waiting() (lines []*Entry) {
 
 // firstFailed reports whether the first payment failed, and none has stood since.
 func (f Fold) firstFailed() bool {
-	if len(f.Invoices) == 0 || f.Invoices[0].Reason != FirstInvoice || f.standingOf(&f.Invoices[0]) != Declined {
-		return false
-	}
-	return !slices.ContainsFunc(f.Bills, func(b *Bill) bool { return b.State == Paid && b.Cause == b })
+	return len(f.Bills) > 0 && f.Bills[0].Reason == FirstInvoice && f.Bills[0].Standing == Declined &&
+		!slices.ContainsFunc(f.Bills, func(b *Bill) bool { return b.State == Paid && b.Cause == b })
 }

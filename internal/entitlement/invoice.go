@@ -117,6 +117,25 @@ func (s Subscription) markUnapplied(earlier []Invoice) []Invoice {
 	return invoices
 }
 
+// unbilledFrom gives a line to each item that the subscription was created with, if no invoice has billed any time before a renewal that is still unpaid.
+func (s Subscription) unbilledFrom(created Time) (lines []Line) {
+	until := s.PeriodEnd
+	billsTime := func(i Invoice) bool {
+		return !i.Unapplied && slices.ContainsFunc(i.Lines, func(l Line) bool { return !l.Metered })
+	}
+	if i := slices.IndexFunc(s.Invoices, billsTime); i >= 0 {
+		if until = s.Invoices[i].start(); s.Invoices[i].Reason != Renewal || s.settledBy(&s.Invoices[i]) {
+			return nil
+		}
+	}
+	for _, item := range s.Items {
+		if !item.Metered && item.Added != 0 && item.Added <= created.Add(sameChange) {
+			lines = append(lines, Line{Item: item.Item, ItemID: item.ID, From: created, Until: until})
+		}
+	}
+	return lines
+}
+
 // NeedsOlderInvoices reports whether the rules must see further back than the oldest invoice
 // that s holds, under any policy: to each item's last paid renewal, and to the lines whose credit paid for others.
 func (s Subscription) NeedsOlderInvoices() bool {
@@ -132,7 +151,7 @@ func (s Subscription) NeedsOlderInvoices() bool {
 		return false
 	}
 	s.Invoices = s.markUnapplied(nil)
-	timelines := s.layOut()
+	timelines, _ := s.layOut()
 	return slices.ContainsFunc(timelines, func(t *Timeline) bool {
 		return t.Held != nil && !s.reachesRenewal(t) || slices.ContainsFunc(t.Entries, func(e *Entry) bool {
 			return e.Credit && len(e.Cuts) == 0 && e.Bill.mostlyCredit()

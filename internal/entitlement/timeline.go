@@ -2,6 +2,7 @@ package entitlement
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 )
@@ -10,6 +11,12 @@ import (
 
 // sameChange is how far apart Stripe may date the parts of one request, such as a subscription and its first items.
 const sameChange = time.Minute
+
+// The orders of the bills that stand for no invoice: for migrated time, and for an item's being added with no line.
+const (
+	migrated  = -1
+	noInvoice = math.MaxInt
+)
 
 // Timeline is the history of one subscription item, and of the items that it took the place of.
 type Timeline struct {
@@ -42,6 +49,9 @@ type Entry struct {
 
 func (e *Entry) renews() bool { return !e.Credit && e.Bill.renews(e.Line) }
 
+// Migrated reports whether the entry is for time that the subscription began with, and no invoice billed.
+func (e *Entry) Migrated() bool { return e.Bill.order == migrated }
+
 // prorated reports whether the entry is a debit for part of a period.
 func (e *Entry) prorated() bool {
 	return !e.Credit && e.Bill.order != noInvoice && (!e.Bill.Opens() || e.From < e.Bill.PeriodStart)
@@ -52,8 +62,7 @@ func compareEntries(a, b *Entry) int {
 }
 
 // layOut makes the timelines, and joins each credit to the lines that it cuts.
-func (s Subscription) layOut() []*Timeline {
-	var timelines []*Timeline
+func (s Subscription) layOut() (timelines []*Timeline, bills []*Bill) {
 	byItem, byPrice, byID := map[string]*Timeline{}, map[string]*Timeline{}, map[string]*Entry{}
 	// A line that names no item goes with the item that has its price.
 	timelineOf := func(id, price string) *Timeline {
@@ -71,7 +80,8 @@ func (s Subscription) layOut() []*Timeline {
 	for i, item := range s.Items {
 		timelineOf(item.ID, item.Price).Held = &s.Items[i]
 	}
-	for _, e := range s.entries() {
+	entries, bills := s.entries()
+	for _, e := range entries {
 		t := timelineOf(e.ItemID, e.Price)
 		t.Entries, byID[e.ID] = append(t.Entries, e), e
 	}
@@ -94,16 +104,20 @@ func (s Subscription) layOut() []*Timeline {
 			e.Bill.credits = append(e.Bill.credits, e)
 		}
 	}
-	return timelines
+	return timelines, bills
 }
 
 // entries lists the lines and credits of the invoices that count, in order.
-func (s Subscription) entries() (entries []*Entry) {
+func (s Subscription) entries() (entries []*Entry, bills []*Bill) {
+	for _, l := range s.Migrated {
+		entries = append(entries, &Entry{Line: l, Bill: newBill(&Invoice{}, migrated), End: l.Until})
+	}
 	for i := range s.Invoices {
 		if s.Invoices[i].Unapplied {
 			continue
 		}
-		bill := &Bill{Invoice: &s.Invoices[i], order: i}
+		bill := newBill(&s.Invoices[i], i)
+		bills = append(bills, bill)
 		lines, credits := bill.net()
 		for _, c := range credits {
 			entries = append(entries, &Entry{Line: c.Line, Bill: bill, Credit: true, End: c.Until, names: c.Of})
@@ -117,7 +131,7 @@ func (s Subscription) entries() (entries []*Entry) {
 		}
 	}
 	slices.SortStableFunc(entries, compareEntries)
-	return entries
+	return entries, bills
 }
 
 // join continues the timeline of each removed item with the item that was added in its place: by product, and then in order.

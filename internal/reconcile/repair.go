@@ -229,7 +229,7 @@ func asListed(f entitlement.Facts) entitlement.Facts {
 		latest := sub.Invoices[len(sub.Invoices)-1]
 		latest.Disputes = nil
 		f.Subscription = new(*sub)
-		f.Subscription.Invoices = []entitlement.Invoice{latest}
+		f.Subscription.Invoices, f.Subscription.Migrated = []entitlement.Invoice{latest}, nil
 	}
 	return f
 }

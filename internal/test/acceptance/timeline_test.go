@@ -50,6 +50,14 @@ func (s *story) subscribe(items []stripefake.Item) {
 	s.Flush()
 }
 
+// migrate starts a subscription whose first invoice is its renewal in a month.
+func (s *story) migrate(items []stripefake.Item) {
+	s.sub = s.Shop.Subscribe(stripefake.Subscription{
+		Items: items, Anchor: apptest.Start.AddDate(0, 1, 0), Proration: stripefake.NoProration, Metadata: map[string]string{"account_id": "ann"},
+	}).Subscription
+	s.Flush()
+}
+
 func (s *story) change(items []stripefake.Item, proration stripefake.Proration, payment stripefake.Outcome) string {
 	c := s.manner
 	c.Items, c.Proration, c.Payment = items, proration, payment
@@ -140,15 +148,22 @@ func TestCase70ANewPriceDoesNotCountTwice(t *testing.T) {
 
 func TestCase71AMigratedSubscriptionEarnsGrace(t *testing.T) {
 	inEveryManner(t, func(s *story) {
-		s.sub = s.Shop.Subscribe(stripefake.Subscription{
-			Items: seats(3), Anchor: apptest.Start.AddDate(0, 1, 0), Proration: stripefake.NoProration, Metadata: map[string]string{"account_id": "ann"},
-		}).Subscription
+		s.migrate(seats(3))
 		s.hasSeats(3, t1Leeway)
 		s.Advance(day)
 		s.change(append(seats(3), units(sample.Pro, 1)...), stripefake.NoProration, stripefake.Succeeds)
 		s.declineRenewal()
 		s.hasSeats(3, t1Grace, "payment_failed")
 		s.Expect("ann", "export", "none")
+	})
+}
+
+func TestAMigratedItemKeepsItsTimeWhenAChangeIsDeclined(t *testing.T) {
+	inEveryManner(t, func(s *story) {
+		s.migrate(seats(3))
+		s.Advance(day)
+		s.change(units(yearlySeat, 50), stripefake.AlwaysInvoice, stripefake.Declines)
+		s.hasSeats(3, t1Grace, "payment_failed")
 	})
 }
 

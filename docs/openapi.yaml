@@ -329,7 +329,7 @@ paths:
     post:
       operationId: spend
       summary: Take credits
-      description: Needs the write scope. It takes the whole amount or nothing. After a 503 or no answer, repeat it with the same key.
+      description: Needs the write scope. It takes the whole amount or nothing, unless it is partial. After a 503 or no answer, repeat it with the same key.
       parameters:
         - &creditKey
           name: Idempotency-Key
@@ -349,18 +349,12 @@ paths:
                 account: {$ref: "#/components/schemas/Account"}
                 feature: {type: string}
                 amount: {type: integer, minimum: 1, maximum: 9007199254740991}
-                note: {type: string, maxLength: 200, description: Shown in the history.}
+                note: &creditNote {type: string, maxLength: 200, description: Shown in the history.}
+                partial: &partial {type: boolean, description: "When the balance is short, take what there is, even nothing, instead of answering 402."}
       responses:
         "200":
           description: The credits were taken.
-          content:
-            application/json:
-              schema:
-                type: object
-                required: [id, balance]
-                properties:
-                  id: {type: string, description: What a release names.}
-                  balance: {type: integer, description: What was left just after it.}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Spent"}}}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "402":
@@ -369,6 +363,81 @@ paths:
         "403": {$ref: "#/components/responses/Forbidden"}
         "409":
           description: "`idempotency_key_reused`: that key was used for a different request."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/credits/hold:
+    post:
+      operationId: hold
+      summary: Set credits aside for a while
+      description: Needs the write scope. A hold lowers the balance until it is settled. One that is not settled in time ends by the clock, and takes nothing.
+      parameters:
+        - *creditKey
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [account, feature, amount, for]
+              properties:
+                account: {$ref: "#/components/schemas/Account"}
+                feature: {type: string}
+                amount: {type: integer, minimum: 1, maximum: 9007199254740991}
+                for: {type: string, description: "How long, from 1s to 1d: 90s, 15m, 2h."}
+                ahead: {type: integer, minimum: 0, maximum: 9007199254740991, description: "Up to this much more is set aside, but no more than an eighth of the balance that the amount leaves."}
+                note: *creditNote
+                partial: *partial
+      responses:
+        "200":
+          description: The credits are set aside.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Held"}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "402":
+          description: "`insufficient_credits`: nothing was set aside, and the key is still unused."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "409":
+          description: "`idempotency_key_reused`: that key was used for a different request."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422":
+          description: "`over_limit`: the account has 1,000 holds open."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/credits/settle:
+    post:
+      operationId: settle
+      summary: End a hold, and spend what was used
+      description: Needs the write scope. An amount above the hold, or for a hold that has ended by the clock, takes what the balance allows.
+      parameters:
+        - *creditKey
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [account, hold, amount]
+              properties:
+                account: {$ref: "#/components/schemas/Account"}
+                hold: {type: string}
+                amount: {type: integer, minimum: 0, maximum: 9007199254740991}
+      responses:
+        "200":
+          description: The hold is over. If nothing was taken there is no spend, and the id is the hold's.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Spent"}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: "`not_found`: the account has no such hold. One is remembered for 30 days after it ends."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "409":
+          description: "`already_settled`, under another key. Or `idempotency_key_reused`."
           content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
         "413": {$ref: "#/components/responses/TooLarge"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -479,7 +548,7 @@ components:
             code:
               type: string
               enum: [invalid_request, unauthorized, forbidden, not_your_purchase, not_found, method_not_allowed, idempotency_key_reused, already_claimed, too_large,
-                not_a_purchase, payment_not_paid, over_limit, unavailable, stripe_unavailable, not_set_up, insufficient_credits, over_release, bad_signature, bad_event]
+                not_a_purchase, payment_not_paid, over_limit, unavailable, stripe_unavailable, not_set_up, insufficient_credits, over_release, already_settled, bad_signature, bad_event]
             message: {type: string}
     Entitlements:
       type: object
@@ -504,18 +573,39 @@ components:
       required: [until, sources]
       properties:
         limit: {type: integer, minimum: 1, description: Absent for a feature that has no limit.}
-        balance: {type: integer, minimum: 1, description: "Set for credits. With none left, the feature is absent."}
+        balance: {type: integer, minimum: 1, description: "Set for credits, less what is held. With none left, the feature is absent."}
+        unlimited: {type: boolean, description: "True for credits without limit, which have no balance."}
         refills_at: {type: string, format: date-time, description: "When the next lot of credits is due, if one is."}
         until: {$ref: "#/components/schemas/End"}
         changes_at: {type: string, format: date-time, description: "When its amount changes, if that is before `until`: a paid limit that falls back to the free one, say."}
         sources: {type: array, maxItems: 50, items: {type: string}, description: "Purchases, grants and `free`."}
         more_sources: {type: integer, description: How many sources are left out.}
+    Spent:
+      type: object
+      required: [id, taken, balance]
+      properties:
+        id: {type: string, description: What a release names.}
+        taken: {type: integer, description: What was spent.}
+        balance: {type: integer, description: What was left just after it.}
+        unlimited: &unlimited {type: boolean, description: "True while a plan gives the feature without limit. No lot is then drawn on, whatever the balance."}
+    Held:
+      type: object
+      required: [id, taken, balance, expires_at]
+      properties:
+        id: {type: string, description: What settling names.}
+        taken: {type: integer, description: What was set aside.}
+        balance: {type: integer, description: What was left just after it.}
+        expires_at: {type: string, format: date-time}
+        unlimited: *unlimited
     Credits:
       type: object
-      required: [feature, balance, refills_at, lots, history, next]
+      required: [feature, balance, held, owed, refills_at, lots, history, next]
       properties:
         feature: {type: string}
-        balance: {type: integer}
+        balance: {type: integer, description: "What can be spent: what the usable lots hold, less what is held."}
+        held: {type: integer, description: What open holds set aside.}
+        owed: {type: integer, description: "What was spent and then credited, and is to come out of later lots."}
+        unlimited: *unlimited
         refills_at: {type: string, format: date-time, nullable: true, description: "When the next lot is due, if one is."}
         lots: {type: array, items: {$ref: "#/components/schemas/Lot"}, description: "The usable ones in the order of spending, then recent ones that were spent from."}
         history: {type: array, items: {$ref: "#/components/schemas/CreditEntry"}, description: Newest first.}

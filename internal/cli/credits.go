@@ -63,6 +63,12 @@ func (s *session) printStatements(statements ...credit.Statement) {
 func (s *session) printCredits(c credit.Statement, limit int) {
 	number := func(n int64) string { return strconv.FormatInt(n, 10) }
 	s.say("Credits of %s: %s", c.Feature, balanceWords(c.Balance, c.RefillsAt.OrNil()))
+	if c.Held > 0 {
+		s.say("Another %d are set aside by holds.", c.Held)
+	}
+	if c.Owed > 0 {
+		s.say("%d are owed: they were spent, and their price was then credited or never billed.", c.Owed)
+	}
 	s.table("From|Arrived|Ends|Credits|Spent|Left|State", "No lots.", rowsOf(c.Lots, func(lot entitlement.Lot) []string {
 		spent := number(lot.Spent)
 		if lot.Carried > 0 {

@@ -23,8 +23,11 @@ const (
 
 // Statement is an account's credits of one feature: what is left, in which lots, and where the rest went.
 type Statement struct {
-	Feature   string            `json:"feature"`
-	Balance   int64             `json:"balance"`
+	Feature string `json:"feature"`
+	Balance int64  `json:"balance"`
+	// Held is set aside, and is not in Balance. Owed is to come out of later lots.
+	Held      int64             `json:"held"`
+	Owed      int64             `json:"owed"`
 	RefillsAt record.Time       `json:"refills_at"`
 	Lots      []entitlement.Lot `json:"lots"`
 	// History is newest first, and Next is the cursor for the rest of it.
@@ -112,7 +115,7 @@ func (s *Service) load(ctx context.Context, id entitlement.AccountID) (*record.A
 }
 
 func (s *Service) statement(ctx context.Context, id entitlement.AccountID, feature string, b entitlement.Balance, cursor string) (Statement, error) {
-	out := Statement{Feature: feature, Balance: b.Left, RefillsAt: b.RefillsAt, Lots: withoutOldEmpty(b.Lots), History: []Entry{}}
+	out := Statement{Feature: feature, Balance: b.Left, Held: b.Held, Owed: b.Owed, RefillsAt: b.RefillsAt, Lots: withoutOldEmpty(b.Lots), History: []Entry{}}
 	page := record.Range{Within: record.CreditsOf(id, feature), Descending: true}
 	if cursor != "" {
 		last, wellFormed := record.NewCreditEntry(id, cursor)

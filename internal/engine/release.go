@@ -28,40 +28,33 @@ func (r Release) digest() string {
 // TryRelease makes one try at a release, by the protocol in spend.go. After record.ErrConflict, try again.
 func (w *Writer) TryRelease(ctx context.Context, r Release) (*record.Receipt, error) {
 	spend, wellFormed := record.NewCreditEntry(r.Account, r.Spend)
-	account, receipt := record.NewAccount(r.Account), record.NewReceipt(r.Account, r.Key)
-	records := []record.Record{account, receipt}
+	var others []record.Record
 	if wellFormed {
-		records = append(records, spend)
+		others = append(others, spend)
 	}
-	catalog, err := w.reader.catalogWith(ctx, records...)
-	if err != nil {
-		return nil, wrap("load the account", err)
-	}
-	held := spend.Amount - spend.Released
-	switch {
-	case receipt.Exists():
-		return repeated(receipt, r.digest())
-	case spend.Kind != record.Spent || spend.ID != r.Spend:
-		return nil, ErrUnknownSpend
-	case r.Amount > held:
-		return w.refuse(ctx, receipt, r.digest(), fmt.Errorf("%d is %w, which is %d", r.Amount, ErrOverRelease, held))
-	}
-
-	pl := w.planner()
-	entry := account.NextCreditEntry(record.Released, spend.Feature, receipt)
-	entry.At, entry.Spend, entry.Amount = pl.now, spend.ID, cmp.Or(r.Amount, held)
-	entry.Draws = lastDrawn(spend.Draws, spend.Released, entry.Amount)
-	spend.Released += entry.Amount
-
-	holders := lotHolders{reader: w.reader, own: account, accounts: accountsByID{r.Account: account}, ownerless: purchasesByID{}}
-	for _, draw := range entry.Draws {
-		if err := holders.giveBack(ctx, draw); err != nil {
-			return nil, err
+	return w.once(ctx, r.Account, r.Key, r.digest(), func(t till) ([]record.Write, error) {
+		held := spend.Amount - spend.Released
+		switch {
+		case spend.Kind != record.Spent || spend.ID != r.Spend:
+			return nil, ErrUnknownSpend
+		case r.Amount > held:
+			return nil, fmt.Errorf("%d is %w, which is %d", r.Amount, ErrOverRelease, held)
 		}
-	}
-	entry.Balance = account.Balance(spend.Feature, pl.now, catalog.Free).Left
-	writes := slices.Concat(withReceipt(entry, receipt, r.digest()), []record.Write{record.Put(spend)}, holders.writes(pl, entry.Draws))
-	return receipt, wrap("commit the release", w.store.Commit(ctx, writes...))
+		entry := t.account.NextCreditEntry(record.Released, spend.Feature, t.receipt)
+		entry.At, entry.Spend, entry.Amount = t.now, spend.ID, cmp.Or(r.Amount, held)
+		entry.Draws = lastDrawn(spend.Draws, spend.Released, entry.Amount)
+		spend.Released += entry.Amount
+
+		holders := lotHolders{reader: w.reader, own: t.account, accounts: accountsByID{r.Account: t.account}, ownerless: purchasesByID{}}
+		for _, draw := range entry.Draws {
+			if err := holders.giveBack(ctx, draw); err != nil {
+				return nil, err
+			}
+		}
+		entry.Balance = t.balance(spend.Feature).Left
+		t.receipt.Entry, t.receipt.Balance = entry.ID, entry.Balance
+		return append(holders.writes(t.planner, entry.Draws), record.Set(entry), record.Put(spend)), nil
+	}, others...)
 }
 
 // lastDrawn picks an amount from the end of a spend's draws, past what has been released already.
@@ -120,6 +113,7 @@ func (h lotHolders) giveBack(ctx context.Context, draw entitlement.Draw) error {
 	return nil
 }
 
+// writes stores every record that was changed but the spender's own account.
 func (h lotHolders) writes(pl planner, draws []entitlement.Draw) (writes []record.Write) {
 	var changed []string
 	for _, draw := range draws {
@@ -128,7 +122,9 @@ func (h lotHolders) writes(pl planner, draws []entitlement.Draw) (writes []recor
 	for _, id := range slices.Sorted(maps.Keys(h.accounts)) {
 		// With a limit of none, only what is in the archive already leaves. The clock sees to the rest.
 		pl.archive(h.accounts[id], 0, changed...)
-		writes = append(writes, record.Put(h.accounts[id]))
+		if h.accounts[id] != h.own {
+			writes = append(writes, record.Put(h.accounts[id]))
+		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(h.ownerless)) {
 		writes = append(writes, record.Put(h.ownerless[id]))

@@ -23,8 +23,14 @@ type Access struct {
 	Sources []Source `json:"sources,omitempty"`
 	// Plans copies from the catalogue each plan that a source holds.
 	Plans map[string]Plan `json:"plans,omitempty"`
-	// FreeSpent is what has been spent from the free allowance of credits.
+	Wallet
+}
+
+// Wallet is the part of an account's credits that belongs to none of its purchases or grants.
+type Wallet struct {
+	// FreeSpent is what has been spent from the free allowance.
 	FreeSpent Tallies `json:"free_spent,omitempty"`
+	Holds     Holds   `json:"holds,omitempty"`
 }
 
 // Combine makes the access that the sources give under a catalogue. Their order
@@ -47,10 +53,10 @@ func Combine(sources []Source, c Catalog) Access {
 	return a
 }
 
-// Recombine is Combine for the account that has a, whose spending from the free allowance it keeps.
+// Recombine is Combine for the account that has a, whose wallet it keeps.
 func (a Access) Recombine(sources []Source, c Catalog) Access {
 	combined := Combine(sources, c)
-	combined.FreeSpent = a.FreeSpent
+	combined.Wallet = a.Wallet
 	return combined
 }
 

@@ -51,7 +51,10 @@ func (l Lot) rank() int {
 
 // Balance is an account's credits of one feature.
 type Balance struct {
-	Left int64
+	// Left can be spent: it is InLots, what the usable lots hold, less Held, what is set aside.
+	Left, InLots, Held int64
+	// Owed is to come out of later lots.
+	Owed int64
 	// RefillsAt is when the next lot is due, or Forever.
 	RefillsAt Time
 	// Lots has the usable ones first, in the order of spending, and then recent ones that were spent from.
@@ -85,7 +88,9 @@ func (a Access) Balances(t Time, free Features) map[string]*Balance {
 		add(source, supplies[source.ID])
 	}
 	add(a.freeSource(), freeSupplies(free))
-	for _, b := range balances {
+	for feature, b := range balances {
+		b.Held = a.Holds.held(feature, t)
+		b.Left = max(b.InLots-b.Held, 0)
 		slices.SortStableFunc(b.Lots, func(x, y Lot) int {
 			return cmp.Or(cmp.Compare(x.rank(), y.rank()), cmp.Compare(x.Ends, y.Ends), cmp.Compare(x.Arrived, y.Arrived))
 		})
@@ -120,6 +125,7 @@ func (b *Balance) add(y Tally, s supply, source Source, t Time, suspended bool) 
 		lot := Lot{Source: source.ID, State: y.stateOf(i, s, source, t), Credits: w.Size, Spent: w.Spent, Arrived: w.From, Ends: s.expectedEnd(w, t), stream: y.Stream}
 		if w.Next > y.Through {
 			lot.Carried, lot.Spent = y.Owed, w.Spent+y.Owed
+			b.Owed += max(min(lot.Spent-lot.Credits, y.Owed), 0)
 		}
 		if lot.State == LotUsable && suspended {
 			lot.State = LotSuspended
@@ -128,7 +134,7 @@ func (b *Balance) add(y Tally, s supply, source Source, t Time, suspended bool) 
 			lot.Left = max(lot.Credits-lot.Spent, 0)
 		}
 		if lot.Left > 0 {
-			b.Left, until = min(b.Left+lot.Left, MaxLimit), max(until, min(w.expiry(), s.until()))
+			b.InLots, until = min(b.InLots+lot.Left, MaxLimit), max(until, min(w.expiry(), s.until()))
 		}
 		if w.From <= t && (lot.State == LotUsable || lot.Spent > 0) {
 			b.Lots = append(b.Lots, lot)
@@ -187,12 +193,9 @@ func (s supply) refill(t Time) Time {
 	return Forever
 }
 
-// Spend takes an amount from the lots that end first. If the balance is short, it takes nothing and returns no draws.
+// Spend takes an amount, which the lots must hold, from those that end first.
 func (a Access) Spend(feature string, amount int64, t Time, free Features) (Access, []Draw) {
 	balance := a.Balance(feature, t, free)
-	if balance.Left < amount {
-		return a, nil
-	}
 	var draws []Draw
 	supplies := a.supplies()
 	supplies[FreeSource] = freeSupplies(free)

@@ -111,7 +111,7 @@ func (a Access) Without(leaving map[string]bool, boughtBefore Time) Access {
 			starts[[2]string{span.Source, span.Plan}] = span.From
 		}
 	}
-	rest := Access{FreeSpent: a.FreeSpent}
+	rest := Access{Wallet: a.Wallet}
 	for _, source := range a.Sources {
 		if leaving[source.ID] {
 			continue

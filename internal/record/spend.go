@@ -70,9 +70,13 @@ type Receipt struct {
 	Meta `json:"-"`
 	// Request is a digest of what was asked for, to tell a repeat from a reused key.
 	Request string `json:"request"`
-	Entry   string `json:"entry"`
-	Balance int64  `json:"balance"`
-	At      Time   `json:"at"`
+	// Entry is the id of the entry or the hold that was made.
+	Entry string `json:"entry"`
+	// Taken is what was spent or set aside, and Until is when a hold ends.
+	Taken   int64 `json:"taken,omitempty"`
+	Until   Time  `json:"until,omitempty"`
+	Balance int64 `json:"balance"`
+	At      Time  `json:"at"`
 }
 
 // NewReceipt returns the unread receipt for one of an account's idempotency keys.
@@ -82,3 +86,32 @@ func NewReceipt(account entitlement.AccountID, key string) *Receipt {
 
 // Place lets the table drop an old receipt.
 func (r *Receipt) Place() Place { return Place{Expires: r.At.Add(KeepReceipts)} }
+
+// Hold is what settling a hold needs to know of it, even after it has ended. The amount that it sets aside is in the account.
+type Hold struct {
+	Meta    `json:"-"`
+	ID      string `json:"id"`
+	Feature string `json:"feature"`
+	Note    string `json:"note,omitempty"`
+	Until   Time   `json:"until"`
+	Settled bool   `json:"settled,omitempty"`
+}
+
+// HoldsOf is the prefix of an account's holds.
+func HoldsOf(account entitlement.AccountID) Key { return within(account, holdSort) }
+
+const holdSort = "hold#"
+
+// NewHold returns the unread record of one of an account's holds.
+func NewHold(account entitlement.AccountID, id string) *Hold {
+	return &Hold{Meta: Meta{Key: within(account, holdSort+Digest(id))}}
+}
+
+// NextHold starts the hold that a's next write makes.
+func (a *Account) NextHold(receipt *Receipt) *Hold {
+	id := "hd_" + Digest(receipt.Key.Partition+receipt.Key.Sort+Sortable(a.Rev+1))
+	return &Hold{Meta: Meta{Key: Key{a.Key.Partition, holdSort + Digest(id)}}, ID: id}
+}
+
+// Place lets the table drop a hold once it is as old as a forgotten receipt.
+func (h *Hold) Place() Place { return Place{Expires: h.Until.Add(KeepReceipts)} }

@@ -6,15 +6,15 @@ package sim
 var creditMutants = []mutant{
 	{
 		"11 spend again after a lost reply", "engine/spend.go",
-		"record.NewReceipt(s.Account, s.Key)", "record.NewReceipt(s.Account, s.Key+w.clock().String())", SpentOnce,
+		"record.NewReceipt(id, key)", "record.NewReceipt(id, key+w.clock().String())", SpentOnce,
 	},
 	{
 		"11 spend from a balance that has moved on", "engine/spend.go",
-		"record.Put(&account)", "record.Set(&account)", Covered,
+		"record.Put(account)", "record.Set(account)", Covered,
 	},
 	{
-		"11 spend more than the balance", "entitlement/credits.go",
-		"balance.Left < amount", "balance.Left == 0", Covered,
+		"11 spend more than the balance", "engine/spend.go",
+		"balance.Left < s.Amount", "balance.Left == 0", Covered,
 	},
 	{
 		"11 release more than was spent", "engine/release.go",

@@ -63,6 +63,8 @@ func (s *server) routes() []route {
 		{http.MethodGet, "/v1/credits", record.ScopeBilling, s.credits},
 		{http.MethodPost, "/v1/credits/spend", record.ScopeWrite, s.spend},
 		{http.MethodPost, "/v1/credits/release", record.ScopeWrite, s.release},
+		{http.MethodPost, "/v1/credits/hold", record.ScopeWrite, s.hold},
+		{http.MethodPost, "/v1/credits/settle", record.ScopeWrite, s.settle},
 	}
 }
 

@@ -33,6 +33,8 @@ var writes = map[string]string{
 	claim:                         `{"account":"ann","checkout_session":"cs_1"}`,
 	grant:                         aGrant,
 	"POST /v1/grants/gr_1/revoke": `{"reason":"over"}`,
+	holdRoute:                     aHold,
+	settleRoute:                   `{"account":"ann","hold":"hd_1","amount":1}`,
 	spendRoute:                    aSpend,
 	releaseRoute:                  `{"account":"ann","spend":"sp_1"}`,
 }

@@ -3,16 +3,21 @@ package api_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/paidup-dev/paidup/internal/catalog/rollout"
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/test/apptest"
 )
 
 const (
 	spendRoute   = "POST /v1/credits/spend"
 	releaseRoute = "POST /v1/credits/release"
+	holdRoute    = "POST /v1/credits/hold"
+	settleRoute  = "POST /v1/credits/settle"
+	aHold        = `{"account":"ann","feature":"tokens","amount":60,"for":"90s"}`
 	statement    = "GET /v1/credits?account=ann&feature=tokens"
 	aSpend       = `{"account":"ann","feature":"tokens","amount":60,"note":"a job"}`
 	keyHeader    = "Idempotency-Key"
@@ -74,4 +79,39 @@ func credits(c *caller) {
 	c.expect(200, `"history":[{"id":"`+spent.ID, statement+"&cursor="+page.Next, "")
 	c.expect(400, "cursor must be", statement+"&cursor=x", "")
 	c.expect(400, "feature is required", "GET /v1/credits?account=ann", "")
+	holds(c)
+}
+
+func holds(c *caller) {
+	const statement = "GET /v1/credits?account=cat&feature=tokens"
+	aHold := strings.Replace(aHold, "ann", "cat", 1)
+	first := c.expect(200, `"taken":60,"balance":40,"expires_at":"2027-01-01T09:01:30Z"`, holdRoute, aHold, keyHeader, "a")
+	c.expect(200, first, holdRoute, aHold, keyHeader, "a")
+	c.expect(409, "idempotency_key_reused", holdRoute, strings.Replace(aHold, "90s", "9s", 1), keyHeader, "a")
+	c.expect(402, "the balance is 40", holdRoute, aHold, keyHeader, "b")
+	c.expect(200, `"balance":40,"held":60,"owed":0`, statement, "")
+	for length, cause := range map[string]string{`""`: "how long", `"soon"`: "not a duration", `"0"`: "from 1s to 1d", `"25h"`: "from 1s to 1d", "90": "for"} {
+		c.expect(400, cause, holdRoute, strings.Replace(aHold, `"90s"`, length, 1), keyHeader, "b")
+	}
+	c.expect(400, "ahead must be a whole number from 0", holdRoute, strings.Replace(aHold, "{", `{"ahead":-1,`, 1), keyHeader, "b")
+
+	var held struct{ ID string }
+	c.Must(json.Unmarshal([]byte(first), &held))
+	settle := func(account, amount string) string {
+		return fmt.Sprintf(`{"account":%q,"hold":%q,"amount":%s}`, account, held.ID, amount)
+	}
+	for _, amount := range []string{"-1", "null", "0.5"} {
+		c.expect(400, "amount must be a whole number from 0", settleRoute, settle("cat", amount), keyHeader, "b")
+	}
+	c.expect(404, "no such hold", settleRoute, settle("dan", "1"), keyHeader, "b")
+	for range 2 {
+		c.expect(200, `"taken":25,"balance":75`, settleRoute, settle("cat", "25"), keyHeader, "b")
+	}
+	c.expect(409, "already_settled", settleRoute, settle("cat", "25"), keyHeader, "c")
+
+	account, err := record.Fetch(c.t.Context(), c.Store, record.NewAccount("cat"))
+	c.Must(err)
+	account.Holds = slices.Repeat(entitlement.Holds{{Until: entitlement.Forever}}, entitlement.MaxHolds)
+	c.Must(c.Store.Commit(c.t.Context(), record.Put(account)))
+	c.expect(422, "1000 open at once", holdRoute, aHold, keyHeader, "c")
 }

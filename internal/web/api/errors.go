@@ -51,6 +51,8 @@ var failures = []struct {
 	{engine.ErrNotCredits, http.StatusBadRequest, "invalid_request"},
 	{engine.ErrKeyReused, http.StatusConflict, "idempotency_key_reused"},
 	{engine.ErrOverRelease, http.StatusConflict, "over_release"},
+	{engine.ErrSettled, http.StatusConflict, "already_settled"},
+	{engine.ErrUnknownHold, http.StatusNotFound, "not_found"},
 	{engine.ErrUnknownSpend, http.StatusNotFound, "not_found"},
 	{ledger.ErrUnknownEvent, http.StatusNotFound, "not_found"},
 	{billing.ErrNotFound, http.StatusNotFound, "not_found"},

@@ -1,10 +1,20 @@
-import { Cache } from "./cache.js";
-import { ConnectionError, PaidupError } from "./errors.js";
-import { connect, segment, type Call, type Connection, type Send } from "./transport.js";
+import { Breaker, within } from "./breaker.js";
+import { Cache, copyOf, type Arrival } from "./cache.js";
+import { ApiError, ConnectionError, PaidupError } from "./errors.js";
+import { Meter, type MeterConfig, type Till } from "./meter.js";
+import { connect, requireText, segment, type Call, type Connection, type Send } from "./transport.js";
 import type * as api from "./types.js";
 
 /** Serves a page's many requests from one answer, and is short enough that a refund shows soon. */
 const DEFAULT_CACHE_TTL_MS = 10_000;
+/** Outlasts an outage that begins while everyone is asleep. */
+const DEFAULT_STALE_MS = 86_400_000;
+/** Some tens of megabytes. */
+const DEFAULT_CACHE_SIZE = 50_000;
+/** Allows for a cold start. */
+const DEFAULT_READ_TIMEOUT_MS = 2000;
+/** Enough for a healthy paidup to answer a probe. With no wait, a function that is frozen between requests would never see one finish. */
+const PROBE_WAIT_MS = 250;
 /** With the waits below, this outlasts a throttle or a cold start and adds under a second. */
 const DEFAULT_RETRIES = 2;
 const FIRST_WAIT_MS = 200;
@@ -12,64 +22,97 @@ const FIRST_WAIT_MS = 200;
 const SANDBOX_HEADER = "Paidup-Sandbox-Time";
 
 export interface Config extends Connection {
-  /** The longest that an answer is reused. The default is 10 seconds, and 0 turns the cache off. */
+  /** The longest that an answer is reused without asking. The default is 10 seconds, and with 0 every check asks. */
   cacheTtlMs?: number;
+  /** The greatest age at which an answer serves while paidup cannot be asked. The default is 24 hours, and with 0 none does. */
+  staleMs?: number;
+  /** How many accounts' answers are kept. The default is 50,000. */
+  cacheSize?: number;
+  /** The longest wait for a read about one account, and for a meter. The default is 2 seconds. */
+  readTimeoutMs?: number;
   /** How often a write that has an idempotency key is sent again after a retryable error. The default is 2. */
   retries?: number;
+  /** Replaces Date.now, for tests. It does not drive timeouts or a meter's timer. */
+  now?: () => number;
+}
+
+/** A call, which is admitted if it is not to ask the breaker. */
+type Guarded = Call & { admitted?: boolean };
+
+/** An answer that must not be changed. A stale one comes with the reason for it. */
+interface Checked {
+  answer: api.Entitlements;
+  error?: PaidupError;
 }
 
 /** Calls paidup's API. Make one and share it, since it holds the cache. A call that fails throws a PaidupError. */
 export class Paidup {
   readonly #send: Send;
+  readonly #now: () => number;
   readonly #cache: Cache;
+  readonly #breaker: Breaker;
+  readonly #readTimeoutMs: number;
   readonly #retries: number;
+  #inSandbox = false;
 
   /** Checks the configuration. It makes no request. */
   constructor(config: Config) {
+    const { cacheTtlMs = DEFAULT_CACHE_TTL_MS, staleMs = DEFAULT_STALE_MS, cacheSize = DEFAULT_CACHE_SIZE } = config;
+    const { readTimeoutMs = DEFAULT_READ_TIMEOUT_MS, retries = DEFAULT_RETRIES, now = () => Date.now() } = config;
+    for (const [name, value] of Object.entries({ cacheTtlMs, staleMs, cacheSize, readTimeoutMs, retries })) {
+      if (typeof value !== "number" || Number.isNaN(value)) throw new TypeError(`paidup: ${name} must be a number`);
+    }
     this.#send = connect(config);
-    this.#cache = new Cache(config.cacheTtlMs ?? DEFAULT_CACHE_TTL_MS);
-    this.#retries = config.retries ?? DEFAULT_RETRIES;
+    this.#now = now;
+    this.#cache = new Cache({ ttlMs: cacheTtlMs, staleMs, size: cacheSize }, now);
+    this.#breaker = new Breaker(now);
+    this.#readTimeoutMs = readTimeoutMs;
+    this.#retries = retries;
+  }
+
+  /**
+   * Whether an account has a feature now. If paidup could not be asked, and no earlier answer
+   * still gives the feature, it throws and does not say false.
+   */
+  async has(account: string, feature: string): Promise<boolean> {
+    const fresh = this.#cache.fresh(account);
+    if (fresh) return Object.hasOwn(fresh.features, feature);
+    const { answer, error } = await this.#check(account);
+    const has = Object.hasOwn(answer.features, feature);
+    if (!has && error) throw error;
+    return has;
   }
 
   /**
    * What an account has now, or will have `at` a later time if nothing else happens. An account that
    * paidup has never seen has the free features. The result is the caller's to keep or change.
    *
-   * An answer for now is reused for up to `cacheTtlMs`, and never past the `until` or `refills_at` of any of its features.
-   * Errors are not cached, and an expired answer is never used in place of one.
+   * An answer for now is reused for up to `cacheTtlMs`, and never past a change or a refill that it foretells.
+   * If paidup cannot be asked, the result is what still holds of the last answer, marked `stale`.
    */
   async entitlements(account: string, { at }: { at?: Date } = {}): Promise<api.Entitlements> {
-    const cached = at ? undefined : this.#cache.get(account);
-    if (cached) return cached;
-    const asked = this.#cache.now();
-    const { body, headers } = await this.#send({ path: "/v1/entitlements", query: { account, at: at?.toISOString() } });
-    // Some other server's 200 must not read as "no access".
-    if (!("features" in body && "account" in body && body.account === account)) {
-      throw new ConnectionError("paidup: the reply is not that account's entitlements; check the URL");
-    }
-    const answer = body as api.Entitlements;
-    if (!at && !headers.has(SANDBOX_HEADER)) this.#cache.put(answer, asked);
-    return answer;
+    if (at) return (await this.#ask(account, at)).answer;
+    return copyOf(this.#cache.fresh(account) ?? (await this.#check(account)).answer);
   }
 
-  /** Whether an account has a feature now. If paidup could not be asked it throws, and does not say false. */
-  async has(account: string, feature: string): Promise<boolean> {
-    return Object.hasOwn((await this.entitlements(account)).features, feature);
-  }
-
-  /** Drops an account from the cache. Call it on a notification; this client's own writes do it themselves. */
+  /** Drops an account's answer, which then serves neither as fresh nor as stale. Call it on a notification. */
   forget(account: string): void {
-    this.#cache.forget(account);
+    this.#cache.forget(requireText("the account", account));
+  }
+
+  /** The answer of every stored account, in no particular order. Each page is fetched when the loop reaches it. */
+  async *allEntitlements(): AsyncGenerator<api.Entitlements, void> {
+    for await (const page of this.#pages<api.EntitlementsPage>("/v1/entitlements/all")) yield* page.entitlements;
   }
 
   /** An account's purchases and grants, for a billing page. It is never cached. */
   account(account: string): Promise<api.Account> {
-    return this.#call({ path: "/v1/account", query: { account } });
+    return this.#read({ path: "/v1/account", query: { account } });
   }
 
   /** Up to 100 of an account's payments, newest first. */
   payments(account: string, { cursor }: api.Paging = {}): Promise<api.PaymentPage> {
-    return this.#call({ path: "/v1/payments", query: { account, cursor } });
+    return this.#read({ path: "/v1/payments", query: { account, cursor } });
   }
 
   /**
@@ -83,11 +126,7 @@ export class Paidup {
 
   /** Who is on what, in no particular order. Each page is fetched when the loop reaches it. */
   async *accounts(filter: api.AccountFilter = {}): AsyncGenerator<api.AccountRow, void> {
-    let page: api.AccountPage | undefined;
-    do {
-      page = await this.#call<api.AccountPage>({ path: "/v1/accounts", query: { ...filter, cursor: page?.next } });
-      yield* page.accounts;
-    } while (page.next);
+    for await (const page of this.#pages<api.AccountPage>("/v1/accounts", filter)) yield* page.accounts;
   }
 
   /**
@@ -107,8 +146,10 @@ export class Paidup {
   }
 
   /** Gives a Stripe customer or one purchase to an account, whoever had it. The Stripe id must never come from the browser. */
-  link(request: api.LinkRequest): Promise<api.LinkResult> {
-    return this.#write(undefined, { path: "/v1/links", body: request });
+  async link(request: api.LinkRequest): Promise<api.LinkResult> {
+    const linked = await this.#write<api.LinkResult>(undefined, { path: "/v1/links", body: request });
+    for (const account of linked.taken_from) this.forget(account);
+    return linked;
   }
 
   /** Gives access that was not bought. Set `plan`, `features` or both, and exactly one of `for`, `until` and `forever`. */
@@ -118,11 +159,13 @@ export class Paidup {
 
   /** Ends a grant now. One that is already revoked is returned as it is. */
   async revoke(grant: string, request: api.RevokeRequest): Promise<api.Grant> {
-    return this.#write(undefined, { path: `/v1/grants/${segment("grant", grant)}/revoke`, body: request });
+    const revoked = await this.#write<api.Grant>(undefined, { path: `/v1/grants/${segment("grant", grant)}/revoke`, body: request });
+    this.forget(revoked.account);
+    return revoked;
   }
 
   /**
-   * Takes the whole amount or nothing: too few credits is refused with `insufficient_credits`. It is retried with its key.
+   * Takes the whole amount or nothing, unless it is `partial`: too few credits is refused with `insufficient_credits`. It is retried with its key.
    * If it still ends in a retryable error the credits may have been taken, and repeating it takes them at most once.
    */
   spend(request: api.SpendRequest, { idempotencyKey }: api.Idempotent): Promise<api.SpendResult> {
@@ -134,20 +177,95 @@ export class Paidup {
     return this.#write(request.account, { path: "/v1/credits/release", body: request, idempotencyKey });
   }
 
-  /** A balance with its lots and a page of its history. It is never cached. */
-  credits(account: string, feature: string, { cursor }: api.Paging = {}): Promise<api.Credits> {
-    return this.#call({ path: "/v1/credits", query: { account, feature, cursor } });
+  /** Sets credits aside until `settle`, or until `for` has passed, when it takes nothing. It is refused and retried as a spend is. */
+  hold(request: api.HoldRequest, { idempotencyKey }: api.Idempotent): Promise<api.HoldResult> {
+    return this.#write(request.account, { path: "/v1/credits/hold", body: request, idempotencyKey });
   }
 
-  async #call<Reply>(call: Call): Promise<Reply> {
-    return (await this.#send(call)).body as Reply;
+  /** Spends an amount of a hold and frees the rest. Above the hold, or once it has ended, it takes what the balance allows: see `taken`. */
+  settle(request: api.SettleRequest, key: api.Idempotent): Promise<api.SettleResult> {
+    return this.#settle(request, key, false);
+  }
+
+  /** A meter, for taking many small amounts. It makes no request. */
+  meter(config: MeterConfig): Meter {
+    const till: Till = {
+      hold: this.hold.bind(this),
+      settle: this.#settle.bind(this),
+      now: this.#now,
+      inSandbox: () => this.#inSandbox,
+      readTimeoutMs: this.#readTimeoutMs,
+    };
+    return new Meter(till, { ...config });
+  }
+
+  /** A balance with its lots and a page of its history. It is never cached. */
+  credits(account: string, feature: string, { cursor }: api.Paging = {}): Promise<api.Credits> {
+    return this.#read({ path: "/v1/credits", query: { account, feature, cursor } });
+  }
+
+  #settle(request: api.SettleRequest, { idempotencyKey }: api.Idempotent, admitted: boolean): Promise<api.SettleResult> {
+    return this.#write(request.account, { path: "/v1/credits/settle", body: request, idempotencyKey, admitted });
+  }
+
+  /** Waits for the account's request, and falls back on its last answer. */
+  async #check(account: string): Promise<Checked> {
+    requireText("the account", account);
+    try {
+      const { probe } = this.#breaker.admit();
+      const flight = this.#cache.join(account, () => this.#ask(account));
+      return { answer: await (probe ? within(PROBE_WAIT_MS, flight, "paidup is still not answering") : flight) };
+    } catch (error) {
+      const answer = this.#cache.stale(account);
+      if (answer && error instanceof PaidupError) return { answer, error };
+      throw error;
+    }
+  }
+
+  async #ask(account: string, at?: Date): Promise<Arrival> {
+    const call = { path: "/v1/entitlements", query: { account, at: at?.toISOString() }, admitted: !at };
+    const answer = await this.#read<Partial<api.Entitlements>>(call).catch((error: unknown) => {
+      if (error instanceof ApiError && error.status === 403) this.#cache.forgetAll();
+      throw error;
+    });
+    // Some other server's 200 must not read as "no access".
+    if (answer.account !== account || !answer.features) throw new ConnectionError("paidup: the reply is not that account's entitlements; check the URL");
+    return { answer: answer as api.Entitlements, reusable: !this.#inSandbox };
+  }
+
+  async *#pages<Page extends { next: string | null }>(path: string, filter: Call["query"] = {}): AsyncGenerator<Page, void> {
+    let page: Page | undefined;
+    do {
+      page = await this.#call<Page>({ path, query: { ...filter, cursor: page?.next } });
+      yield page;
+    } while (page.next);
+  }
+
+  /** Sends a call that paidup answers from one account's records, and so quickly. */
+  #read<Reply>(call: Guarded): Promise<Reply> {
+    return this.#call({ ...call, timeoutMs: this.#readTimeoutMs });
+  }
+
+  /** Sends a call unless the breaker is open, and tells the breaker how it went. */
+  async #call<Reply>(call: Guarded): Promise<Reply> {
+    const probe = !call.admitted && this.#breaker.admit().probe;
+    try {
+      const { body, headers } = await this.#send(probe ? { ...call, timeoutMs: this.#readTimeoutMs } : call);
+      this.#breaker.record();
+      this.#inSandbox ||= headers.has(SANDBOX_HEADER);
+      return body as Reply;
+    } catch (error) {
+      if (error instanceof PaidupError) this.#breaker.record(error);
+      if (error instanceof ApiError && error.status === 401) this.#cache.forgetAll();
+      throw error;
+    }
   }
 
   /**
    * Sends a call that changes an account, or with none named, accounts that are not known beforehand.
-   * They are forgotten even if it fails, since a lost reply can hide a write that happened.
+   * Their answers expire even if it fails, since a lost reply can hide a write that happened.
    */
-  async #write<Reply>(account: string | undefined, call: Call): Promise<Reply> {
+  async #write<Reply>(account: string | undefined, call: Guarded): Promise<Reply> {
     const retries = call.idempotencyKey ? this.#retries : 0;
     for (let retried = 0; ; retried++) {
       try {
@@ -155,7 +273,7 @@ export class Paidup {
       } catch (error) {
         if (!(retried < retries && error instanceof PaidupError && error.retryable)) throw error;
       } finally {
-        this.#cache.forget(account);
+        this.#cache.expire(account);
       }
       // The random part keeps callers that failed together from returning together.
       await new Promise((resume) => setTimeout(resume, FIRST_WAIT_MS * 2 ** retried * (0.5 + Math.random())));

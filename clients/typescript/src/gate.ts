@@ -9,7 +9,7 @@ export interface GateConfig<Req> {
   account: (request: Req) => Awaitable<string | null | undefined>;
   /** Answers an account that lacks the feature. The default is a plain 403. */
   denied?: (request: Req, feature: string) => Awaitable<Response>;
-  /** Answers when paidup could not be asked. The default logs the error and answers 503. */
+  /** Answers when paidup could not be asked, and no earlier answer gives the feature. The default logs the error and answers 503. */
   failed?: (request: Req, error: unknown) => Awaitable<Response>;
 }
 

@@ -44,7 +44,7 @@ export class Sandbox extends Verbs {
   ) {
     const connection = { url: ready.url, apiKey: ready.api_key };
     super(connect(connection));
-    this.paidup = new Paidup(connection);
+    this.paidup = new Paidup({ ...connection, readTimeoutMs: START_TIMEOUT_MS });
     this.env = {
       PAIDUP_URL: ready.url,
       PAIDUP_API_KEY: ready.api_key,

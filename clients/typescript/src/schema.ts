@@ -259,9 +259,49 @@ export interface paths {
         put?: never;
         /**
          * Take credits
-         * @description Needs the write scope. It takes the whole amount or nothing. After a 503 or no answer, repeat it with the same key.
+         * @description Needs the write scope. It takes the whole amount or nothing, unless it is partial. After a 503 or no answer, repeat it with the same key.
          */
         post: operations["spend"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/credits/hold": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Set credits aside for a while
+         * @description Needs the write scope. A hold lowers the balance until it is settled. One that is not settled in time ends by the clock, and takes nothing.
+         */
+        post: operations["hold"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/credits/settle": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * End a hold, and spend what was used
+         * @description Needs the write scope. An amount above the hold, or for a hold that has ended by the clock, takes what the balance allows.
+         */
+        post: operations["settle"];
         delete?: never;
         options?: never;
         head?: never;
@@ -320,7 +360,7 @@ export interface components {
         Error: {
             error: {
                 /** @enum {string} */
-                code: "invalid_request" | "unauthorized" | "forbidden" | "not_your_purchase" | "not_found" | "method_not_allowed" | "idempotency_key_reused" | "already_claimed" | "too_large" | "not_a_purchase" | "payment_not_paid" | "over_limit" | "unavailable" | "stripe_unavailable" | "not_set_up" | "insufficient_credits" | "over_release" | "bad_signature" | "bad_event";
+                code: "invalid_request" | "unauthorized" | "forbidden" | "not_your_purchase" | "not_found" | "method_not_allowed" | "idempotency_key_reused" | "already_claimed" | "too_large" | "not_a_purchase" | "payment_not_paid" | "over_limit" | "unavailable" | "stripe_unavailable" | "not_set_up" | "insufficient_credits" | "over_release" | "already_settled" | "bad_signature" | "bad_event";
                 message: string;
             };
         };
@@ -346,8 +386,10 @@ export interface components {
         Feature: {
             /** @description Absent for a feature that has no limit. */
             limit?: number;
-            /** @description Set for credits. With none left, the feature is absent. */
+            /** @description Set for credits, less what is held. With none left, the feature is absent. */
             balance?: number;
+            /** @description True for credits without limit, which have no balance. */
+            unlimited?: boolean;
             /**
              * Format: date-time
              * @description When the next lot of credits is due, if one is.
@@ -364,9 +406,38 @@ export interface components {
             /** @description How many sources are left out. */
             more_sources?: number;
         };
+        Spent: {
+            /** @description What a release names. */
+            id: string;
+            /** @description What was spent. */
+            taken: number;
+            /** @description What was left just after it. */
+            balance: number;
+            /** @description True while a plan gives the feature without limit. No lot is then drawn on, whatever the balance. */
+            unlimited?: boolean;
+        };
+        Held: {
+            /** @description What settling names. */
+            id: string;
+            /** @description What was set aside. */
+            taken: number;
+            /** @description What was left just after it. */
+            balance: number;
+            /** Format: date-time */
+            expires_at: string;
+            /** @description True while a plan gives the feature without limit. No lot is then drawn on, whatever the balance. */
+            unlimited?: boolean;
+        };
         Credits: {
             feature: string;
+            /** @description What can be spent: what the usable lots hold, less what is held. */
             balance: number;
+            /** @description What open holds set aside. */
+            held: number;
+            /** @description What was spent and then credited, and is to come out of later lots. */
+            owed: number;
+            /** @description True while a plan gives the feature without limit. No lot is then drawn on, whatever the balance. */
+            unlimited?: boolean;
             /**
              * Format: date-time
              * @description When the next lot is due, if one is.
@@ -1245,6 +1316,8 @@ export interface operations {
                     amount: number;
                     /** @description Shown in the history. */
                     note?: string;
+                    /** @description When the balance is short, take what there is, even nothing, instead of answering 402. */
+                    partial?: boolean;
                 };
             };
         };
@@ -1255,12 +1328,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": {
-                        /** @description What a release names. */
-                        id: string;
-                        /** @description What was left just after it. */
-                        balance: number;
-                    };
+                    "application/json": components["schemas"]["Spent"];
                 };
             };
             400: components["responses"]["Invalid"];
@@ -1276,6 +1344,131 @@ export interface operations {
             };
             403: components["responses"]["Forbidden"];
             /** @description `idempotency_key_reused`: that key was used for a different request. */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+            413: components["responses"]["TooLarge"];
+            503: components["responses"]["Unavailable"];
+        };
+    };
+    hold: {
+        parameters: {
+            query?: never;
+            header: {
+                /** @description For 30 days, repeating a request that succeeded, for the same account and with the same value, returns the first answer. */
+                "Idempotency-Key": string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    account: components["schemas"]["Account"];
+                    feature: string;
+                    amount: number;
+                    /** @description How long, from 1s to 1d: 90s, 15m, 2h. */
+                    for: string;
+                    /** @description Up to this much more is set aside, but no more than an eighth of the balance that the amount leaves. */
+                    ahead?: number;
+                    /** @description Shown in the history. */
+                    note?: string;
+                    /** @description When the balance is short, take what there is, even nothing, instead of answering 402. */
+                    partial?: boolean;
+                };
+            };
+        };
+        responses: {
+            /** @description The credits are set aside. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Held"];
+                };
+            };
+            400: components["responses"]["Invalid"];
+            401: components["responses"]["Unauthorized"];
+            /** @description `insufficient_credits`: nothing was set aside, and the key is still unused. */
+            402: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+            403: components["responses"]["Forbidden"];
+            /** @description `idempotency_key_reused`: that key was used for a different request. */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+            413: components["responses"]["TooLarge"];
+            /** @description `over_limit`: the account has 1,000 holds open. */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+            503: components["responses"]["Unavailable"];
+        };
+    };
+    settle: {
+        parameters: {
+            query?: never;
+            header: {
+                /** @description For 30 days, repeating a request that succeeded, for the same account and with the same value, returns the first answer. */
+                "Idempotency-Key": string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    account: components["schemas"]["Account"];
+                    hold: string;
+                    amount: number;
+                };
+            };
+        };
+        responses: {
+            /** @description The hold is over. If nothing was taken there is no spend, and the id is the hold's. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Spent"];
+                };
+            };
+            400: components["responses"]["Invalid"];
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            /** @description `not_found`: the account has no such hold. One is remembered for 30 days after it ends. */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+            /** @description `already_settled`, under another key. Or `idempotency_key_reused`. */
             409: {
                 headers: {
                     [name: string]: unknown;

@@ -6,9 +6,9 @@ const DEFAULT_TIMEOUT_MS = 30_000;
 /** How to reach paidup. */
 export interface Connection {
   /** The installation's address, without /v1. */
-  url: string;
+  url: string | undefined;
   /** Its scope decides which calls are allowed. Keep it on the server. */
-  apiKey: string;
+  apiKey: string | undefined;
   /** The longest that one request may take. The default is 30 seconds. */
   timeoutMs?: number;
   /** Replaces the global fetch. */
@@ -21,21 +21,26 @@ export interface Call {
   query?: Record<string, string | null | undefined>;
   body?: object;
   idempotencyKey?: string | undefined;
+  /** Applies if it is below the connection's. */
+  timeoutMs?: number | undefined;
 }
 
 /** Sends a call once, and returns the reply to a successful one. */
 export type Send = (call: Call) => Promise<{ body: object; headers: Headers }>;
 
 export function connect(connection: Connection): Send {
-  const base = connection.url.trim().replace(/\/+$/, "");
-  const key = connection.apiKey.trim();
+  const base = requireText("the URL", connection.url).trim().replace(/\/+$/, "");
+  const key = requireText("the API key", connection.apiKey).trim();
   if (!/^https?:\/\//i.test(base) || !URL.canParse(base)) {
     throw new TypeError(`paidup: the URL ${JSON.stringify(connection.url)} must start with https:// or http://`);
   }
-  if (key === "") throw new TypeError("paidup: the API key is empty");
+  if (key === "") throw new TypeError("paidup: the API key is not set");
   const { timeoutMs = DEFAULT_TIMEOUT_MS, fetch: send = (request: Request) => fetch(request) } = connection;
 
-  return async ({ path, query = {}, body, idempotencyKey }) => {
+  return async ({ path, query = {}, body, idempotencyKey, timeoutMs: limitMs = timeoutMs }) => {
+    for (const named of [query, body ?? {}]) {
+      if ("account" in named) requireText("the account", named.account);
+    }
     const url = new URL(base + path);
     for (const [name, value] of Object.entries(query)) {
       if (value != null) url.searchParams.set(name, wellFormed(name, value));
@@ -50,7 +55,7 @@ export function connect(connection: Connection): Send {
         ...(idempotencyKey && { "Idempotency-Key": idempotencyKey }),
       },
       body: body ? JSON.stringify(body, wellFormed) : null,
-      signal: AbortSignal.timeout(timeoutMs),
+      signal: AbortSignal.timeout(Math.min(timeoutMs, limitMs)),
     });
 
     let response: Response, text: string;
@@ -91,6 +96,13 @@ function parseObject(text: string): object | undefined {
 function wellFormed<Value>(name: string, value: Value): Value {
   if (typeof value === "number" && !Number.isFinite(value)) throw new TypeError(`paidup: ${name} is ${value}`);
   if (typeof value === "string" && /\p{Surrogate}/u.test(value)) throw new TypeError(`paidup: ${name} is not valid Unicode`);
+  return value;
+}
+
+/** Refuses what the types would, for callers in plain JavaScript and for settings that come from the environment. */
+export function requireText(name: string, value: unknown): string {
+  if (value == null || value === "") throw new TypeError(`paidup: ${name} is not set`);
+  if (typeof value !== "string") throw new TypeError(`paidup: ${name} must be a string, and its type is ${typeof value}`);
   return value;
 }
 

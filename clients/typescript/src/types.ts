@@ -12,7 +12,11 @@ type ReplyTo<Path extends keyof paths, Method extends "get" | "post"> = paths[Pa
   : never;
 
 export type ErrorCode = Schemas["Error"]["error"]["code"];
-export type Entitlements = Schemas["Entitlements"];
+export type Entitlements = Schemas["Entitlements"] & {
+  /** Marks what still holds of an earlier answer, when paidup could not be asked. It can only say yes: a feature that is absent is unknown. */
+  stale?: true;
+};
+export type EntitlementsPage = Schemas["EntitlementsPage"];
 export type Feature = Schemas["Feature"];
 export type Notice = Schemas["Notice"];
 export type Notification = Schemas["Notification"];
@@ -40,6 +44,10 @@ export type SpendRequest = BodyOf<"/v1/credits/spend">;
 export type SpendResult = ReplyTo<"/v1/credits/spend", "post">;
 export type ReleaseRequest = BodyOf<"/v1/credits/release">;
 export type ReleaseResult = ReplyTo<"/v1/credits/release", "post">;
+export type HoldRequest = BodyOf<"/v1/credits/hold">;
+export type HoldResult = ReplyTo<"/v1/credits/hold", "post">;
+export type SettleRequest = BodyOf<"/v1/credits/settle">;
+export type SettleResult = ReplyTo<"/v1/credits/settle", "post">;
 export type Credits = Schemas["Credits"];
 
 /** Which page of a list to get. */

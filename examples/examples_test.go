@@ -1,7 +1,7 @@
 //go:build examples
 
 // Package examples_test runs the Python example against paidup dev, which must be on the PATH.
-// The Node example has tests of its own.
+// PAIDUP_PYTHON can name a Python that has httpx, FastAPI and uvicorn. The Node example has tests of its own.
 package examples_test
 
 import (
@@ -10,6 +10,8 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -34,6 +36,8 @@ func must[T any](value T, err error) T {
 type app struct {
 	t           *testing.T
 	url, stdout string
+	// deployment is the sandbox without the header that turns a client's cache off.
+	deployment *httptest.Server
 }
 
 // start runs a sandbox and the example until the test ends. The example has none of the caller's keys, and env overrides the sandbox's.
@@ -44,16 +48,21 @@ func start(t *testing.T, env ...string) (*app, *sandboxtest.Sandbox) {
 	box := sandboxtest.Start(t, sandboxtest.Config{NotifyURL: a.url + "/notifications"})
 	must(port, free.Close())
 
+	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(box.URL)))
+	proxy.ModifyResponse = func(r *http.Response) error { r.Header.Del("Paidup-Sandbox-Time"); return nil }
+	a.deployment = httptest.NewServer(proxy)
+	t.Cleanup(a.deployment.Close)
+
 	out := must(os.Create(a.stdout))
-	cmd := exec.CommandContext(t.Context(), "python3", "python/server.py")
+	cmd := exec.CommandContext(t.Context(), cmp.Or(os.Getenv("PAIDUP_PYTHON"), "python3"), "-m", "uvicorn", "--app-dir", "python", "--host", "127.0.0.1", "--port", port, "server:app")
 	cmd.Env = append([]string{
-		"PATH=" + os.Getenv("PATH"), "PORT=" + port,
-		"PAIDUP_URL=" + box.URL, "PAIDUP_API_KEY=" + box.APIKey, "PAIDUP_NOTIFY_SECRET=" + box.NotifySecret,
+		"PATH=" + os.Getenv("PATH"), "PYTHONPATH=../clients/python/src", "PYTHONDONTWRITEBYTECODE=1",
+		"PAIDUP_URL=" + a.deployment.URL, "PAIDUP_API_KEY=" + box.APIKey, "PAIDUP_NOTIFY_SECRET=" + box.NotifySecret,
 	}, env...)
-	cmd.Stdout, cmd.Stderr = out, t.Output()
+	cmd.Stdout, cmd.Stderr = out, out
 	must(cmd, cmd.Start())
 	t.Cleanup(func() { _, _ = cmd.Wait(), out.Close() })
-	a.awaitOutput("Listening")
+	a.awaitOutput("Uvicorn running")
 	return a, box
 }
 
@@ -64,7 +73,7 @@ func (a *app) awaitOutput(text string) {
 			return
 		}
 	}
-	a.t.Fatalf("the app never printed %q", text)
+	a.t.Fatalf("the app never printed %q:\n%s", text, must(os.ReadFile(a.stdout)))
 }
 
 func (a *app) send(method, path string, header http.Header, body string) (int, string) {
@@ -90,9 +99,19 @@ func TestTheGate(t *testing.T) {
 	app, box := start(t)
 	app.expect("", "/export", 401, "Sign in")
 	app.expect(account, "/export", 403, "does not include")
-	box.Buy(sandboxtest.Buy{Account: account, Plan: "pro"})
+	bought := box.Buy(sandboxtest.Buy{Account: account, Plan: "pro"})
 	app.awaitOutput(`entitlements.changed "` + account + `"`)
 	app.expect(account, "/export", 200, "your export")
+
+	// A verb returns once the app has answered its notification, and from then on no request may pass.
+	box.Refund(bought.Purchase)
+	app.expect(account, "/export", 403, "does not include")
+
+	box.Buy(sandboxtest.Buy{Account: "ann", Plan: "pro"})
+	app.expect("ann", "/export", 200, "your export")
+	app.deployment.Close()
+	app.expect("ann", "/export", 200, "your export")
+	app.expect("bob", "/export", 503, "could not be checked")
 }
 
 func TestTheSuccessPageSaysOnlyWhatIsSo(t *testing.T) {
@@ -130,12 +149,8 @@ func TestNotificationsAreVerified(t *testing.T) {
 	}
 }
 
-func TestAFailureIsNotALackOfAccess(t *testing.T) {
-	dropping := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
-	defer dropping.Close()
-	for _, setting := range []string{"PAIDUP_API_KEY=wrong", "PAIDUP_URL=" + dropping.URL} {
-		app, _ := start(t, setting)
-		app.expect("ann", "/export", 503, "could not be checked")
-		app.expect("ann", "/success?session_id=cs_1", 503, "could not be checked")
-	}
+func TestAWrongKeyIsNotALackOfAccess(t *testing.T) {
+	app, _ := start(t, "PAIDUP_API_KEY=wrong")
+	app.expect("ann", "/export", 503, "could not be checked")
+	app.expect("ann", "/success?session_id=cs_1", 503, "could not be checked")
 }

@@ -9,17 +9,21 @@ declare -A go_tools=(
 )
 # cfn-lint brings AWS's SAM translator with it.
 conda_packages=(python=3.12 moto=5.1.22 cfn-lint=1.47.1 golangci-lint=2.12.2 flask flask-cors)
-ruff_version=0.16.9
+# For the Python client and the examples that use it.
+python_packages=(
+  python=3.12 httpx=0.28.1 fastapi-core=0.136.3 django=6.0.3 uvicorn=0.54.0 psycopg=3.3.3
+  ruff=0.16.9 mypy=1.20.0 pytest=9.1.1 pyyaml hatchling python-build pip
+)
 # The Debian package for each command.
-declare -A apt_packages=([chromium]=chromium [node]=nodejs [npm]=npm [python3]=python3)
+declare -A apt_packages=([chromium]=chromium [node]=nodejs [npm]=npm [pg_virtualenv]=postgresql [zip]=zip)
 
 # A directory is named for its versions, so a new pin never meets an old install.
 go_tool_dir() { echo "$cache/$1-${go_tools[$1]##*@}"; }
 conda_dir=$cache/conda-$(cksum <<<"${conda_packages[*]}" | cut -d' ' -f1)
-ruff_dir=$cache/ruff-$ruff_version
+python_dir=$cache/python-$(cksum <<<"${python_packages[*]}" | cut -d' ' -f1)
 
 for tool in "${!go_tools[@]}"; do PATH=$(go_tool_dir "$tool"):$PATH; done
-export SAM_PYTHON=$conda_dir/bin/python
+export SAM_PYTHON=$conda_dir/bin/python PAIDUP_PYTHON=$python_dir/bin/python
 
 install_go_tool() {
   local dir
@@ -28,7 +32,7 @@ install_go_tool() {
 }
 
 install_conda() { from_conda_forge "$conda_dir" "${conda_packages[@]}"; }
-install_ruff() { from_conda_forge "$ruff_dir" "ruff=$ruff_version"; }
+install_python() { from_conda_forge "$python_dir" "${python_packages[@]}"; }
 
 # from_conda_forge installs packages into a directory of their own.
 from_conda_forge() {

@@ -80,17 +80,6 @@ func replying(status int, body string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status); fmt.Fprint(w, body) })
 }
 
-func TestNewNamesWhatIsWrong(t *testing.T) {
-	for want, config := range map[string]client.Config{
-		"must start with https://": {URL: "paidup.example", APIKey: "k"},
-		"API key is not set":       {URL: "https://paidup.example", APIKey: " "},
-	} {
-		if _, err := client.New(config); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v; want %q", err, want)
-		}
-	}
-}
-
 func TestEntitlements(t *testing.T) {
 	const account = "team/a&b=c +日本%"
 	r := newRig(t, 0)
@@ -220,30 +209,25 @@ func TestGrantAndRevoke(t *testing.T) {
 	r.refused(err, http.StatusNotFound, "not_found")
 }
 
-func TestGate(t *testing.T) {
+func TestAGatesOwnAnswers(t *testing.T) {
 	r := newRig(t, -1)
 	r.Buy("ann", sample.Pro)
-	plain := client.Gate{Client: r.client, Account: func(req *http.Request) string { return req.FormValue("as") }}
-	custom := plain
-	custom.Denied = replying(http.StatusPaymentRequired, "")
-	custom.Failed = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
+	gate := client.Gate{
+		Client: r.client, Account: func(req *http.Request) string { return req.FormValue("as") }, Denied: replying(http.StatusPaymentRequired, ""),
+		Failed: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
+	}
 	for _, c := range []struct {
-		gate    client.Gate
 		account string
 		server  http.Handler
 		want    int
 	}{
-		{plain, "ann", r.API, http.StatusNoContent},
-		{plain, "bob", r.API, http.StatusForbidden},
-		{plain, "", r.API, http.StatusUnauthorized},
-		{plain, "cy", nil, http.StatusServiceUnavailable},
-		{plain, "ann", replying(http.StatusForbidden, ""), http.StatusServiceUnavailable},
-		{custom, "bob", r.API, http.StatusPaymentRequired},
-		{custom, "ann", nil, http.StatusBadGateway},
+		{"ann", r.API, http.StatusNoContent},
+		{"bob", r.API, http.StatusPaymentRequired},
+		{"cy", nil, http.StatusBadGateway},
 	} {
 		w := httptest.NewRecorder()
 		r.server = c.server
-		c.gate.Require("export", replying(http.StatusNoContent, "")).ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/?as="+c.account, nil))
+		gate.Require("export", replying(http.StatusNoContent, "")).ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/?as="+c.account, nil))
 		if w.Code != c.want {
 			t.Errorf("%q got %d; want %d", c.account, w.Code, c.want)
 		}

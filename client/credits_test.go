@@ -27,7 +27,7 @@ func TestSpendAndRelease(t *testing.T) {
 	r.tokens(100)
 	job := client.SpendRequest{Account: "ann", Feature: "tokens", Amount: 30, Note: "a job", IdempotencyKey: "job-1"}
 	spent := must(r.client.Spend(t.Context(), job))
-	same(t, &client.SpendResult{ID: spent.ID, Balance: 70}, must(r.client.Spend(t.Context(), job)))
+	same(t, &client.SpendResult{ID: spent.ID, Taken: 30, Balance: 70}, must(r.client.Spend(t.Context(), job)))
 	r.tokens(70)
 
 	job.Amount, job.IdempotencyKey = 71, "job-2"

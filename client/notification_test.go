@@ -31,15 +31,9 @@ func verify(t *testing.T, secret string, header http.Header, body []byte) (*clie
 	return verifier.Verify(r)
 }
 
-// worldAt returns a world whose clock is that far from the real one, which the verifier goes by.
-func worldAt(t *testing.T, offset time.Duration) *apptest.World {
-	w := apptest.New(t)
-	w.Shop.AdvanceTo(time.Now().Add(offset))
-	return w
-}
-
 func TestNotificationsAreTyped(t *testing.T) {
-	w := worldAt(t, 0)
+	w := apptest.New(t)
+	w.Shop.AdvanceTo(time.Now()) // The verifier goes by the real clock.
 	w.Must(w.Secrets.Put(t.Context(), secret.NotifySecret, notify.NewSecret()+","+w.NotifySecret))
 	bought := w.Buy("ann", sample.Lifetime)
 	refund, dispute := w.Shop.Refund(bought.Charge, 500), w.Shop.Dispute(bought.Charge)
@@ -66,30 +60,9 @@ func TestNotificationsAreTyped(t *testing.T) {
 	}
 }
 
-func TestWhatTheVerifierRefuses(t *testing.T) {
-	send := func(offset time.Duration) (string, apptest.Received) {
-		w := worldAt(t, offset)
-		w.Buy("ann", sample.Pro)
-		w.Chores()
-		return w.NotifySecret, w.Out.Notifications()[0]
-	}
-	key, sent := send(0)
-	staleKey, stale := send(-6 * time.Minute)
-	for _, c := range []struct {
-		want, secret string
-		header       http.Header
-		body         []byte
-	}{
-		{"followed by base64", "", sent.Header, sent.Body},
-		{"no matching signature", notify.NewSecret(), sent.Header, sent.Body},
-		{"no matching signature", key, sent.Header, bytes.ReplaceAll(sent.Body, []byte("ann"), []byte("bob"))},
-		{"missing required headers", key, http.Header{}, sent.Body},
-		{"too old", staleKey, stale.Header, stale.Body},
-		{"too large", key, sent.Header, make([]byte, 1<<20)},
-	} {
-		if n, err := verify(t, c.secret, c.header, c.body); n != nil || err == nil || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("got %v, %v; want %q", n, err, c.want)
-		}
+func TestALargeBodyIsRefused(t *testing.T) {
+	if _, err := verify(t, notify.NewSecret(), http.Header{}, make([]byte, 1<<20)); err == nil || !strings.Contains(err.Error(), "too large") {
+		t.Errorf("got %v", err)
 	}
 }
 

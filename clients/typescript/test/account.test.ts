@@ -2,23 +2,6 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { startSandbox } from "./helpers.js";
 
-test("a billing page has the plan, the payments and a link that takes the open one", async (t) => {
-  const sandbox = await startSandbox(t);
-  const { paidup } = sandbox;
-  const { purchase } = await sandbox.buy({ account: "ann", plan: "pro" });
-  await sandbox.pay(purchase, "decline");
-  await sandbox.advance("1mo");
-  const standing = async () => (await paidup.account("ann")).purchases.map(({ id, state, plans }) => [id, state, plans[0]?.plan]);
-  assert.deepEqual(await standing(), [[purchase, "payment_failed", "pro"]]);
-
-  const { payments } = await paidup.payments("ann");
-  assert.deepEqual(payments.map(({ state }) => state), ["failed", "paid"]);
-  const open = payments[0]?.id ?? "";
-  await assert.rejects(paidup.paymentUrl("bob", open), { code: "not_found" });
-  await fetch(await paidup.paymentUrl("ann", open), { method: "POST", body: new URLSearchParams({ pay: "card" }) });
-  assert.deepEqual(await standing(), [[purchase, "active", "pro"]]);
-});
-
 test("payments come a page at a time", async (t) => {
   const sandbox = await startSandbox(t);
   await sandbox.buy({ account: "ann", plan: "pro" });

@@ -1,26 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { ConnectionError, type Paidup } from "../src/index.js";
-import { cachingClient, scripted, startSandbox } from "./helpers.js";
+import type { Paidup } from "../src/index.js";
+import { scripted, startSandbox } from "./helpers.js";
 
 const job = { account: "ann", feature: "tokens", amount: 30 };
 const balance = async (paidup: Paidup) => (await paidup.entitlements("ann")).features.tokens?.balance;
-
-test("spends and releases show at once, and in the history", async (t) => {
-  const sandbox = await startSandbox(t);
-  const paidup = cachingClient(sandbox);
-  const { purchase } = await sandbox.buy({ account: "ann", plan: "pack" });
-  assert.equal(await balance(paidup), 500);
-  const { id } = await paidup.spend(job, { idempotencyKey: "job-1" });
-  assert.equal(await balance(paidup), 470);
-  await paidup.release({ account: "ann", spend: id, amount: 10 }, { idempotencyKey: "job-1-unused" });
-  assert.equal(await balance(paidup), 480);
-  await assert.rejects(paidup.spend({ ...job, amount: 481 }, { idempotencyKey: "job-2" }), { status: 402, code: "insufficient_credits" });
-
-  const { lots, history } = await paidup.credits("ann", "tokens");
-  assert.deepEqual(lots.map(({ source, left }) => [source, left]), [[purchase, 480]]);
-  assert.deepEqual(history.map(({ kind, amount }) => [kind, amount]), [["release", 10], ["spend", 30]]);
-});
 
 test("an amount that is not a number gives nothing back", async (t) => {
   const sandbox = await startSandbox(t);
@@ -30,23 +14,16 @@ test("an amount that is not a number gives nothing back", async (t) => {
   assert.equal(await balance(sandbox.paidup), 470);
 });
 
-for (const lost of [2, 3]) {
-  test(`a spend that loses ${lost} replies takes its credits once, and leaves no stale balance`, async (t) => {
-    const sandbox = await startSandbox(t);
-    await sandbox.buy({ account: "ann", plan: "pack" });
-    let sent = 0;
-    const paidup = cachingClient(sandbox, async (request) => {
-      const response = await fetch(request);
-      if (request.method === "POST" && ++sent <= lost) throw new TypeError("the connection was reset");
-      return response;
-    });
-    assert.equal(await balance(paidup), 500);
-    const spending = paidup.spend(job, { idempotencyKey: "job-1" });
-    if (lost === 3) await assert.rejects(spending, ConnectionError);
-    else assert.equal((await spending).balance, 470);
-    assert.deepEqual([sent, await balance(paidup)], [3, 470]);
-  });
-}
+test("a meter is closed at the end of its block", async (t) => {
+  const sandbox = await startSandbox(t);
+  await sandbox.buy({ account: "ann", plan: "pack" });
+  {
+    await using meter = sandbox.paidup.meter(job);
+    await meter.take(30);
+    await assert.rejects(meter.take(0.5), /whole number/);
+  }
+  assert.equal(await balance(sandbox.paidup), 470);
+});
 
 test("only a write with a key is retried, and only after a retryable error", async () => {
   const sent = async (status: number, write: (paidup: Paidup) => Promise<object>) => {

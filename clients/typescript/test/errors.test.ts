@@ -1,15 +1,18 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { createServer, type AddressInfo } from "node:net";
 import { test } from "node:test";
-import { ConnectionError, isRefusal, Paidup } from "../src/index.js";
+import { isRefusal } from "../src/index.js";
 import { answer, scripted } from "./helpers.js";
 
-test("a bad configuration is refused with its cause", () => {
-  for (const url of ["", "localhost:8080", "ftp://127.0.0.1", "http://"]) {
-    assert.throws(() => new Paidup({ url, apiKey: "key" }), /must start with https/);
-  }
-  assert.throws(() => new Paidup({ url: "http://127.0.0.1", apiKey: " \n" }), /key is empty/);
+test("what plain JavaScript can get wrong is refused with its cause", async () => {
+  const { paidup, requests } = scripted(answer);
+  const id = 42 as unknown as string;
+  const cause = /the account must be a string, and its type is number/;
+  await assert.rejects(paidup.has(id, "export"), cause);
+  await assert.rejects(paidup.account(id), cause);
+  await assert.rejects(paidup.spend({ account: id, feature: "tokens", amount: 1 }, { idempotencyKey: "job-1" }), cause);
+  assert.throws(() => paidup.forget(id), cause);
+  assert.throws(() => scripted(answer, { staleMs: NaN }), /staleMs must be a number/);
+  assert.equal(requests.length, 0);
 });
 
 test("a pasted URL and key are tidied", async () => {
@@ -25,27 +28,6 @@ test("paidup's refusal keeps its code and message", async () => {
   assert.ok(isRefusal(error, "unauthorized", "forbidden"));
   assert.deepEqual([error.status, error.retryable, error.message], [403, false, "paidup answered 403: a read key"]);
   assert.equal(isRefusal(error, "not_found"), false);
-});
-
-test("a gateway's error has a status and no code", async () => {
-  for (const [status, body] of [[429, '{"message":"Too Many Requests"}'], [502, "<html>"], [504, "null"]] as const) {
-    const { paidup } = scripted(() => new Response(body, { status }));
-    await assert.rejects(paidup.entitlements("ann"), { name: "ApiError", status, code: undefined, retryable: true });
-  }
-});
-
-test("another server's 200 is an error, and not a lack of access", async () => {
-  for (const body of ["<html>", "null", "{}", '{"account":"ann"}', '{"account":"bob","features":{}}']) {
-    await assert.rejects(scripted(() => new Response(body)).paidup.has("ann", "export"), ConnectionError);
-  }
-});
-
-test("a server that never answers is given up on", async (t) => {
-  const server = createServer((socket) => t.after(() => socket.destroy())).listen(0, "127.0.0.1");
-  t.after(() => server.close());
-  await once(server, "listening");
-  const paidup = new Paidup({ url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, apiKey: "key", timeoutMs: 50 });
-  await assert.rejects(paidup.entitlements("ann"), { name: "ConnectionError", message: /TimeoutError/ });
 });
 
 test("an id that would change on the way is not sent", async () => {

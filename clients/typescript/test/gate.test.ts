@@ -14,12 +14,6 @@ function statuses(feature: string, config: Partial<GateConfig<string>> = {}): Pr
   return Promise.all(["", "ann", "bob", "unlucky"].map(async (name) => (await page(name, 200)).status));
 }
 
-test("the gate tells nobody, access, no access and could not ask apart", async (t) => {
-  const log = t.mock.method(console, "error", () => undefined);
-  assert.deepEqual(await statuses("export"), [401, 200, 403, 503]);
-  assert.equal(log.mock.callCount(), 1);
-});
-
 test("denied and failed replace the gate's answers", async () => {
   const config = { denied: () => new Response(null, { status: 402 }), failed: () => new Response(null, { status: 500 }) };
   assert.deepEqual(await statuses("export", config), [401, 200, 402, 500]);

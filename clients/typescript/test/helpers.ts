@@ -8,18 +8,6 @@ export async function startSandbox(t: TestContext, config: SandboxConfig = {}): 
   return sandbox;
 }
 
-/** A client that sees the sandbox as a deployed paidup, and so caches. Each request goes through `network`. */
-export function cachingClient(sandbox: Sandbox, network: NonNullable<Config["fetch"]> = fetch): Paidup {
-  return new Paidup({
-    url: sandbox.env.PAIDUP_URL,
-    apiKey: sandbox.env.PAIDUP_API_KEY,
-    fetch: async (request) => {
-      const response = await network(request);
-      return new Response(response.body, { status: response.status });
-    },
-  });
-}
-
 /** A client whose requests get scripted replies. */
 export function scripted(reply: (request: Request) => Response | Promise<Response>, config: Partial<Config> = {}) {
   const requests: Request[] = [];
@@ -32,5 +20,5 @@ export function scripted(reply: (request: Request) => Response | Promise<Respons
 
 /** Answers an access check with the features. */
 export function answer(request: Request, features: Entitlements["features"] = {}): Response {
-  return Response.json({ account: new URL(request.url).searchParams.get("account"), version: 1, features, notices: [] });
+  return Response.json({ account: new URL(request.url).searchParams.get("account"), version: 1, features, notices: [], changes_at: null });
 }

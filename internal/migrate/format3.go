@@ -2,9 +2,20 @@ package migrate
 
 // toFormat3 goes with the rules that follow each subscription item's lines.
 var toFormat3 = step{
-	subscription: {markStale},
+	subscription: {dropUnused, markStale},
 	schedule:     {predateWalks},
+	change:       {func(entry object) { delete(entry.child("cause"), "upgrade") }},
+	run:          {func(run object) { delete(run, "upgrade") }},
 	catalog:      {keepOtherPayments},
+}
+
+// dropUnused removes what was kept only for the build before.
+func dropUnused(purchase object) {
+	sub := purchase.child("subscription")
+	delete(sub, "itemized")
+	for _, invoice := range sub.children("invoices") {
+		delete(invoice, "credited")
+	}
 }
 
 // markStale has the walk read the subscription again, since earlier formats lack facts that the rules now use.

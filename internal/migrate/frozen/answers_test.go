@@ -1,0 +1,81 @@
+package frozen
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/paidup-dev/paidup/internal/migrate/walk"
+)
+
+// dropped matches what a release printed only because it was stored, and no document showed.
+var dropped = regexp.MustCompile(` export\.` + anyOf(
+	`purchases\.\d+\.subscription\.(itemized|item_removed|invoices\.\d+\.(credited|held|unapplied))`,
+	`purchases\.\d+\.order\.quantity_once`,
+	`purchases\.\d+\.spent`,
+	`grants\.\d+\.cited`,
+	`credits\.\d+\.draws\.\d+\.(feature|every)`,
+))
+
+// readAgain matches what a new read of Stripe replaces: when it was made, and how much of the invoices the rules need.
+var readAgain = regexp.MustCompile(` export\.purchases\.\d+\.(synced|subscription\.invoices)`)
+
+func anyOf(patterns ...string) string { return "(" + strings.Join(patterns, "|") + ")" }
+
+// corrected lists the accounts that the present rules decide otherwise, once their subscriptions have been read again.
+var corrected = []string{}
+
+// expectTheSameAnswers holds this build to every value that the release gave. It may add fields, but no item to a list and no feature.
+func (u *upgraded) expectTheSameAnswers(when string, except ...*regexp.Regexp) {
+	u.t.Helper()
+	gives := ask(u.t, u.World, u.format)
+	for _, question := range slices.Sorted(maps.Keys(u.gave)) {
+		u.compare(when, question, u.gave[question], gives[question], append(except, dropped))
+	}
+}
+
+// member matches the part of a path that ends in an item of a list, or in a feature.
+var member = regexp.MustCompile(`^.*(\.\d+|\.features\.\w+)`)
+
+func (u *upgraded) compare(when, question string, gave, gives json.RawMessage, except []*regexp.Regexp) {
+	u.t.Helper()
+	was, is := leaves(u.t, gave), leaves(u.t, gives)
+	excepted := func(path string) bool {
+		return slices.ContainsFunc(except, func(r *regexp.Regexp) bool { return r.MatchString(question + path) })
+	}
+	members := map[string]bool{"": true}
+	for _, path := range slices.Sorted(maps.Keys(was)) {
+		members[member.FindString(path)] = true
+		if value, has := is[path]; (!has || value != was[path]) && !excepted(path) {
+			u.t.Errorf("%s, %s%s was %v, and is %v", when, question, path, was[path], value)
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(is)) {
+		if item := member.FindString(path); !members[item] && !excepted(path) && !added.MatchString(question+path) {
+			members[item] = true
+			u.t.Errorf("%s, %s%s is new: %s is %v", when, question, item, path, is[path])
+		}
+	}
+}
+
+// added matches the lists that a migration fills in from what was implied.
+var added = regexp.MustCompile(` export\.(history\.\d+\.has|purchases\.\d+\.subscription\.invoices\.\d+\.credits)`)
+
+// walked gives the exceptions that hold once the walk has begun.
+func (u *upgraded) walked() []*regexp.Regexp {
+	changed := corrected
+	if u.format == 1 {
+		changed = append(slices.Clone(corrected), "invoiced export") // It gains the payment that was not made through Checkout.
+	}
+	return []*regexp.Regexp{readAgain, regexp.MustCompile("^" + anyOf(append(changed, "nobody")...) + `\b`)}
+}
+
+func (u *upgraded) walk() walk.Report {
+	u.t.Helper()
+	u.Must(u.Upgrade.Run(u.t.Context(), walk.Options{AtOnce: true}))
+	report, err := u.Upgrade.Report(u.t.Context())
+	u.Must(err)
+	return report
+}

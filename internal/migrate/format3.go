@@ -3,6 +3,7 @@ package migrate
 // toFormat3 goes with the rules that follow each subscription item's lines.
 var toFormat3 = step{
 	subscription: {dropUnused, markStale},
+	order:        {markFailedStale},
 	schedule:     {predateWalks},
 	change:       {func(entry object) { delete(entry.child("cause"), "upgrade") }},
 	run:          {func(run object) { delete(run, "upgrade") }},
@@ -20,6 +21,13 @@ func dropUnused(purchase object) {
 
 // markStale has the walk read the subscription again, since earlier formats lack facts that the rules now use.
 func markStale(purchase object) { purchase["stale"] = true }
+
+// markFailedStale does the same for an order whose payment failed, so that its notice gets an end.
+func markFailedStale(purchase object) {
+	if purchase.child("order").child("payment").text("state") == "failed" {
+		markStale(purchase)
+	}
+}
 
 // keepOtherPayments spells out what was the default.
 func keepOtherPayments(c object) {

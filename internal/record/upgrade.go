@@ -42,11 +42,14 @@ func ReadUpgrade(ctx context.Context, store Store) (*Upgrade, error) {
 // ByUpgrade is the cause of what the walk reads from Stripe.
 func ByUpgrade() Cause { return Cause{Kind: ByReconcile, Ref: "upgrade"} }
 
-// AwaitsRead reports whether the purchase is stale and could still give access: it is
-// a subscription that goes on, or one that has ended with billed time still to run.
+// AwaitsRead reports whether the purchase is stale and a read could change what it gives.
+// None could for a subscription that has ended and whose billed time is over.
 func (p *Purchase) AwaitsRead(now Time) bool {
-	if !p.Stale || p.Erased || p.Kind != entitlement.KindSubscription {
+	if !p.Stale || p.Erased {
 		return false
+	}
+	if p.Kind != entitlement.KindSubscription {
+		return true
 	}
 	sub := p.Subscription
 	return !sub.Status.Ended() || sub.PeriodEnd > now || slices.ContainsFunc(sub.Invoices, func(i entitlement.Invoice) bool {

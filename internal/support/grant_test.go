@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-// The ids and digests were made by the first release, and are in users' tables.
+// The ids and digests are in users' tables.
 func TestIdempotencyKeysOfTheFirstReleaseStillMatch(t *testing.T) {
 	if got, want := grantID("tester", "key-1"), "gr_7c573f1dca51e16ea177"; got != want {
 		t.Errorf("the grant's id is %s; want %s", got, want)

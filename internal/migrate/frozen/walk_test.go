@@ -71,6 +71,7 @@ func (u *upgraded) expectOnlyCorrections(report walk.Report) {
 			notified = append(notified, string(n.Data.Account))
 		}
 	}
+	u.Expect("given-up", "export", "2027-04-01 09:00")
 	equal(u.t, "the walk has finished", report.Finished, true)
 	equal(u.t, "accounts listed", slices.Sorted(slices.Values(listed)), corrected)
 	equal(u.t, "accounts notified", slices.Sorted(slices.Values(notified)), corrected)
@@ -167,7 +168,7 @@ func TestTheReconcilerWalksOnceTheDeployHasSettled(t *testing.T) {
 		u.Shop.Advance(walk.Settle + 20*time.Minute)
 		u.expectCheck(health.Problem, "has not moved")
 		u.Must(u.Reconciler.Tick(t.Context()))
-		equal(t, "the walk has finished", u.state().Finished(), true)
+		u.expectCheck(health.Warning, "has finished, and corrected the access of")
 
 		u.Shop.ResetCalls()
 		u.walk()

@@ -199,7 +199,7 @@ func (t *turn) orFinding(ctx context.Context, id string, err error) error {
 	return err
 }
 
-// readSubscriptions has the present rules decide each stale subscription that could still give access.
+// readSubscriptions has the present rules decide each stale purchase that still matters. Few of those are orders.
 func (t *turn) readSubscriptions(ctx context.Context) (progress, error) {
 	return visit(ctx, t, record.Purchases, func(p *record.Purchase) error {
 		if !p.AwaitsRead(t.now()) {

@@ -7,8 +7,8 @@ import (
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
-// The other kinds of record are in a frozen table that the acceptance tests open.
-func TestAFormat1SignInKeepsItsKeyAndFields(t *testing.T) {
+// The other kinds of record are in the frozen tables.
+func TestAStoredSignInKeepsItsKeyAndFields(t *testing.T) {
 	const body = `{"key":"k1","expires":"2027-01-01T09:00:00Z"}`
 	signIn := newSignInRecord("secret")
 	if err := json.Unmarshal([]byte(body), signIn); err != nil {

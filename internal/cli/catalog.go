@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,36 +31,6 @@ type catalogText struct {
 	Version int64  `json:"version,omitempty"`
 	File    string `json:"file,omitempty"`
 	YAML    string `json:"yaml"`
-}
-
-func (s *session) catalogInit() *cobra.Command {
-	return &cobra.Command{
-		Use: "init [FILE]", Short: "Draft a catalogue from the Stripe account's products, to stdout or a new file", Args: takes(0, 1),
-		RunE: s.reading(func(ctx context.Context, a *app.App, args []string) error {
-			products, err := a.Stripe.Products(ctx)
-			if err != nil {
-				return err
-			}
-			draft := catalogText{YAML: string(catalog.Draft(products))}
-			if len(args) == 0 {
-				return show(s, draft, func() { s.document(draft.YAML) })
-			}
-			draft.File = args[0]
-			file, err := os.OpenFile(draft.File, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-			if errors.Is(err, fs.ErrExist) {
-				return fmt.Errorf("%s exists and was left as it is: name another file", draft.File)
-			} else if err != nil {
-				return err
-			}
-			_, err = file.WriteString(draft.YAML)
-			if err := errors.Join(err, file.Close()); err != nil {
-				return err
-			}
-			return show(s, draft, func() {
-				s.say("Wrote %s from %s. Edit its features, then run paidup catalog push.", draft.File, prose.Count(len(products), "product"))
-			})
-		}),
-	}
 }
 
 // checked is the result of checking a catalogue file.

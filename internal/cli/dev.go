@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
@@ -22,6 +23,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/ops/secret"
 	"github.com/paidup-dev/paidup/internal/sandbox"
 	"github.com/paidup-dev/paidup/internal/sandbox/local"
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 	"github.com/paidup-dev/paidup/internal/web/console"
 	"github.com/paidup-dev/paidup/internal/web/webhook"
 )
@@ -31,6 +33,7 @@ const maxQuota = 100000
 
 type devFlags struct {
 	listen, catalog, stripeURL, notifyURL, envFile, samEnv string
+	data, seed, forwardTo, forwardVersion                  string
 	noWorkers, empty                                       bool
 	quota                                                  int
 	tableLatency                                           time.Duration
@@ -46,13 +49,15 @@ type devInfo struct {
 	// StripeURL and SandboxKey aim a Stripe SDK at the stand-in. They are absent against Stripe.
 	StripeURL  string `json:"stripe_url,omitempty"`
 	SandboxKey string `json:"sandbox_key,omitempty"`
+	// WebhookSecret signs the events that --forward-to sends.
+	WebhookSecret string `json:"sandbox_webhook_secret,omitempty"`
 }
 
 func (s *session) devCommand() *cobra.Command {
 	var f devFlags
 	cmd := &cobra.Command{
 		Use: "dev", Short: "Run everything in one process, with the table and the queues in memory", Args: takes(0, 0),
-		Long: `Run everything in one process, with the table and the queues in memory. Nothing is kept after it exits.
+		Long: `Run everything in one process, with the table and the queues in memory. Without --data, nothing is kept after it exits.
 
 With STRIPE_API_KEY and STRIPE_WEBHOOK_SECRET set it reads Stripe, and
 "stripe listen --forward-to" works against it. Without them it runs on a built-in
@@ -63,6 +68,10 @@ stand-in for Stripe, with sample customers, and "paidup sandbox" buys, refunds a
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8080", "the address to serve on; port 0 is any free one")
 	flags.BoolVar(&f.empty, "empty", false, "start the stand-in with no sample customers")
 	flags.StringVar(&f.catalog, "catalog", "", "the catalogue `FILE`")
+	flags.StringVar(&f.data, "data", "", "keep the sandbox in this `DIR`, through a restart or a kill")
+	flags.StringVar(&f.seed, "seed", "", "give the sandbox the products and prices in this `FILE`, which catalog init --seed writes")
+	flags.StringVar(&f.forwardTo, "forward-to", "", "also send the sandbox's events to the app's own webhook at this `URL`")
+	flags.StringVar(&f.forwardVersion, "forward-version", "", "the API `VERSION` of those events (default "+stripefake.NewestVersion+")")
 	flags.StringVar(&f.stripeURL, "stripe-url", "", "read this `URL` instead of Stripe")
 	flags.StringVar(&f.notifyURL, "notify-url", "", "send notifications to this `URL`")
 	flags.StringVar(&f.envFile, "env-file", "", "once ready, write to `FILE` what other commands need")
@@ -95,7 +104,7 @@ func (s *session) devOptions(f devFlags) (o local.Options, err error) {
 	case o.StripeKey != "" && blank:
 		s.note("Warning: STRIPE_WEBHOOK_SECRET has a blank entry, which verifies nothing.")
 	}
-	for flag, address := range map[string]string{"--stripe-url": f.stripeURL, "--notify-url": f.notifyURL} {
+	for flag, address := range map[string]string{"--stripe-url": f.stripeURL, "--notify-url": f.notifyURL, "--forward-to": f.forwardTo} {
 		if u, err := url.Parse(address); address != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
 			return o, fmt.Errorf("%s must start with http:// or https://", flag)
 		}
@@ -108,10 +117,48 @@ func (s *session) devOptions(f devFlags) (o local.Options, err error) {
 	return o, nil
 }
 
-func (s *session) dev(ctx context.Context, f devFlags) error {
+// sandboxOptions checks the flags that only the sandbox has.
+func (s *session) sandboxOptions(f devFlags, installation local.Options) (o sandbox.Options, err error) {
+	o = sandbox.Options{Options: installation, Now: time.Now, Empty: f.empty, NoWorkers: f.noWorkers, Data: f.data}
+	switch {
+	case o.StripeKey != "" && f.data+f.seed+f.forwardTo != "":
+		return o, errors.New("--data, --seed and --forward-to are for the sandbox, and STRIPE_API_KEY makes dev read Stripe instead: unset it, or leave them out")
+	case f.data != "" && f.noWorkers:
+		return o, errors.New("--data cannot keep the queues that --no-workers leaves to other processes: leave one out")
+	case f.forwardVersion != "" && f.forwardTo == "":
+		return o, errors.New("--forward-version needs --forward-to")
+	case f.forwardTo != "":
+		o.Forward = sandbox.Forward{URL: f.forwardTo, Secret: s.forwardSecret(), Version: cmp.Or(f.forwardVersion, stripefake.NewestVersion)}
+		if err := stripefake.CheckVersion(o.Forward.Version); err != nil {
+			return o, fmt.Errorf("--forward-version: %w", err)
+		}
+	}
+	if f.seed == "" {
+		return o, nil
+	}
+	file, err := os.Open(f.seed)
+	if err != nil {
+		return o, fmt.Errorf("read the seed file: %w", err)
+	}
+	defer func() { _ = file.Close() }()
+	o.Seed, err = catalog.ParseSeed(f.seed, file)
+	return o, err
+}
+
+const forwardSecretVariable = "PAIDUP_SANDBOX_WEBHOOK_SECRET"
+
+func (s *session) forwardSecret() string {
+	return cmp.Or(strings.TrimSpace(s.Getenv(forwardSecretVariable)), "whsec_sandbox")
+}
+
+func (s *session) dev(ctx context.Context, f devFlags) (err error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	options, err := s.devOptions(f)
+	installation, err := s.devOptions(f)
+	if err != nil {
+		return err
+	}
+	options, err := s.sandboxOptions(f, installation)
 	if err != nil {
 		return err
 	}
@@ -123,7 +170,7 @@ func (s *session) dev(ctx context.Context, f devFlags) error {
 	var level slog.LevelVar
 	level.Set(slog.LevelError + 1)
 	options.Log = slog.New(slog.NewTextHandler(s.Stderr, &slog.HandlerOptions{Level: &level}))
-	in, box, err := startDev(ctx, options, f)
+	in, box, err := startDev(ctx, options)
 	if err != nil {
 		return err
 	}
@@ -134,6 +181,7 @@ func (s *session) dev(ctx context.Context, f devFlags) error {
 	var panel console.Panel
 	if box != nil {
 		panel = sandbox.Panel{Sandbox: box}
+		defer func() { err = errors.Join(err, box.Close()) }()
 	}
 	pages, signIn := loopbackConsole(in.App, local.Operator.Operator, panel)
 	routes.Handle(console.Path, pages)
@@ -146,7 +194,9 @@ func (s *session) dev(ctx context.Context, f devFlags) error {
 	case box != nil:
 		handler, info.StripeURL, info.SandboxKey = box.Handler(routes), in.Settings.StripeURL, box.Shop.Key()
 		info.Stripe = "the built-in stand-in; try the accounts paying, past-due, refunded and lost-event"
-		if f.empty {
+		if info.WebhookSecret = s.forwardSecret(); box.Resumed {
+			info.Stripe = "the built-in stand-in, as it was left"
+		} else if f.empty {
 			info.Stripe = "the built-in stand-in, with no customers"
 		}
 		running.Go(func() error { box.Run(ctx); return nil })
@@ -165,19 +215,19 @@ func (s *session) dev(ctx context.Context, f devFlags) error {
 }
 
 // startDev sets up an installation: with a Stripe key, one that reads Stripe, and otherwise a sandbox.
-func startDev(ctx context.Context, o local.Options, f devFlags) (*local.Instance, *sandbox.Sandbox, error) {
+func startDev(ctx context.Context, o sandbox.Options) (*local.Instance, *sandbox.Sandbox, error) {
 	if o.StripeKey == "" {
-		box, err := sandbox.New(ctx, sandbox.Options{Options: o, Now: time.Now, Empty: f.empty, NoWorkers: f.noWorkers})
+		box, err := sandbox.New(ctx, o)
 		if err != nil {
 			return nil, nil, err
 		}
 		return box.Instance, box, nil
 	}
-	in, err := local.New(ctx, o)
+	in, err := local.New(ctx, o.Options)
 	if err != nil {
 		return nil, nil, err
 	}
-	if f.noWorkers {
+	if o.NoWorkers {
 		in.HandOver()
 	}
 	// The first round of chores starts the cursors, before anyone is told to send events.
@@ -195,7 +245,14 @@ func (s *session) printDev(info devInfo, f devFlags) {
 	if f.notifyURL != "" {
 		rows = append(rows, []string{"Notifying", f.notifyURL + ", signed with " + info.NotifySecret})
 	}
-	s.say("paidup dev is ready. It keeps nothing after it exits.\n")
+	if f.forwardTo != "" {
+		rows = append(rows, []string{"Forwarding", f.forwardTo + ", signed with " + info.WebhookSecret})
+	}
+	if f.data == "" {
+		s.say("paidup dev is ready. It keeps nothing after it exits.\n")
+	} else {
+		s.say("paidup dev is ready. It keeps everything in %s.\n", f.data)
+	}
 	s.table("", "", rows)
 	if f.envFile != "" {
 		s.say("\nFor other commands, load %s into the shell's environment.", f.envFile)
@@ -214,6 +271,9 @@ func writeDevFiles(f devFlags, in *local.Instance, info devInfo) error {
 		return err
 	}
 	settings = append(settings, "PAIDUP_API_KEY="+in.APIKey, "PAIDUP_NOTIFY_SECRET="+in.NotifySecret, sandboxKeyVariable+"="+info.SandboxKey)
+	if info.WebhookSecret != "" {
+		settings = append(settings, forwardSecretVariable+"="+shellescape.Quote(info.WebhookSecret))
+	}
 	return cmp.Or(writeWhole(f.samEnv, string(samEnv)), writeWhole(f.envFile, strings.Join(settings, "\n")))
 }
 

@@ -21,6 +21,8 @@ const (
 	tick = 100 * time.Millisecond
 	// maxAdvanceYears bounds the work of one call.
 	maxAdvanceYears = 10
+	// maxRounds ends a verb's wait for an app that answers each event by causing another. The rest follow it.
+	maxRounds = 10
 	// sweepEvery is how often, by the shared clock, expired records are dropped.
 	sweepEvery = 30 * entitlement.Day
 )
@@ -29,7 +31,7 @@ const (
 func (s *Sandbox) Run(ctx context.Context) {
 	for app.Sleep(ctx, tick) == nil {
 		s.mu.Lock()
-		err := s.settle(ctx)
+		err := cmp.Or(s.settle(ctx), s.flush(ctx))
 		s.mu.Unlock()
 		if err != nil && ctx.Err() == nil {
 			s.Log.ErrorContext(ctx, "background work failed", "error", err)
@@ -37,48 +39,78 @@ func (s *Sandbox) Run(ctx context.Context) {
 	}
 }
 
-// settle does all that is due by now, at Stripe and then in the installation.
+// settle does all that is due by now: at Stripe, in the installation, and then in the app, which may answer with calls to Stripe.
 func (s *Sandbox) settle(ctx context.Context) error {
 	// A caller that gives up must not leave events taken and undelivered.
 	ctx = context.WithoutCancel(ctx)
-	s.Shop.RunDue()
-	if err := s.deliver(ctx); err != nil || s.noWorkers {
-		return err
-	}
-	s.ApplyQueued(ctx)
-	if err := s.Reconciler.Chores(ctx); err != nil {
-		return fmt.Errorf("do the chores: %w", err)
-	}
-	s.ApplyQueued(ctx)
-	s.NotifyQueued(ctx)
-	if now := s.Now(); now.Sub(s.swept) > sweepEvery {
-		s.Table.DropExpired()
-		s.swept = now
-	}
-	if err := s.Outbox.Deliver(ctx); err != nil {
-		return fmt.Errorf("send the notifications: %w", err)
+	for range maxRounds {
+		if err := s.catchUp(ctx); err != nil {
+			return err
+		}
+		if !s.noWorkers {
+			s.NotifyQueued(ctx)
+			if err := s.Outbox.Deliver(ctx); err != nil {
+				return fmt.Errorf("send the notifications: %w", err)
+			}
+		}
+		if sent, err := s.forward(ctx); err != nil || !sent {
+			return err
+		}
 	}
 	return nil
 }
 
-// deliver posts the stand-in's new events to the receiver, as the webhook mode says.
-func (s *Sandbox) deliver(ctx context.Context) error {
-	events := s.Shop.TakeEvents()
-	switch s.webhooks {
-	case Normal:
+// catchUp is the part of settle that does not call the app.
+func (s *Sandbox) catchUp(ctx context.Context) error {
+	s.state.Lock()
+	defer s.state.Unlock()
+	s.Shop.RunDue()
+	if err := s.apply(ctx); err != nil || s.noWorkers {
+		return err
+	}
+	if err := s.Reconciler.Chores(ctx); err != nil {
+		return fmt.Errorf("do the chores: %w", err)
+	}
+	s.ApplyQueued(ctx)
+	if now := s.Now(); now.Sub(s.swept) > sweepEvery {
+		s.Table.DropExpired()
+		s.swept = now
+	}
+	return nil
+}
+
+// apply has the installation receive the stand-in's new events, and work through its queues.
+func (s *Sandbox) apply(ctx context.Context) error {
+	err := s.deliver(ctx)
+	if err == nil && !s.noWorkers {
+		s.ApplyQueued(ctx)
+	}
+	return err
+}
+
+// mistreat returns the events as the webhook mode has them arrive.
+func (s *Sandbox) mistreat(events []stripefake.Event) []stripefake.Event {
+	switch s.memory.Webhooks {
 	case Drop:
 		return nil
 	case Duplicate:
-		events = stripefake.Duplicated(events)
+		return stripefake.Duplicated(events)
 	case Shuffle:
-		events = stripefake.Shuffled(events, s.shuffler)
+		return stripefake.Shuffled(events, s.shuffler)
+	default:
+		return events
 	}
+}
+
+// deliver posts the stand-in's new events to the receiver.
+func (s *Sandbox) deliver(ctx context.Context) error {
+	events := s.mistreat(s.Shop.TakeEvents())
 	for _, event := range events {
 		if d := s.Shop.Deliver(ctx, event)[0]; !d.OK() {
 			return fmt.Errorf("deliver %s: %w", event.Type, cmp.Or(d.Err, fmt.Errorf("the receiver answered %d", d.Status)))
 		}
 		// In one batch, their order and their repeats would make no difference.
-		if s.webhooks != Normal {
+		if s.memory.Webhooks != Normal {
 			s.ApplyQueued(ctx)
 		}
 	}

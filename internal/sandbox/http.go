@@ -42,6 +42,7 @@ func blank[V any, P interface {
 
 // Handler serves the verbs in front of the installation's own routes.
 func (s *Sandbox) Handler(routes http.Handler) http.Handler {
+	routes = s.durable(routes)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set(TimeHeader, s.Now().Format(time.RFC3339))
 		name, isVerb := strings.CutPrefix(r.URL.Path, Path)

@@ -5,12 +5,15 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
-	"fmt"
 	"html/template"
+	"math"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/text/currency"
 
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 )
@@ -20,12 +23,21 @@ var (
 	pagesHTML string
 
 	pages = template.Must(template.New("").Funcs(template.FuncMap{
-		"dollars": func(cents int64) string {
-			return strings.Replace(fmt.Sprintf("$%.2f", float64(cents)/100), "$-", "-$", 1)
-		},
-		"date": func(t time.Time) string { return t.Format("2 January 2006") },
+		"money": money,
+		"date":  func(t time.Time) string { return t.Format("2 January 2006") },
 	}).Parse(pagesHTML))
 )
+
+// money writes an amount that is in a currency's smallest unit.
+func money(code string, amount int64) string {
+	unit, _ := currency.ParseISO(code) // One that is not known has two decimals.
+	decimals, _ := currency.Standard.Rounding(unit)
+	text := strconv.FormatFloat(float64(amount)/math.Pow10(decimals), 'f', decimals, 64)
+	if unit == currency.USD {
+		return strings.Replace("$"+text, "$-", "-$", 1)
+	}
+	return text + " " + strings.ToUpper(code)
+}
 
 // hostedPage is one kind of page that Stripe would host, for the object with some id.
 type hostedPage interface {
@@ -41,6 +53,8 @@ type frame struct {
 	Problem string
 	Page    any
 }
+
+var errNoPage = notFound("The sandbox has no such page. It keeps nothing after a reset, or after a restart without --data.")
 
 var errDeclined = &Refusal{http.StatusPaymentRequired, "declined", "Your card was declined."}
 
@@ -61,7 +75,7 @@ func (s *Sandbox) hosted(page hostedPage) http.Handler {
 		})
 		switch {
 		case missing != nil:
-			s.render(w, r, "missing", nil, notFound("The sandbox has no such page. It keeps nothing after a reset or a restart."))
+			s.render(w, r, "missing", nil, errNoPage)
 		case shown != nil:
 			s.render(w, r, "missing", nil, shown)
 		case r.Method == http.MethodPost && err == nil:
@@ -100,13 +114,21 @@ type row struct {
 	Name     string
 	Quantity int64
 	Amount   int64
-	Interval stripefake.Interval
+	Currency string
+	// Every is such as "a month", or empty.
+	Every string
 }
 
 func (s *Sandbox) rows(items []stripefake.Item) (rows []row) {
 	for _, item := range items {
 		price, _ := s.Shop.Price(item.Price)
-		rows = append(rows, row{price.ProductName, item.Quantity, price.Amount * item.Quantity, price.Interval})
+		var every string
+		if price.IntervalCount == 1 {
+			every = "a " + string(price.Interval)
+		} else if price.IntervalCount > 1 {
+			every = "every " + string(intervalOf(price))
+		}
+		rows = append(rows, row{price.ProductName, item.Quantity, price.Total(item.Quantity), price.Currency, every})
 	}
 	return rows
 }
@@ -159,7 +181,7 @@ func (p invoicePage) show(_ context.Context, id string) (string, any, error) {
 		if line.Credit {
 			name = "Unused time on " + name
 		}
-		rows = append(rows, row{Name: name, Quantity: line.Quantity, Amount: line.Amount})
+		rows = append(rows, row{Name: name, Quantity: line.Quantity, Amount: line.Amount, Currency: price.Currency})
 	}
 	return "invoice", struct {
 		stripefake.InvoiceState

@@ -52,7 +52,7 @@ func (p Panel) Render(ctx context.Context, account entitlement.AccountID, action
 	if err != nil {
 		return "", err
 	}
-	view := panelView{Action: action, Token: token, Now: p.Now(), Plans: prices.forSale(), Webhooks: p.webhooks, Modes: webhookModes}
+	view := panelView{Action: action, Token: token, Now: p.Now(), Plans: prices.forSale(), Webhooks: p.memory.Webhooks, Modes: webhookModes}
 	if view.Purchases, err = p.purchasesOf(ctx, account, prices); err != nil {
 		return "", err
 	}
@@ -75,7 +75,7 @@ func (p Panel) purchasesOf(ctx context.Context, account entitlement.AccountID, p
 	for _, source := range access.Sources {
 		ids = append(ids, source.ID)
 	}
-	if customer := p.customers[string(account)]; customer != "" {
+	if customer := p.memory.Customers[string(account)]; customer != "" {
 		state := p.Shop.CustomerState(customer)
 		ids = slices.Concat(ids, state.Subscriptions, state.Sessions)
 	}

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"encoding/hex"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -24,7 +25,13 @@ const (
 
 var intervals = []Interval{Month, Year, Once}
 
-func intervalOf(p stripefake.Price) Interval { return cmp.Or(Interval(p.Interval), Once) }
+// intervalOf also names the intervals that only an app or a seed file can give a price, such as "week" and "3 months".
+func intervalOf(p stripefake.Price) Interval {
+	if p.IntervalCount > 1 {
+		return Interval(fmt.Sprintf("%d %ss", p.IntervalCount, p.Interval))
+	}
+	return cmp.Or(Interval(p.Interval), Once)
+}
 
 func (i Interval) recurring() stripefake.Interval {
 	if i == Once {
@@ -89,7 +96,7 @@ func (l priceList) forSale() []string {
 
 // stocked returns the stand-in's prices for a plan.
 func (l priceList) stocked(plan string) []stripefake.Price {
-	return slices.DeleteFunc(l.shop.Prices(), func(p stripefake.Price) bool { return l.planOf(p) != plan })
+	return slices.DeleteFunc(l.shop.Prices(), func(p stripefake.Price) bool { return p.Archived || l.planOf(p) != plan })
 }
 
 // usualInterval is how a plan is bought if nobody says.
@@ -128,14 +135,14 @@ func (l priceList) find(plan string, interval Interval) (stripefake.Price, error
 	if names := l.forSale(); !slices.Contains(names, plan) {
 		return stripefake.Price{}, badInput("the catalogue has no plan %q with a match; it has %s", plan, listed(names))
 	}
-	if err := oneOf("interval", interval, intervals...); err != nil {
-		return stripefake.Price{}, err
-	}
 	matches, stocked := l.Plans[plan].Match, l.stocked(plan)
 	for _, p := range stocked {
 		if intervalOf(p) == interval && !strings.HasPrefix(p.ID, samplePrefix) {
 			return p, nil
 		}
+	}
+	if err := oneOf("interval", interval, intervals...); err != nil {
+		return stripefake.Price{}, err
 	}
 	for _, hint := range []Interval{interval, ""} {
 		for _, match := range matches {
@@ -155,7 +162,7 @@ func (l priceList) find(plan string, interval Interval) (stripefake.Price, error
 
 // has reports whether the stand-in lists a price with that id or lookup key.
 func (l priceList) has(name string) bool {
-	return slices.ContainsFunc(l.shop.Prices(), func(p stripefake.Price) bool { return p.ID == name || p.LookupKey == name })
+	return slices.ContainsFunc(l.shop.Prices(), func(p stripefake.Price) bool { return name != "" && (p.ID == name || p.LookupKey == name) })
 }
 
 // add gives the stand-in a price, unless it has it, and returns its id.
@@ -173,6 +180,9 @@ func (l priceList) stockNamed(name string, mode checkoutMode) {
 		return
 	}
 	interval := cmp.Or(hintIn(name), l.usualInterval(plan))
+	if !slices.Contains(intervals, interval) {
+		interval = Month
+	}
 	switch {
 	case mode == paymentMode:
 		interval = Once
@@ -193,15 +203,15 @@ func (l priceList) named(plan, match string, interval Interval) stripefake.Price
 }
 
 func (l priceList) madeUp(plan, id string, interval Interval) stripefake.Price {
-	monthly := baseAmount * int64(1+slices.Index(l.forSale(), plan))
+	monthly, currency := baseAmount*int64(1+slices.Index(l.forSale(), plan)), ""
 	for _, p := range l.stocked(plan) {
-		if intervalOf(p) == Month {
-			monthly = p.Amount
+		if currency = p.Currency; intervalOf(p) == Month {
+			monthly = p.Total(1)
 		}
 	}
 	return stripefake.Price{
 		ID: id, Product: "prod_sandbox_" + slug(plan), ProductName: plan,
-		Amount: monthly * monthsCharged[interval], Interval: interval.recurring(),
+		Amount: monthly * monthsCharged[interval], Currency: currency, Interval: interval.recurring(),
 	}
 }
 

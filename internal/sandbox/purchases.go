@@ -121,10 +121,10 @@ func (b Buy) trialDays(interval Interval) (int, error) {
 // customerFor gives each account one customer. A buyer with no account is left to Checkout.
 func (s *Sandbox) customerFor(b Buy) string {
 	account := string(b.Account)
-	if account != "" && s.customers[account] == "" {
-		s.customers[account] = s.Shop.AddCustomer(stripefake.Customer{Email: b.Email})
+	if account != "" && s.memory.Customers[account] == "" {
+		s.memory.Customers[account] = s.Shop.AddCustomer(stripefake.Customer{Email: b.Email})
 	}
-	return s.customers[account]
+	return s.memory.Customers[account]
 }
 
 func (c Change) play(ctx context.Context, s *Sandbox, result *Result) error {

@@ -21,13 +21,14 @@ const (
 // stripeRoutes serves what an app takes for Stripe: the API, and the hosted pages.
 func (s *Sandbox) stripeRoutes() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("/", s.Shop)
-	for _, pattern := range []string{"POST /v1/checkout/sessions", "GET /v1/prices", "GET /v1/prices/{id}"} {
-		mux.HandleFunc(pattern, s.withNamedPrices)
+	mux.Handle("/", s.flushing(s.Shop))
+	for _, pattern := range []string{"POST /v1/checkout/sessions", "POST /v1/subscriptions", "POST /v1/subscriptions/{id}", "GET /v1/prices", "GET /v1/prices/{id}"} {
+		mux.Handle(pattern, s.flushing(http.HandlerFunc(s.withNamedPrices)))
 	}
 	mux.Handle(stripefake.CheckoutPath+"{id}", s.hosted(checkoutPage{s}))
 	mux.Handle(stripefake.PortalPath+"{id}", s.hosted(portalPage{s}))
 	mux.Handle(stripefake.InvoicePath+"{id}", s.hosted(invoicePage{s}))
+	mux.HandleFunc("GET "+stripefake.InvoicePath+"{id}"+stripefake.PDFSuffix, s.serveInvoicePDF)
 	mux.Handle("GET "+stripefake.ReceiptPath+"{id}", s.hosted(receiptPage{s}))
 	return http.MaxBytesHandler(mux, maxForm)
 }
@@ -41,8 +42,11 @@ func (s *Sandbox) withNamedPrices(w http.ResponseWriter, r *http.Request) {
 	}
 	names := []string{r.PathValue("id")}
 	mode := checkoutMode(r.PostFormValue("mode"))
+	if strings.HasPrefix(r.URL.Path, "/v1/subscriptions") {
+		mode = subscriptionMode
+	}
 	for field, values := range r.Form {
-		if strings.HasPrefix(field, "lookup_keys[") || strings.HasPrefix(field, "line_items[") && strings.HasSuffix(field, "][price]") {
+		if strings.HasPrefix(field, "lookup_keys[") || strings.HasSuffix(field, "][price]") {
 			names = append(names, values...)
 		}
 	}

@@ -91,7 +91,7 @@ func TestPricesThatAnAppNames(t *testing.T) {
 		"lookup":   {"[price]=" + annual, "subscription", "export until 2028-01-04"},
 		"once":     {"[price]=price_1Starter", "payment", "projects=3"},
 		"declared": {"[price]=price_Seats", "subscription&subscription_data[trial_period_days]=3", "export until 2027-01-07"},
-		"inline":   {"[price_data][product]=prod_T3am&line_items[0][price_data][unit_amount]=5", "payment", "export, projects=300, seats=1"},
+		"inline":   {"[price_data][product]=prod_T3am&line_items[0][price_data][unit_amount]=5&line_items[0][price_data][currency]=usd", "payment", "export, projects=300, seats=1"},
 	} {
 		session := b.object("checkout/sessions", "client_reference_id="+account+"&mode="+c.mode+"&line_items[0][quantity]=1&line_items[0]"+c.item+back)
 		b.submit(session.URL, "pay=card").is(t, 303, "")
@@ -110,7 +110,7 @@ func TestWritesThatTheSandboxRefuses(t *testing.T) {
 		status     int
 		want       string
 	}{
-		{"refunds", "charge=ch_1", 404, `"The sandbox does not have POST /v1/refunds.`},
+		{"coupons", "percent_off=5", 404, `"The sandbox does not have POST /v1/coupons.`},
 		{"payment_links", "", 404, `"type":"invalid_request_error"`},
 		{"checkout/sessions", starter + "&discounts[0][coupon]=x", 400, "does not have the parameter discounts"},
 		{"checkout/sessions", strings.Replace(starter, "price_1Starter", "price_Other", 1), 400, "paidup sandbox price"},
@@ -139,7 +139,7 @@ func TestAPageShowsAnAppsTextAsText(t *testing.T) {
 	b := newBox(t)
 	const data = "&line_items[0][price_data]"
 	session := b.object("checkout/sessions", "mode=payment&customer_email=<i>ann</i>&line_items[0][quantity]=1"+
-		data+"[unit_amount]=5"+data+"[product_data][name]=<i>pack</i>"+back)
+		data+"[unit_amount]=5"+data+"[currency]=usd"+data+"[product_data][name]=<i>pack</i>"+back)
 	for _, page := range []response{b.visit(session.URL), b.submit(session.URL, "pay=<i>card</i>")} {
 		if !strings.Contains(page.body, "&lt;i&gt;pack") || strings.Contains(page.body, "<i>") {
 			t.Errorf("the page is:\n%s", page.body)

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 
+	"github.com/paidup-dev/paidup/internal/catalog"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/reconcile"
 	"github.com/paidup-dev/paidup/internal/record"
@@ -16,7 +16,7 @@ import (
 
 // Verb is something that can be done in a sandbox: a Buy, an Advance and so on.
 type Verb interface {
-	// play does it, with s.mu held. It notes in result the purchase that it was about, if any.
+	// play does it, with both locks held. It notes in result any purchase that it was about, or any time that the clock is to move to.
 	play(ctx context.Context, s *Sandbox, result *Result) error
 }
 
@@ -25,13 +25,11 @@ type Verb interface {
 func (s *Sandbox) Do(ctx context.Context, verb Verb) (result Result, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.Shop.RunDue()
-	if misuse := stripefake.Try(func() { err = verb.play(ctx, s, &result) }); misuse != nil {
-		return result, impossible("%v", misuse)
-	} else if err != nil {
+	if err := s.play(ctx, verb, &result); err != nil {
 		return result, err
 	}
-	if err := s.settle(ctx); err != nil {
+	// Every verb ends by settling, and an advance on the way too.
+	if err := cmp.Or(s.advanceTo(ctx, result.Now), s.flush(ctx)); err != nil {
 		return result, err
 	}
 	result.Now = s.Now()
@@ -39,6 +37,17 @@ func (s *Sandbox) Do(ctx context.Context, verb Verb) (result Result, err error) 
 		result.Entitlements, err = s.entitlementsOf(ctx, result.Purchase)
 	}
 	return result, err
+}
+
+func (s *Sandbox) play(ctx context.Context, verb Verb, result *Result) (err error) {
+	s.state.Lock()
+	defer s.state.Unlock()
+	s.learned = true
+	s.Shop.RunDue()
+	if misuse := stripefake.Try(func() { err = verb.play(ctx, s, result) }); misuse != nil {
+		return impossible("%v", misuse)
+	}
+	return err
 }
 
 // entitlementsOf answers for a purchase's account, which is its Checkout's until paidup has heard of it.
@@ -70,18 +79,15 @@ func (s *Sandbox) prices(ctx context.Context) (priceList, error) {
 	return priceList{current.Catalog, s.Shop}, nil
 }
 
-func (a Advance) play(ctx context.Context, s *Sandbox, _ *Result) error {
-	end, err := later(s.Now(), a.By)
-	if err != nil {
-		return err
-	}
-	return s.advanceTo(ctx, end)
+func (a Advance) play(_ context.Context, s *Sandbox, result *Result) (err error) {
+	result.Now, err = later(s.Now(), a.By)
+	return err
 }
 
 func (w Webhooks) play(_ context.Context, s *Sandbox, _ *Result) error {
 	err := oneOf("mode", w.Mode, webhookModes...)
 	if err == nil {
-		s.webhooks = w.Mode
+		s.memory.Webhooks = w.Mode
 	}
 	return err
 }
@@ -89,11 +95,6 @@ func (w Webhooks) play(_ context.Context, s *Sandbox, _ *Result) error {
 var stripeID = regexp.MustCompile(`^[\w.-]{1,200}$`)
 
 func (p Price) play(_ context.Context, s *Sandbox, _ *Result) error {
-	price := stripefake.Price{
-		ID: p.ID, Product: cmp.Or(p.Product, "prod_sandbox_"+p.ID), LookupKey: p.LookupKey, Amount: p.Amount, Interval: p.Interval.recurring(),
-	}
-	known, exists := s.Shop.Price(p.ID)
-	same := known.Product == price.Product && known.LookupKey == price.LookupKey && known.Amount == price.Amount && known.Interval == price.Interval
 	switch err := oneOf("interval", p.Interval, intervals...); {
 	case err != nil:
 		return err
@@ -101,16 +102,12 @@ func (p Price) play(_ context.Context, s *Sandbox, _ *Result) error {
 		return badInput("id and product must be Stripe ids, such as price_123 and prod_123")
 	case p.Amount < 0 || p.Amount > maxAmount:
 		return badInput("amount must be from 0 to %d cents", maxAmount)
-	case exists && !same:
-		return impossible("price %s already has the product %s, the interval %s and the amount %d. Declare a price before it is first used",
-			p.ID, known.Product, intervalOf(known), known.Amount)
-	case !exists:
-		s.Shop.AddPrice(price)
 	}
-	if !slices.ContainsFunc(s.declared, func(d stripefake.Price) bool { return d.ID == p.ID }) {
-		s.declared = append(s.declared, price)
+	price := catalog.SeedPrice{ID: p.ID, LookupKey: p.LookupKey, Amount: p.Amount, Interval: string(p.Interval.recurring())}
+	if known, exists := s.Shop.Price(p.ID); exists && known.LookupKey != p.LookupKey {
+		return impossible("price %s already has the lookup key %q. Declare a price before it is first used", p.ID, known.LookupKey)
 	}
-	return nil
+	return s.declare(catalog.Seed{{ID: cmp.Or(p.Product, "prod_sandbox_"+p.ID), Prices: []catalog.SeedPrice{price}}})
 }
 
 func (Reset) play(ctx context.Context, s *Sandbox, _ *Result) error {
@@ -119,6 +116,7 @@ func (Reset) play(ctx context.Context, s *Sandbox, _ *Result) error {
 	}
 	s.Shop.Reset()
 	s.Table.Clear(record.AllAPIKeys().Partition, record.NewCatalogHead().Key.Partition, record.NewEmailTemplate().Key.Partition)
+	defer s.Shop.TakeForwarded() // The declared prices are not news to the app.
 	return s.start(ctx)
 }
 

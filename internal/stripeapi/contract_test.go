@@ -5,13 +5,10 @@ package stripeapi_test
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"reflect"
 	"runtime"
 	"slices"
@@ -126,6 +123,7 @@ func exercise(t *testing.T) []exchange {
 	must(c.Event(ctx, events[len(events)-1].ID))
 	must(c.Charges(ctx, 1, ""))
 	must(c.Products(ctx))
+	must(c.Seed(ctx))
 	must(c.MissingPermissions(ctx))
 	const url = "https://paidup.example/webhooks/stripe"
 	id, _, err := c.CreateEndpoint(ctx, url, "paidup", ledger.EventTypes())
@@ -173,126 +171,15 @@ func TestStripeMockAcceptsEveryRequest(t *testing.T) {
 		return res.StatusCode, must(io.ReadAll(res.Body))
 	}
 	exchanges := exercise(t)
-	for _, e := range slices.Concat(exchanges, everyShape(t)) {
+	for _, e := range slices.Concat(exchanges, everyShape(t, stripefake.APIVersion)) {
+		if e.method == "" {
+			continue // It is an event.
+		}
 		if status, reply := send(e); status != http.StatusOK {
 			t.Errorf("%s %s: %d %s", e.method, e.target, status, reply)
 		}
 	}
 	if status, _ := send(exchange{method: http.MethodGet, target: "/v1/customers?shoe_size=9", header: exchanges[0].header}); status != http.StatusBadRequest {
 		t.Errorf("an unknown parameter was answered %d, so acceptance shows nothing", status)
-	}
-}
-
-// schema is the part of JSON Schema that Stripe's spec uses.
-type schema struct {
-	Ref        string `json:"$ref"`
-	Type       string
-	Nullable   bool
-	Enum       []any
-	AnyOf      []*schema
-	Items      *schema
-	Properties map[string]*schema
-}
-
-type schemas map[string]*schema
-
-// misfit says where a value departs from a schema. The stand-in leaves out fields that
-// paidup does not read, so an absent field fits. One that Stripe does not have does not.
-func (all schemas) misfit(value any, s *schema, at string) string {
-	switch {
-	case value == nil && s.Nullable:
-		return ""
-	case s.Ref != "":
-		return all.misfit(value, all[filepath.Base(s.Ref)], at)
-	case len(s.AnyOf) > 0:
-		var reasons []string
-		for _, option := range s.AnyOf {
-			reasons = append(reasons, all.misfit(value, option, at))
-		}
-		if slices.Contains(reasons, "") {
-			return ""
-		}
-		return strings.Join(reasons, ", or ")
-	}
-	fits := false
-	switch v := value.(type) {
-	case string:
-		fits = s.Type == "string" && (s.Enum == nil || slices.Contains(s.Enum, value))
-	case bool:
-		fits = s.Type == "boolean"
-	case float64:
-		fits = s.Type == "number" || s.Type == "integer" && v == float64(int64(v))
-	case []any:
-		fits = s.Type == "array"
-		for i := 0; fits && i < len(v); i++ {
-			if reason := all.misfit(v[i], s.Items, at+"[]"); reason != "" {
-				return reason
-			}
-		}
-	case map[string]any:
-		fits = s.Type == "object"
-		for name, field := range v {
-			if len(s.Properties) == 0 {
-				break // Metadata, or an event's object.
-			} else if s.Properties[name] == nil {
-				return at + " has no field " + name
-			} else if reason := all.misfit(field, s.Properties[name], at+"."+name); reason != "" {
-				return reason
-			}
-		}
-	}
-	if !fits {
-		return at + " is not a valid " + s.Type
-	}
-	return ""
-}
-
-// specSchemas reads the spec that stripe-mock embeds.
-func specSchemas(t *testing.T) schemas {
-	download := exec.CommandContext(t.Context(), "go", "mod", "download", "-json", stripeMock)
-	download.Dir = t.TempDir() // Outside the module, whose go.sum stays as it is.
-	var module struct{ Dir string }
-	must(module, json.Unmarshal(must(download.Output()), &module))
-	var spec struct {
-		Info       struct{ Version string }
-		Components struct{ Schemas schemas }
-	}
-	must(module, json.Unmarshal(must(os.ReadFile(filepath.Join(module.Dir, "embedded", "openapi", "spec3.json"))), &spec))
-	if spec.Info.Version != stripefake.APIVersion {
-		t.Fatalf("the spec is for %s", spec.Info.Version)
-	}
-	return spec.Components.Schemas
-}
-
-// check fails the test unless a reply, or each object in it, fits the spec.
-func (all schemas) check(t *testing.T, target string, object map[string]any) {
-	kind := object["object"].(string)
-	switch {
-	case kind == "list", kind == "search_result":
-		for _, item := range object["data"].([]any) {
-			all.check(t, target, item.(map[string]any))
-		}
-		return
-	case kind == "event":
-		all.check(t, target, object["data"].(map[string]any)["object"].(map[string]any))
-	case object["deleted"] == true:
-		kind = "deleted_" + kind
-	}
-	if reason := all.misfit(object, all[kind], kind); reason != "" {
-		t.Fatalf("%s: %s", target, reason)
-	}
-}
-
-func TestTheStandInFitsStripesSpec(t *testing.T) {
-	all := specSchemas(t)
-	for _, e := range slices.Concat(exercise(t), everyShape(t)) {
-		var reply map[string]any
-		must(e, json.Unmarshal(e.reply, &reply))
-		all.check(t, e.target, reply)
-	}
-	for field, wrong := range map[string]any{"status": "lapsed", "created": "today", "customer": nil, "shoe_size": 9.0} {
-		if all.misfit(map[string]any{field: wrong}, all["subscription"], "") == "" {
-			t.Errorf("a subscription whose %s is %v fits", field, wrong)
-		}
 	}
 }

@@ -30,14 +30,17 @@ func (in *Instance) share(ctx context.Context) error {
 		return err
 	}
 	rest := httputil.NewSingleHostReverseProxy(emulator)
-	//nolint:errcheck // If it stops, every command says so.
-	go server.Serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	var endpoint http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if memtable.IsRequest(r) {
 			in.Table.ServeHTTP(w, r)
 		} else if !in.tookMessage(w, r) {
 			rest.ServeHTTP(w, r)
 		}
-	}))
+	})
+	if in.kept != nil {
+		endpoint = in.kept.Saving(endpoint)
+	}
+	go server.Serve(endpoint) //nolint:errcheck // If it stops, every command says so.
 	in.Settings.AWSEndpoint = server.URL
 	return nil
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/memtable"
 	"github.com/paidup-dev/paidup/internal/stripeapi"
+	"github.com/paidup-dev/paidup/internal/web/apikey"
 	"github.com/paidup-dev/paidup/internal/web/webhook"
 )
 
@@ -47,9 +48,20 @@ type Options struct {
 	Quota int
 	// TableLatency is added to each of this process's calls to the table in memory.
 	TableLatency time.Duration
+	// Kept, if set, carries on an instance in memory that ran before.
+	Kept *Kept
 	// AWS and Ports, if set, adjust the wiring before it is used.
 	AWS   func(*aws.Config)
 	Ports func(*app.Ports)
+}
+
+// Kept is what an instance needs in order to outlast its process. For a new one, the secrets are empty and there are no items.
+type Kept struct {
+	APIKey, NotifySecret string
+	// Restore fills the empty table.
+	Restore func(*memtable.Table) error
+	// Saving wraps the endpoint through which other processes use the table and the queues.
+	Saving func(http.Handler) http.Handler
 }
 
 // Instance is a whole installation in this process.
@@ -62,6 +74,7 @@ type Instance struct {
 	// NotifySecret signs the notifications.
 	NotifySecret string
 
+	kept      *Kept
 	ports     app.Ports
 	queues    queues
 	throttles throttles
@@ -100,6 +113,12 @@ func New(ctx context.Context, o Options) (*Instance, error) {
 	in.ports.CatalogLag = 0 // A push from another process shows at once.
 	if inMemory {
 		in.keepInMemory(s.Table, o)
+	}
+	if in.kept = o.Kept; in.kept != nil {
+		in.APIKey, in.NotifySecret = in.kept.APIKey, cmp.Or(in.kept.NotifySecret, in.NotifySecret)
+		if err := in.kept.Restore(in.Table); err != nil {
+			return nil, err
+		}
 	}
 	if o.Ports != nil {
 		o.Ports(&in.ports)
@@ -151,9 +170,15 @@ func (in *Instance) setUp(ctx context.Context, o Options) (err error) {
 		}
 	}
 	if err == nil && o.Catalog != nil {
-		_, err = in.Rollout.Push(ctx, *o.Catalog, rollout.Options{By: Operator})
+		_, err = in.Rollout.Push(ctx, *o.Catalog, rollout.Options{By: Operator, Force: in.kept != nil})
 	}
-	if err == nil {
+	if err == nil && in.APIKey != "" {
+		// The key from before is replaced only if it has been revoked.
+		if _, err = in.Keys.Check(ctx, in.APIKey); errors.Is(err, apikey.ErrInvalid) {
+			in.APIKey, err = "", nil
+		}
+	}
+	if err == nil && in.APIKey == "" {
 		_, in.APIKey, err = in.Keys.Create(ctx, "dev", record.ScopeWrite, Operator)
 	}
 	return err

@@ -31,6 +31,8 @@ type Table struct {
 	indexes map[string]*index
 	// unindexed holds, in order, the writes that the secondary indexes have yet to show.
 	unindexed []change
+	// unsaved holds the keys of the items that TakeChanges has yet to give. It is nil until Restore.
+	unsaved map[record.Key]bool
 }
 
 var _ dynamo.API = (*Table)(nil)
@@ -90,7 +92,12 @@ func (t *Table) removeIf(doomed func(item) bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.catchUp()
-	t.primary.removeIf(doomed)
+	t.primary.removeIf(func(it item) (gone bool) {
+		if gone = doomed(it); gone {
+			t.touch(t.primary.key(it))
+		}
+		return gone
+	})
 	for _, x := range t.indexes {
 		x.removeIf(doomed)
 	}
@@ -100,6 +107,7 @@ func (t *Table) removeIf(doomed func(item) bool) {
 func (t *Table) store(key record.Key, it item) {
 	c := change{t.now().Add(t.lag()), t.primary.get(key), it}
 	t.primary.apply(c)
+	t.touch(key)
 	t.unindexed = append(t.unindexed, c)
 }
 

@@ -22,7 +22,14 @@ var start = time.Date(2027, time.January, 31, 12, 0, 0, 0, time.UTC)
 // account is a Stripe with a few prices, read through its HTTP API.
 type account struct {
 	*stripefake.Stripe
-	t testing.TB
+	t       testing.TB
+	version string
+}
+
+// in returns the account as an API version sees it.
+func (a account) in(version string) account {
+	a.version = version
+	return a
 }
 
 func newAccount(t testing.TB) account {
@@ -33,10 +40,13 @@ func newAccountWith(t testing.TB, config stripefake.Config) account {
 	if config.Now == nil {
 		config.Now = func() time.Time { return start }
 	}
-	s := stripefake.New(config)
-	// These two come with every payment. The tests that are about them read the Events API.
+	return stock(t, stripefake.New(config))
+}
+
+func stock(t testing.TB, s *stripefake.Stripe) account {
+	// These come with every payment. The tests that are about them read the Events API.
 	s.SetSubscribedTypes(slices.DeleteFunc(stripefake.SubscribedTypes(), func(eventType string) bool {
-		return eventType == "payment_intent.succeeded" || eventType == "charge.captured"
+		return eventType == "payment_intent.succeeded" || eventType == "payment_intent.payment_failed" || eventType == "charge.captured"
 	}))
 	for _, p := range []stripefake.Price{
 		{ID: "basic", Product: "prod_basic", Amount: 1000, Interval: stripefake.Month, LookupKey: "basic_monthly"},
@@ -47,7 +57,7 @@ func newAccountWith(t testing.TB, config stripefake.Config) account {
 	} {
 		s.AddPrice(p)
 	}
-	return account{s, t}
+	return account{Stripe: s, t: t}
 }
 
 func (a account) subscribe(price string) stripefake.Bought {
@@ -85,6 +95,7 @@ func (a account) call(method, path string, form url.Values) document {
 	}
 	req.Header.Set("Authorization", "Bearer "+a.Key())
 	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	req.Header.Set("Stripe-Version", a.version)
 	resp, err := a.RoundTrip(req)
 	if err != nil {
 		a.t.Fatal(err)

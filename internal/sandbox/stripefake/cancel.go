@@ -45,10 +45,7 @@ func (s *Stripe) CancelAtPeriodEnd(id string) {
 	s.lock()
 	defer s.mu.Unlock()
 	sub := s.liveSubscription(id)
-	s.updateSubscription(sub, func() {
-		sub.canceledAt, sub.cancelAtPeriodEnd, sub.cancelReason = s.now, true, Requested
-		s.scheduleEnd(sub, sub.period().end)
-	})
+	s.updateSubscription(sub, func() { s.requestEnd(sub, sub.period().end, true) })
 }
 
 // CancelAt sets cancel_at and leaves cancel_at_period_end false, as the
@@ -60,10 +57,12 @@ func (s *Stripe) CancelAt(id string, at time.Time) {
 	if at.Unix() <= 0 {
 		misuse("CancelAt needs a time for subscription %s", id)
 	}
-	s.updateSubscription(sub, func() {
-		sub.canceledAt, sub.cancelAtPeriodEnd, sub.cancelReason = s.now, false, Requested
-		s.scheduleEnd(sub, at.Unix())
-	})
+	s.updateSubscription(sub, func() { s.requestEnd(sub, at.Unix(), false) })
+}
+
+func (s *Stripe) requestEnd(sub *subscription, at int64, atPeriodEnd bool) {
+	sub.canceledAt, sub.cancelAtPeriodEnd, sub.cancelReason = s.now, atPeriodEnd, Requested
+	s.scheduleEnd(sub, at)
 }
 
 // Uncancel removes a scheduled end.
@@ -71,7 +70,11 @@ func (s *Stripe) Uncancel(id string) {
 	s.lock()
 	defer s.mu.Unlock()
 	sub := s.liveSubscription(id)
-	s.updateSubscription(sub, func() { sub.cancelAt, sub.canceledAt, sub.cancelAtPeriodEnd, sub.cancelReason = 0, 0, false, "" })
+	s.updateSubscription(sub, sub.uncancel)
+}
+
+func (sub *subscription) uncancel() {
+	sub.cancelAt, sub.canceledAt, sub.cancelAtPeriodEnd, sub.cancelReason = 0, 0, false, ""
 }
 
 func (s *Stripe) cancelNow(sub *subscription, c Cancellation) *invoice {

@@ -15,6 +15,7 @@ const (
 type paymentMethod struct {
 	header
 	customer *customer
+	declines bool
 }
 
 type setupIntent struct {
@@ -23,10 +24,34 @@ type setupIntent struct {
 	method   *paymentMethod // nil until the setup has succeeded
 }
 
+// What becomes of a trial that ends with no payment method.
+const (
+	billAnyway        = "create_invoice"
+	cancelWithoutCard = "cancel"
+	pauseWithoutCard  = "pause"
+)
+
+func (sub *subscription) hasCard() bool { return sub.method != nil || sub.customer.method != nil }
+
+// outcome is how payments by a method go. With none they succeed, because a buyer has no way to enter a card.
+func (m *paymentMethod) outcome() Outcome {
+	if m != nil && m.declines {
+		return Declines
+	}
+	return Succeeds
+}
+
 func (s *Stripe) newMethod(c *customer) *paymentMethod {
-	method := &paymentMethod{customer: c}
-	s.register(method, s.nextID("pm"))
-	return method
+	return s.saveMethod(&paymentMethod{customer: c})
+}
+
+// saveMethod attaches a payment method to its customer, unless it is nil or attached already.
+func (s *Stripe) saveMethod(m *paymentMethod) *paymentMethod {
+	if m != nil && m.id == "" {
+		s.register(m, s.nextID("pm"))
+		m.customer.methods.add(m)
+	}
+	return m
 }
 
 // placeCard sets up a subscription that has not been announced.

@@ -58,6 +58,9 @@ type Change struct {
 	TrialEnd time.Time
 	// EndTrial ends the trial now and bills a whole period, as trial_end=now does.
 	EndTrial bool
+
+	also    func() // changes the rest of the subscription, in the same event
+	mustPay bool   // a declined payment refuses the change
 }
 
 // restarts reports whether the change begins a new period.
@@ -90,8 +93,7 @@ func (s *Stripe) Change(id string, c Change) (invoice string) {
 	if c.Items != nil {
 		wanted = s.resolveRecurring(c.Items)
 	}
-	sub.mode.checkIntervals(wanted)
-	return idOf(s.change(sub, wanted, c))
+	return idOf(s.change(sub, sub.pair(wanted, c.ReplaceItems), c))
 }
 
 // Upgrade is Change with AlwaysInvoice. The change applies even if the payment fails.
@@ -107,23 +109,35 @@ func (s *Stripe) UpgradeIfPaid(id string, items []Item, payment Outcome) (invoic
 // ChangeItems is Change with CreateProrations.
 func (s *Stripe) ChangeItems(id string, items []Item) { s.Change(id, Change{Items: items}) }
 
-func (s *Stripe) change(sub *subscription, wanted []pricedItem, c Change) *invoice {
-	trial := sub.status == subTrialing
+func (s *Stripe) change(sub *subscription, wanted []wish, c Change) *invoice {
+	trial, prices := sub.status == subTrialing, convert(wanted, wish.priced)
+	sub.mode.checkIntervals(prices)
+	for _, w := range wanted {
+		sub.items[0].price.checkCurrency(w.price)
+	}
+	if c.also == nil {
+		c.also = func() {}
+	}
 	switch {
 	case c.EndTrial && (!trial || !c.TrialEnd.IsZero()):
 		misuse("subscription %s has no trial to end", sub.id)
 	case !c.TrialEnd.IsZero() && c.TrialEnd.Unix() <= max(s.now, sub.period().start):
 		misuse("the trial of subscription %s must end in the future", sub.id)
 	}
-	s.discardPending(sub)
-	c.ResetAnchor = !trial && (c.ResetAnchor || sub.mode == Classic && sub.restartsInClassic(wanted))
+	c.ResetAnchor = !trial && (c.ResetAnchor || sub.mode == Classic && sub.restartsInClassic(prices))
 	next, lines := s.replan(sub, wanted, c)
-	if len(lines) == 0 || (c.Proration != AlwaysInvoice && !c.restarts()) {
+	invoiced := len(lines) > 0 && (c.Proration == AlwaysInvoice || c.restarts())
+	if invoiced && c.mustPay && c.Payment == Declines && sub.wouldOwe(lines) {
+		refuse(errDeclined)
+	}
+	s.discardPending(sub)
+	if !invoiced {
 		s.updateSubscription(sub, func() {
 			if !trial {
 				sub.unbilled = append(sub.unbilled, lines...)
 			}
 			s.adopt(sub, next)
+			c.also()
 		})
 		return nil
 	}
@@ -139,11 +153,22 @@ func (s *Stripe) change(sub *subscription, wanted []pricedItem, c Change) *invoi
 		} else {
 			s.adopt(sub, next)
 		}
+		c.also()
+		inv.subscriptionMetadata = sub.metadata
 	})
 	inv := sub.latestInvoice
 	s.emit("invoice.created", inv)
 	s.attempt(inv, c.Payment)
 	return inv
+}
+
+// wouldOwe reports whether an invoice of lines, and of what is waiting, would have anything to charge.
+func (sub *subscription) wouldOwe(lines []*line) bool {
+	owed := sub.customer.balance
+	for _, l := range slices.Concat(sub.unbilled, lines) {
+		owed += l.amount
+	}
+	return owed >= minimumCharge
 }
 
 func (s *Stripe) adopt(sub *subscription, next plan) {
@@ -183,28 +208,42 @@ func (p plan) restartsInClassic(wanted []pricedItem) bool {
 		wasFree && slices.ContainsFunc(wanted, func(it pricedItem) bool { return !it.price.free() })
 }
 
-// matchItems returns wanted as items. Each takes over the current item with its
-// price, or else one that is left over, as a swap of price does at Stripe. One
-// that is new, or has a new interval, gets the anchor's period around at.
-func (s *Stripe) matchItems(sub *subscription, wanted []pricedItem, at int64, c Change) []item {
-	items := make([]item, len(wanted))
-	spare := slices.Clone(sub.items)
+// wish is an item as a change wants it.
+type wish struct {
+	keeps string // the id of the item that it changes, or "" for a new one
+	pricedItem
+	metadata metadata
+}
+
+func (w wish) priced() pricedItem { return w.pricedItem }
+
+// pair has each of wanted take over the current item with its price or else, as a
+// swap of price does at Stripe and unless replace is set, one that is left over.
+func (p plan) pair(wanted []pricedItem, replace bool) []wish {
+	wishes, spare := make([]wish, len(wanted)), slices.Clone(p.items)
 	for i, w := range wanted {
+		wishes[i].pricedItem = w
 		if j := slices.IndexFunc(spare, func(it item) bool { return it.price == w.price }); j >= 0 {
-			items[i] = spare[j]
+			wishes[i].keeps, wishes[i].metadata = spare[j].id, spare[j].metadata
 			spare = slices.Delete(spare, j, j+1)
 		}
 	}
+	for i := range wishes {
+		if w := &wishes[i]; w.keeps == "" && len(spare) > 0 && !replace {
+			w.keeps, w.metadata, spare = spare[0].id, spare[0].metadata, spare[1:]
+		}
+	}
+	return wishes
+}
+
+// itemsFor returns wanted as items. One that is new, or has a new interval, gets the anchor's period around at.
+func (s *Stripe) itemsFor(sub *subscription, wanted []wish, at int64, c Change) []item {
+	items := make([]item, len(wanted))
 	for i, w := range wanted {
 		it := &items[i]
-		switch {
-		case it.id != "":
-		case len(spare) > 0:
-			*it, spare = spare[0], spare[1:]
-			if c.ReplaceItems {
-				it.id, it.created, it.billedBy = s.nextID("si"), s.now, nil
-			}
-		default:
+		if j := slices.IndexFunc(sub.items, func(own item) bool { return own.id == w.keeps }); j >= 0 {
+			*it = sub.items[j]
+		} else {
 			*it = item{id: s.nextID("si"), created: s.now}
 		}
 		around := w.price.interval.periodAround(min(at, sub.period().end-1), sub.anchor)
@@ -222,17 +261,17 @@ func (s *Stripe) matchItems(sub *subscription, wanted []pricedItem, at int64, c 
 		default:
 			it.period = around
 		}
-		it.pricedItem = w
+		it.pricedItem, it.metadata = w.pricedItem, w.metadata
 	}
 	return items
 }
 
 // replan returns the plan for wanted and the lines that bill the change:
 // what closes the old items, then debits. It does not change sub.
-func (s *Stripe) replan(sub *subscription, wanted []pricedItem, c Change) (plan, []*line) {
+func (s *Stripe) replan(sub *subscription, wanted []wish, c Change) (plan, []*line) {
 	at := max(s.now, sub.period().start) // Renew can put the period ahead of the clock
 	next := sub.plan
-	next.items = s.matchItems(sub, wanted, at, c)
+	next.items = s.itemsFor(sub, wanted, at, c)
 	trial, prorates, restarts := sub.status == subTrialing, c.Proration != NoProration, c.restarts()
 
 	var lines []*line

@@ -79,10 +79,17 @@ type sessionItem struct {
 
 // amounts returns what an item costs at checkout, before and after any coupon.
 func (cs *session) amounts(it sessionItem) (subtotal, total int64) {
-	if it.price.metered || (cs.terms.TrialDays > 0 && it.price.interval != "") {
+	if it.price.metered || (cs.terms.trialEnd(cs.created) != 0 && it.price.recurs()) {
 		return 0, 0
 	}
 	return it.total(), it.total() - percentOf(it.total(), cs.payment.coupon(cs.terms.PercentOff))
+}
+
+func (cs *session) currency() string {
+	if cs.mode == modeSetup {
+		return ""
+	}
+	return cs.items[0].price.currency
 }
 
 func (cs *session) totals() (subtotal, total int64) {
@@ -199,6 +206,7 @@ func (cs *session) bought() Bought {
 
 // submit is the buyer pressing the button.
 func (s *Stripe) submit(cs *session) {
+	s.touch(cs)
 	if cs.customer == nil && (cs.mode == modeSubscription || cs.makesInvoice || cs.makesCustomer) {
 		cs.customer = s.addCustomer(Customer{Email: cs.email})
 		cs.customer.sessions.add(cs)
@@ -230,7 +238,7 @@ func (s *Stripe) submit(cs *session) {
 func (s *Stripe) subscribeThrough(cs *session) {
 	var recurring, oneTime []pricedItem
 	for _, it := range cs.items {
-		if it.price.interval == "" {
+		if !it.price.recurs() {
 			oneTime = append(oneTime, it.pricedItem)
 		} else {
 			recurring = append(recurring, it.pricedItem)

@@ -151,7 +151,7 @@ func (s *Stripe) waive(inv *invoice, status string) {
 	}
 
 	inv.voidedAt = s.now
-	s.setBalance(inv.customer, inv.customer.balance+inv.startingBalance-inv.balanceAfter())
+	s.moveBalance(inv.customer, inv.startingBalance-inv.balanceAfter(), byVoid, inv)
 	s.cancelIntent(inv.intent)
 	s.emit("invoice.voided", inv)
 	switch sub := inv.subscription; {

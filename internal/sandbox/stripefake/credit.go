@@ -19,23 +19,6 @@ type creditNote struct {
 	refund      *refund
 }
 
-// CreditBalance adds to the credit that pays a customer's next invoices.
-func (s *Stripe) CreditBalance(customer string, amount int64) {
-	s.lock()
-	defer s.mu.Unlock()
-	c := s.liveCustomer(customer)
-	if amount <= 0 {
-		misuse("cannot credit %d", amount)
-	}
-	s.setBalance(c, c.balance-amount)
-}
-
-func (s *Stripe) setBalance(c *customer, balance int64) {
-	if balance != c.balance && !c.deleted {
-		s.update("customer.updated", c, func() { c.balance = balance })
-	}
-}
-
 // CreditNote credits part of an invoice, or the rest of it if amount is 0. On a paid
 // invoice it counts in post_payment_credit_notes_amount. On an open one it lowers
 // what is due, whatever to is, and the invoice is paid if nothing is left.
@@ -71,7 +54,7 @@ func (s *Stripe) CreditNote(id string, amount int64, to CreditTo) (creditNoteID 
 	case !paid:
 		s.lowerWhatIsDue(inv)
 	case to == ToBalance:
-		s.setBalance(inv.customer, inv.customer.balance-amount)
+		s.moveBalance(inv.customer, -amount, byCreditNote, inv)
 	}
 	return note.id
 }
@@ -116,7 +99,7 @@ func (s *Stripe) ShowPayment(id, chargeID string) {
 		}
 	}
 	inv.parts, inv.intent = inv.payments(), shown
-	countChange(inv)
+	s.changed(inv)
 }
 
 func (s *Stripe) openInvoice(verb, id string) *invoice {
@@ -150,7 +133,7 @@ func (n *creditNote) wire(s *Stripe, x expansion) any {
 		Total     int64      `json:"total"`
 		Type      string     `json:"type"`
 	}{
-		commonJSON: s.common(n, kindCreditNote, nil), Amount: n.amount, Currency: currency,
+		commonJSON: s.common(n, kindCreditNote, nil), Amount: n.amount, Currency: n.invoice.currency(),
 		Customer: link(s, n.invoice.customer, x["customer"]), Invoice: link(s, n.invoice, x["invoice"]),
 		Refund: link(s, n.refund, x["refund"]), Status: "issued", Total: n.amount, Type: "pre_payment",
 	}

@@ -11,19 +11,20 @@ type Customer struct {
 
 type customer struct {
 	header
-	name     string
-	email    string
-	metadata metadata
-	deleted  bool
-	balance  int64 // negative for credit, as at Stripe
-	method   *paymentMethod
-	changes  int
+	profile
+	testClock *testClock
+	deleted   bool
+	balance   int64 // negative for credit, as at Stripe
+	method    *paymentMethod
+	changes   int
 
 	subscriptions index[*subscription]
 	invoices      index[*invoice]
 	sessions      index[*session]
 	intents       index[*intent]
 	charges       index[*charge]
+	methods       index[*paymentMethod]
+	entries       index[*balanceEntry]
 }
 
 // metadata is never changed in place, so replies and other objects can share it.
@@ -58,14 +59,21 @@ func (s *Stripe) AddCustomer(c Customer) string {
 }
 
 func (s *Stripe) addCustomer(c Customer) *customer {
-	added := &customer{name: c.Name, email: c.Email, metadata: maps.Clone(c.Metadata)}
-	s.register(added, s.nextID("cus"))
-	s.customers.add(added)
-	if c.Email != "" {
-		s.byEmail.add(c.Email, added)
+	return s.enrol(&customer{profile: profile{name: c.Name, email: c.Email, metadata: maps.Clone(c.Metadata)}})
+}
+
+func (s *Stripe) enrol(c *customer) *customer {
+	s.register(c, s.nextID("cus"))
+	s.customers.add(c)
+	s.indexEmail(c)
+	s.emit("customer.created", c)
+	return c
+}
+
+func (s *Stripe) indexEmail(c *customer) {
+	if c.email != "" {
+		s.byEmail.add(c.email, c)
 	}
-	s.emit("customer.created", added)
-	return added
 }
 
 // SetMetadata sets a key on a customer, a subscription, an invoice, a Checkout Session or a
@@ -81,12 +89,12 @@ func (s *Stripe) SetMetadata(id, key, value string) {
 		s.updateSubscription(o, func() { o.metadata = o.metadata.with(key, value) })
 	case *session:
 		o.metadata = o.metadata.with(key, value)
-		countChange(o)
+		s.changed(o)
 	case *invoice:
 		s.update("invoice.updated", o, func() { o.metadata = o.metadata.with(key, value) })
 	case *intent:
 		o.metadata = o.metadata.with(key, value)
-		countChange(o)
+		s.changed(o)
 	default:
 		misuse("no such object with metadata: %q", id)
 	}
@@ -96,7 +104,10 @@ func (s *Stripe) SetMetadata(id, key, value string) {
 func (s *Stripe) DeleteCustomer(id string) {
 	s.lock()
 	defer s.mu.Unlock()
-	c := s.liveCustomer(id)
+	s.deleteCustomer(s.liveCustomer(id))
+}
+
+func (s *Stripe) deleteCustomer(c *customer) {
 	for _, sub := range c.subscriptions.all() {
 		if !sub.ended() {
 			s.cancelNow(sub, Cancellation{})
@@ -105,7 +116,7 @@ func (s *Stripe) DeleteCustomer(id string) {
 	s.emit("customer.deleted", c)
 	s.customers.remove(c)
 	s.byEmail.remove(c.email, c)
-	c.deleted, c.email, c.metadata = true, "", nil
+	c.deleted, c.profile = true, profile{}
 }
 
 func (s *Stripe) liveCustomer(id string) *customer {

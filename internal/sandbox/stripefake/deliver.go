@@ -44,12 +44,12 @@ func Sign(body []byte, at time.Time, secrets ...string) string {
 	return string(signature)
 }
 
-// newDeliveryClient returns a client that, like Stripe, follows no redirect.
+// NewDeliveryClient returns a client that, like Stripe, follows no redirect.
 // It keeps no connection, so nothing outlives a delivery.
-func newDeliveryClient() *http.Client {
+func NewDeliveryClient(timeout time.Duration) *http.Client {
 	return &http.Client{
 		Transport:     &http.Transport{DisableKeepAlives: true},
-		Timeout:       deliveryTimeout,
+		Timeout:       timeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }
@@ -103,13 +103,17 @@ func (s *Stripe) post(ctx context.Context, e Event) (status int, err error) {
 	}
 	url, secret, client := s.target.url, s.target.secret, s.client
 	s.mu.Unlock()
+	return Post(ctx, client, url, e, Sign(e.Body, s.Now(), secret))
+}
 
+// Post sends an event with a Stripe-Signature header, and returns the status of the answer.
+func Post(ctx context.Context, client *http.Client, url string, e Event, signature string) (status int, err error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(e.Body))
 	if err != nil {
 		return 0, fmt.Errorf("deliver %s: %w", e.ID, err)
 	}
 	req.Header.Set("Content-Type", "application/json; charset=utf-8")
-	req.Header.Set("Stripe-Signature", Sign(e.Body, s.Now(), secret))
+	req.Header.Set("Stripe-Signature", signature)
 	resp, err := client.Do(req)
 	if err != nil {
 		return 0, fmt.Errorf("deliver %s: %w", e.ID, err)

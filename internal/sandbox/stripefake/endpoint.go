@@ -1,8 +1,8 @@
 package stripefake
 
 import (
+	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -48,82 +48,53 @@ func (e *endpoint) json(s *Stripe) endpointJSON {
 	}
 }
 
-// createEndpoint adds an endpoint and makes it the target of Deliver. Its reply
-// is the only one that holds the secret.
-func (s *Stripe) createEndpoint(p params) (any, *apiError) {
-	if err := p.only("url", "enabled_events", "description", "metadata", "api_version"); err != nil {
-		return nil, err
+// withSecret is the reply that makes an endpoint: the only one that holds its secret.
+func (e *endpoint) withSecret(s *Stripe) any {
+	j := e.json(s)
+	j.Secret = e.secret
+	return s.reshape(kindEndpoint, j, func(fields) {})
+}
+
+// createEndpoint adds an endpoint and makes it the target of Deliver.
+func (s *Stripe) createEndpoint(p params) *endpoint {
+	p.only("url", "enabled_events", "description", "metadata", "api_version")
+	if s.config.PagesURL != "" {
+		refuse(badRequest("", "", "The sandbox does not have webhook endpoints. To get its events, run paidup dev with --forward-to."))
 	}
-	for _, name := range []string{"url", "enabled_events"} {
-		if len(p.array(name)) == 0 {
-			return nil, missing(name)
-		}
+	if p.require("url"); len(p.array("enabled_events")) == 0 {
+		refuse(missing("enabled_events"))
 	}
-	e := &endpoint{apiVersion: p.get("api_version")}
-	if err := e.apply(p); err != nil {
-		return nil, err
-	}
+	e := new(endpoint{apiVersion: p.get("api_version")}.edited(p))
 	s.register(e, s.nextID("we"))
 	e.secret = "whsec_standin" + strings.TrimPrefix(e.id, "we_")
 	s.endpoints.add(e)
 	s.target = e
-	reply := e.json(s)
-	reply.Secret = e.secret
-	return reply, nil
+	return e
 }
 
-func (s *Stripe) updateEndpoint(e *endpoint, p params) (any, *apiError) {
-	if err := p.only("url", "enabled_events", "description", "metadata", "disabled"); err != nil {
-		return nil, err
-	}
-	changed := *e
-	if err := changed.apply(p); err != nil {
-		return nil, err
-	}
-	*e = changed
-	return e.json(s), nil
+func (s *Stripe) updateEndpoint(e *endpoint, p params) {
+	p.only("url", "enabled_events", "description", "metadata", "disabled")
+	*e = e.edited(p)
 }
 
-func (s *Stripe) deleteEndpoint(e *endpoint) deletedJSON {
-	delete(s.objects, e.id)
+func (s *Stripe) deleteEndpoint(e *endpoint, _ params) {
+	s.forget(e)
 	s.endpoints.remove(e)
 	e.disabled = true
-	return deletedJSON{e.id, kindEndpoint, true}
 }
 
-// apply sets the fields that p names. After an error, some may have been set.
-func (e *endpoint) apply(p params) *apiError {
-	if p.has("url") {
-		e.url = p.get("url")
-		if err := p.webURL("url"); err != nil {
-			return err
-		}
-	}
+// edited returns a copy of the endpoint with the parameters' changes.
+func (e endpoint) edited(p params) endpoint {
 	if events := p.array("enabled_events"); len(events) > 0 {
 		for _, name := range events {
 			// refund.failed is newer than this API version.
 			if name == "refund.failed" || (name != allEvents && !strings.Contains(name, ".")) {
-				return badRequest("", "enabled_events", "Invalid enabled_events: %q is not an event type.", name)
+				refuse(badRequest("", "enabled_events", "Invalid enabled_events: %q is not an event type.", name))
 			}
 		}
 		e.events = events
 	}
-	if p.has("description") {
-		e.description = p.get("description")
-	}
-	if p.has("disabled") {
-		var err error
-		if e.disabled, err = strconv.ParseBool(p.get("disabled")); err != nil {
-			return badRequest("", "disabled", "Invalid boolean: %s", p.get("disabled"))
-		}
-	}
-	if p.has("metadata") {
-		e.metadata = nil
-	}
-	for name := range p {
-		if key, ok := strings.CutPrefix(name, "metadata["); ok {
-			e.metadata = e.metadata.with(strings.TrimSuffix(key, "]"), p.get(name))
-		}
-	}
-	return nil
+	e.url, e.description = cmp.Or(p.webURL("url"), e.url), p.text("description", e.description)
+	e.disabled, e.metadata = p.flag("disabled", e.disabled), p.merged("metadata", e.metadata)
+	return e
 }

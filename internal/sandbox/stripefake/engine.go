@@ -36,6 +36,7 @@ func (s *Stripe) SetPayments(purchase string, outcome Outcome) {
 	} else {
 		must[*session](s, "subscription or Checkout Session", purchase).payment = outcome
 	}
+	s.touch(s.objects[purchase])
 }
 
 // NextDue returns when RunDue may next have something to do, or the zero time.
@@ -48,11 +49,15 @@ func (s *Stripe) NextDue() time.Time {
 
 // RunDue does what Stripe would have done by now: it ends trials, bills renewals,
 // retries failed invoices, clears debits, expires what was abandoned and forgets old
-// events. A renewal is collected at once, where Stripe waits for about an hour.
+// events. A renewal is collected after Config.DraftFor.
 // To have each thing happen at its own time, move the clock to NextDue first.
 func (s *Stripe) RunDue() {
 	s.lock()
 	defer s.mu.Unlock()
+	s.runDue()
+}
+
+func (s *Stripe) runDue() {
 	for next, run := s.nextTask(); run != nil && next.due.created <= s.now; next, run = s.nextTask() {
 		heap.Pop(&s.engine.agenda)
 		run()
@@ -60,7 +65,7 @@ func (s *Stripe) RunDue() {
 	for ; len(s.engine.events) > 0 && s.engine.events[0].created < s.now-eventRetention; s.engine.events = s.engine.events[1:] {
 		old := s.engine.events[0]
 		s.events.remove(old.eventType, old)
-		delete(s.objects, old.id)
+		s.forget(old)
 		s.engine.events[0] = nil
 	}
 }
@@ -68,6 +73,7 @@ func (s *Stripe) RunDue() {
 // changed notes that o has changed.
 func (s *Stripe) changed(o object) {
 	countChange(o)
+	s.touch(o)
 	if s.config.Billing {
 		s.engine.touched = append(s.engine.touched, o)
 	}
@@ -125,6 +131,10 @@ func (s *Stripe) subscriptionWork(sub *subscription) (at int64, run func()) {
 		return sub.cancelAt, func() { s.endOnSchedule(sub) }
 	case sub.status == subPaused:
 		return 0, nil
+	case sub.status == subTrialing && !sub.hasCard() && sub.withoutCard == cancelWithoutCard:
+		return end, func() { s.cancelNow(sub, Cancellation{Reason: NoReason}) }
+	case sub.status == subTrialing && !sub.hasCard() && sub.withoutCard == pauseWithoutCard:
+		return end, func() { s.changeStatus(sub, subPaused) }
 	default:
 		return end, func() { s.renew(sub) }
 	}
@@ -136,15 +146,15 @@ func (s *Stripe) invoiceWork(inv *invoice) (at int64, run func()) {
 	case sub == nil, !inv.autoAdvance, inv.stuck, inv.processing(), inv.reason == reasonCreate:
 		return 0, nil
 	case inv.status == invoiceDraft:
-		return inv.created, func() { s.collectFirst(inv, sub.payments) }
+		return inv.created + int64(s.config.DraftFor/time.Second), func() { s.collectFirst(inv, sub.payments) }
 	case inv.holdsUpdate():
 		return sub.pendingExpiry(), func() { s.waive(inv, invoiceVoid) }
 	case inv.dueDate != 0 && sub.status == subActive && inv.decidesStatus():
 		return inv.dueDate, func() { s.setStatus(sub, subPastDue) }
 	case inv.dueDate != 0:
 		return 0, nil
-	case inv.retries < len(retryDays):
-		return inv.finalizedAt + retryDays[inv.retries]*day, func() {
+	case inv.nextRetry() != 0:
+		return inv.nextRetry(), func() {
 			inv.retries++
 			s.attempt(inv, sub.payments)
 			s.changed(inv)
@@ -153,6 +163,15 @@ func (s *Stripe) invoiceWork(inv *invoice) (at int64, run func()) {
 		return inv.finalizedAt + retryDays[len(retryDays)-1]*day, func() { s.cancelNow(sub, Cancellation{Reason: PaymentFailed}) }
 	}
 	return 0, nil
+}
+
+// nextRetry returns when the engine will try an open invoice again, or 0.
+func (inv *invoice) nextRetry() int64 {
+	retried := inv.status == invoiceOpen && inv.autoAdvance && inv.subscription != nil && inv.reason != reasonCreate && inv.dueDate == 0 && !inv.conditional
+	if !retried || inv.retries >= len(retryDays) {
+		return 0
+	}
+	return inv.finalizedAt + retryDays[inv.retries]*day
 }
 
 // payments is what SetPayments said of the purchase that the PaymentIntent pays for.

@@ -34,13 +34,29 @@ func noSuch(k kind, id string) *apiError {
 	return &apiError{http.StatusNotFound, "resource_missing", fmt.Sprintf("No such %s: '%s'", k, id), "id", invalidRequest}
 }
 
-func unknownURL(r *http.Request) *apiError {
-	message := fmt.Sprintf("Unrecognized request URL (%s: %s).", r.Method, r.URL.Path)
-	if r.Method != http.MethodGet {
-		message = fmt.Sprintf("The sandbox does not have %s %s. It can create customers, Checkout Sessions and billing portal sessions; "+
-			"for other changes, see paidup sandbox --help.", r.Method, r.URL.Path)
-	}
+func lacking(r *http.Request) *apiError {
+	message := fmt.Sprintf("The sandbox does not have %s %s. docs/sandbox.md lists the calls that it has; "+
+		"for other changes, see paidup sandbox --help.", r.Method, r.URL.Path)
 	return &apiError{status: http.StatusNotFound, Message: message, Type: invalidRequest}
+}
+
+// refuse ends the handling of a request with an error, as misuse ends a verb.
+func refuse(e *apiError) { panic(e) }
+
+// answering returns what handle does, or else the error with which it refused the request or misused a verb.
+func answering(handle func() any) (body any, err *apiError) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case *apiError:
+			err = cause
+		case Misuse:
+			err = badRequest("", "", "%v", cause)
+		default:
+			panic(cause)
+		}
+	}()
+	return handle(), nil
 }
 
 func forbidden(permission string) *apiError {

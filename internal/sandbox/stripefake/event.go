@@ -99,14 +99,32 @@ type eventData struct {
 	Previous fields `json:"previous_attributes,omitempty"`
 }
 
-// fields is a JSON object whose values are still encoded.
-type fields map[string]json.RawMessage
+// TakeForwarded is TakeEvents for events of every type, in the version Config.ForwardVersion.
+func (s *Stripe) TakeForwarded() []Event {
+	s.lock()
+	defer s.mu.Unlock()
+	taken := s.forwarded
+	s.forwarded = nil
+	return taken
+}
+
+// snapshot is an object as each audience of its events would see it. Without forwarding, the second is nil.
+type snapshot struct{ own, forwarded any }
+
+func (s *Stripe) snapshotOf(o object) snapshot {
+	taken := snapshot{own: s.renderIn(lean, o)}
+	if version := s.config.ForwardVersion; version != "" {
+		taken.forwarded = s.renderIn(shapeOf(version), o)
+	}
+	return taken
+}
 
 // emit records that o has changed.
 func (s *Stripe) emit(eventType string, o object) {
 	s.changed(o)
 	if !s.muted {
-		s.record(eventType, eventData{Object: o.wire(s, nil)})
+		now := s.snapshotOf(o)
+		s.record(eventType, eventData{Object: now.own}, eventData{Object: now.forwarded})
 	}
 }
 
@@ -117,33 +135,53 @@ func (s *Stripe) update(eventType string, o object, change func()) {
 		change()
 		return
 	}
-	previous := fieldsOf(o.wire(s, nil))
+	was := s.snapshotOf(o)
 	change()
-	current := o.wire(s, nil)
-	for name, value := range fieldsOf(current) {
+	now := s.snapshotOf(o)
+	own, forwarded := difference(was.own, now.own), difference(was.forwarded, now.forwarded)
+	if len(own.Previous)+len(forwarded.Previous) > 0 {
+		s.record(eventType, own, forwarded)
+	}
+}
+
+func difference(was, now any) eventData {
+	if was == nil {
+		return eventData{}
+	}
+	previous := fieldsOf(was)
+	for name, value := range fieldsOf(now) {
 		if bytes.Equal(previous[name], value) {
 			delete(previous, name)
 		}
 	}
-	if len(previous) > 0 {
-		s.record(eventType, eventData{current, previous})
+	return eventData{now, previous}
+}
+
+func (s *Stripe) record(eventType string, own, forwarded eventData) {
+	e := &event{eventType: eventType}
+	s.register(e, s.nextID("evt"))
+	envelope := eventJSON{ID: e.id, Object: "event", APIVersion: APIVersion, Created: e.created, Data: own, Livemode: s.config.Live, Type: eventType}
+	e.body = encode(envelope)
+	s.keepEvent(e)
+	if slices.Contains(s.subscribed, eventType) {
+		s.untaken = append(s.untaken, e.with(e.body))
+	}
+	if forwarded.Object != nil {
+		envelope.APIVersion, envelope.Data = s.config.ForwardVersion, forwarded
+		s.forwarded = append(s.forwarded, e.with(encode(fieldsOf(envelope).fill(outlines[kindEvent].always))))
 	}
 }
 
-func (s *Stripe) record(eventType string, data eventData) {
-	e := &event{eventType: eventType}
-	s.register(e, s.nextID("evt"))
-	e.body = encode(eventJSON{
-		ID: e.id, Object: "event", APIVersion: APIVersion, Created: e.created,
-		Data: data, Livemode: s.config.Live, Type: eventType,
-	})
-	s.events.add(eventType, e)
+// keepEvent lists an event until it is too old.
+func (s *Stripe) keepEvent(e *event) {
+	s.events.add(e.eventType, e)
 	if s.config.Billing {
 		s.engine.events = append(s.engine.events, e)
 	}
-	if slices.Contains(s.subscribed, eventType) {
-		s.untaken = append(s.untaken, Event{ID: e.id, Type: eventType, Created: timeOf(e.created), Body: slices.Clip(e.body)})
-	}
+}
+
+func (e *event) with(body []byte) Event {
+	return Event{ID: e.id, Type: e.eventType, Created: timeOf(e.created), Body: slices.Clip(body)}
 }
 
 // encode marshals one of this package's own JSON forms, which cannot fail.

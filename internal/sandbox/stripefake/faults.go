@@ -86,15 +86,14 @@ func (s *Stripe) setDenied(name string, denied bool) {
 }
 
 // permit refuses a kind of object that is denied; access is "read" or "write".
-func (s *Stripe) permit(k kind, access string) *apiError {
+func (s *Stripe) permit(k kind, access string) {
 	if s.faults.denied[k] {
 		for _, res := range resources {
 			if res.kind == k {
-				return forbidden("rak_" + res.permission + "_" + access)
+				refuse(forbidden("rak_" + res.permission + "_" + access))
 			}
 		}
 	}
-	return nil
 }
 
 // AnswerAsOtherAccount makes lists empty and reads 404, as if the key belonged

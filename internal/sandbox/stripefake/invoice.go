@@ -96,6 +96,16 @@ func (inv *invoice) payments() []*intent {
 	return inv.parts
 }
 
+// intents returns every PaymentIntent that the invoice shows, oldest first.
+func (inv *invoice) intents() []*intent {
+	if inv.intent == nil || slices.Contains(inv.parts, inv.intent) {
+		return slices.Clone(inv.parts)
+	}
+	return append([]*intent{inv.intent}, inv.parts...)
+}
+
+func (inv *invoice) currency() string { return inv.lines[0].price.currency }
+
 func (inv *invoice) amountPaid() (sum int64) {
 	for _, pi := range inv.payments() {
 		sum += pi.amount
@@ -209,7 +219,11 @@ func (s *Stripe) finalize(inv *invoice) {
 func (s *Stripe) open(inv *invoice) {
 	inv.finalizedAt, inv.stuck, inv.startingBalance = s.now, false, inv.customer.balance
 	s.moveInvoice(inv, invoiceOpen)
-	s.setBalance(inv.customer, inv.balanceAfter())
+	cause := byInvoice
+	if inv.balanceAfter() > 0 {
+		cause = byTooSmall
+	}
+	s.moveBalance(inv.customer, inv.balanceAfter()-inv.startingBalance, cause, inv)
 	if inv.amountDue() > 0 {
 		inv.intent = s.newIntent(&intent{customer: inv.customer, invoice: inv, amount: inv.amountDue()})
 	}

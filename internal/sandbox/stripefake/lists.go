@@ -3,7 +3,6 @@ package stripefake
 import (
 	"path"
 	"slices"
-	"strconv"
 )
 
 // Limits of the Events API.
@@ -16,31 +15,66 @@ const (
 type resource struct {
 	kind       kind
 	permission string
-	child      string // the list under each object, if any
 	filters    []string
-	list       func(*Stripe, query) (listJSON, *apiError) // nil if it is read only by id
+	list       func(*Stripe, query) listJSON // nil if it is read only by id
 }
 
 // resources is keyed by path. Each list reads the narrowest index that its
 // filters allow, and a filter that names an unknown object matches nothing.
 var resources = map[string]resource{
-	"billing_portal/sessions": {kind: kindPortal, permission: "customer_portal"},
-	"charges":                 {kindCharge, "charge", "refunds", []string{"created", "customer", "payment_intent"}, (*Stripe).listCharges},
-	"checkout/sessions":       {kindSession, "checkout_session", "line_items", []string{"created", "customer", "customer_details", "payment_intent", "status", "subscription"}, (*Stripe).listSessions},
-	"credit_notes":            {kindCreditNote, "credit_note", "", []string{"created", "customer", "invoice"}, (*Stripe).listCreditNotes},
-	"payment_methods":         {kind: kindMethod, permission: "payment_method"},
-	"setup_intents":           {kind: kindSetup, permission: "setup_intent"},
-	"customers":               {kindCustomer, "customer", "", []string{"created", "email"}, (*Stripe).listCustomers},
-	"disputes":                {kindDispute, "dispute", "", []string{"charge", "created", "payment_intent"}, (*Stripe).listDisputes},
-	"events":                  {kindEvent, "event", "", []string{"created", "type", "types"}, (*Stripe).listEvents},
-	"invoices":                {kindInvoice, "invoice", "lines", []string{"collection_method", "created", "customer", "status", "subscription"}, (*Stripe).listInvoices},
-	"payment_intents":         {kindIntent, "payment_intent", "", []string{"created", "customer"}, (*Stripe).listIntents},
-	"prices":                  {kindPrice, "plan", "", []string{"active", "created", "lookup_keys", "product"}, (*Stripe).listPrices},
-	"products":                {kindProduct, "product", "", []string{"active", "created"}, (*Stripe).listProducts},
-	"refunds":                 {kindRefund, "charge", "", []string{"charge", "created", "payment_intent"}, (*Stripe).listRefunds},
-	"subscription_items":      {kindItem, "subscription", "", []string{"subscription"}, (*Stripe).listItems},
-	"subscriptions":           {kindSubscription, "subscription", "", []string{"created", "customer", "status"}, (*Stripe).listSubscriptions},
-	"webhook_endpoints":       {kindEndpoint, "webhook", "", nil, (*Stripe).listEndpoints},
+	"balance_transactions":          {kindTransaction, "balance", []string{"created", "currency", "source", "type"}, (*Stripe).listTransactions},
+	"billing_portal/configurations": {kindPortalConfig, "customer_portal", []string{"active", "is_default"}, (*Stripe).listPortalConfigs},
+	"billing_portal/sessions":       {kind: kindPortal, permission: "customer_portal"},
+	"charges":                       {kindCharge, "charge", []string{"created", "customer", "payment_intent"}, (*Stripe).listCharges},
+	"checkout/sessions":             {kindSession, "checkout_session", []string{"created", "customer", "customer_details", "payment_intent", "status", "subscription"}, (*Stripe).listSessions},
+	"credit_notes":                  {kindCreditNote, "credit_note", []string{"created", "customer", "invoice"}, (*Stripe).listCreditNotes},
+	"customers":                     {kindCustomer, "customer", []string{"created", "email"}, (*Stripe).listCustomers},
+	"disputes":                      {kindDispute, "dispute", []string{"charge", "created", "payment_intent"}, (*Stripe).listDisputes},
+	"events":                        {kindEvent, "event", []string{"created", "type", "types"}, (*Stripe).listEvents},
+	"invoice_payments":              {kindInvoicePayment, "invoice", []string{"invoice", "payment[payment_intent]", "payment[type]", "status"}, (*Stripe).listInvoicePayments},
+	"invoices":                      {kindInvoice, "invoice", []string{"collection_method", "created", "customer", "status", "subscription"}, (*Stripe).listInvoices},
+	"payment_intents":               {kindIntent, "payment_intent", []string{"created", "customer"}, (*Stripe).listIntents},
+	"payment_methods":               {kindMethod, "payment_method", []string{"customer", "type"}, (*Stripe).listMethods},
+	"prices":                        {kindPrice, "plan", []string{"active", "created", "currency", "lookup_keys", "product", "recurring[interval]", "type"}, (*Stripe).listPrices},
+	"products":                      {kindProduct, "product", []string{"active", "created", "ids"}, (*Stripe).listProducts},
+	"refunds":                       {kindRefund, "charge", []string{"charge", "created", "payment_intent"}, (*Stripe).listRefunds},
+	"setup_intents":                 {kind: kindSetup, permission: "setup_intent"},
+	"subscription_items":            {kindItem, "subscription", []string{"subscription"}, (*Stripe).listItems},
+	"subscriptions":                 {kindSubscription, "subscription", []string{"created", "customer", "price", "status"}, (*Stripe).listSubscriptions},
+	"test_helpers/test_clocks":      {kind: kindTestClock, permission: "test_clock"},
+	"webhook_endpoints":             {kindEndpoint, "webhook", nil, (*Stripe).listEndpoints},
+}
+
+// derived holds the kinds that are listed from other objects, and cannot be read by id.
+var derived = map[kind]bool{kindItem: true, kindInvoicePayment: true, kindTransaction: true}
+
+// child is a list under an object.
+type child struct {
+	kind    kind
+	filters []string
+	list    func(*Stripe, object, query) listJSON
+}
+
+func childOf[T object](k kind, list func(*Stripe, T, query) listJSON, filters ...string) child {
+	return child{k, filters, func(s *Stripe, o object, q query) listJSON {
+		parent, _ := o.(T) // The path has chosen its kind.
+		return list(s, parent, q)
+	}}
+}
+
+// children is keyed by the parent's kind, and then by the path's last part.
+var children = map[kind]map[string]child{
+	kindInvoice: {"lines": childOf(kindLine, func(s *Stripe, inv *invoice, q query) listJSON {
+		return pageOf(q, inv.lines, func(l *line) string { return l.id }, func(l *line) any { return l.wire(s, q.expand) })
+	})},
+	kindSession: {"line_items": childOf(kindSessionItem, func(s *Stripe, cs *session, q query) listJSON {
+		return pageOf(q, cs.items, func(it sessionItem) string { return it.id }, func(it sessionItem) any { return it.wire(s, cs, q.expand) })
+	})},
+	kindCharge: {"refunds": childOf(kindRefund, func(s *Stripe, ch *charge, q query) listJSON { return page(s, q, nil, &ch.refunds) })},
+	kindCustomer: {
+		"balance_transactions": childOf(kindBalanceEntry, func(s *Stripe, c *customer, q query) listJSON { return page(s, q, nil, &c.entries) }, "created"),
+		"payment_methods":      childOf(kindMethod, (*Stripe).methodsOf, "type"),
+	},
 }
 
 // named returns the object that a filter names, or a blank one that owns nothing.
@@ -51,19 +85,16 @@ func named[T any](s *Stripe, q query, filter string) *T {
 	return new(T)
 }
 
-func (s *Stripe) listCustomers(q query) (listJSON, *apiError) {
+func (s *Stripe) listCustomers(q query) listJSON {
 	if q.has("email") {
 		return page(s, q, nil, s.byEmail[q.get("email")])
 	}
 	return page(s, q, nil, &s.customers)
 }
 
-func (s *Stripe) listSubscriptions(q query) (listJSON, *apiError) {
-	err := q.oneOf("status", "all", "ended",
+func (s *Stripe) listSubscriptions(q query) listJSON {
+	q.oneOf("status", "all", "ended",
 		subActive, subCanceled, subIncomplete, subExpired, subPastDue, subPaused, subTrialing, subUnpaid)
-	if err != nil {
-		return listJSON{}, err
-	}
 	match := func(status string) bool {
 		switch wanted := q.get("status"); wanted {
 		case "":
@@ -76,29 +107,26 @@ func (s *Stripe) listSubscriptions(q query) (listJSON, *apiError) {
 			return status == wanted
 		}
 	}
+	keep := func(sub *subscription) bool {
+		return match(sub.status) && slices.ContainsFunc(sub.items, func(it item) bool { return q.allows("price", it.price.id) })
+	}
 	if q.has("customer") {
-		keep := func(sub *subscription) bool { return match(sub.status) }
 		return page(s, q, keep, &named[customer](s, q, "customer").subscriptions)
 	}
-	return page(s, q, nil, s.subscriptions.where(match)...)
+	return page(s, q, keep, s.subscriptions.where(match)...)
 }
 
-func (s *Stripe) listItems(q query) (listJSON, *apiError) {
-	id := q.get("subscription")
-	if id == "" {
-		return listJSON{}, missing("subscription")
-	}
+func (s *Stripe) listItems(q query) listJSON {
+	id := q.require("subscription")
 	sub, ok := s.objects[id].(*subscription)
 	if !ok || s.faults.otherAccount {
-		return listJSON{}, noSuch(kindSubscription, id)
+		refuse(noSuch(kindSubscription, id))
 	}
 	return pageOf(q, sub.items, func(it item) string { return it.id }, func(it item) any { return it.wire(s, sub, q.expand) })
 }
 
-func (s *Stripe) listInvoices(q query) (listJSON, *apiError) {
-	if err := q.oneOf("status", invoiceDraft, invoiceOpen, invoicePaid, invoiceUncollectible, invoiceVoid); err != nil {
-		return listJSON{}, err
-	}
+func (s *Stripe) listInvoices(q query) listJSON {
+	q.oneOf("status", invoiceDraft, invoiceOpen, invoicePaid, invoiceUncollectible, invoiceVoid)
 	match := func(status string) bool { return q.allows("status", status) }
 	keep := func(inv *invoice) bool {
 		return match(inv.status) && q.allows("customer", inv.customer.id) &&
@@ -114,10 +142,8 @@ func (s *Stripe) listInvoices(q query) (listJSON, *apiError) {
 	}
 }
 
-func (s *Stripe) listSessions(q query) (listJSON, *apiError) {
-	if err := q.oneOf("status", sessionComplete, sessionExpired, sessionOpen); err != nil {
-		return listJSON{}, err
-	}
+func (s *Stripe) listSessions(q query) listJSON {
+	q.oneOf("status", sessionComplete, sessionExpired, sessionOpen)
 	const email = "customer_details[email]"
 	match := func(status string) bool { return q.allows("status", status) }
 	keep := func(cs *session) bool {
@@ -140,14 +166,14 @@ func (s *Stripe) listSessions(q query) (listJSON, *apiError) {
 	}
 }
 
-func (s *Stripe) listIntents(q query) (listJSON, *apiError) {
+func (s *Stripe) listIntents(q query) listJSON {
 	if q.has("customer") {
 		return page(s, q, nil, &named[customer](s, q, "customer").intents)
 	}
 	return page(s, q, nil, &s.intents)
 }
 
-func (s *Stripe) listCharges(q query) (listJSON, *apiError) {
+func (s *Stripe) listCharges(q query) listJSON {
 	switch {
 	case q.has("payment_intent"):
 		keep := func(ch *charge) bool { return q.allows("customer", idOf(ch.intent.customer)) }
@@ -178,51 +204,49 @@ func (s *Stripe) filteredCharge(q query) *charge {
 	return ch
 }
 
-func (s *Stripe) listRefunds(q query) (listJSON, *apiError) {
+func (s *Stripe) listRefunds(q query) listJSON {
 	if ch := s.filteredCharge(q); ch != nil {
 		return page(s, q, nil, &ch.refunds)
 	}
 	return page(s, q, nil, &s.refunds)
 }
 
-func (s *Stripe) listDisputes(q query) (listJSON, *apiError) {
+func (s *Stripe) listDisputes(q query) listJSON {
 	if ch := s.filteredCharge(q); ch != nil {
 		return page(s, q, nil, &ch.disputes)
 	}
 	return page(s, q, nil, &s.disputes)
 }
 
-func (s *Stripe) listCreditNotes(q query) (listJSON, *apiError) {
+func (s *Stripe) listCreditNotes(q query) listJSON {
 	return page(s, q, func(n *creditNote) bool {
 		return q.allows("invoice", n.invoice.id) && q.allows("customer", n.invoice.customer.id)
 	}, &s.creditNotes)
 }
 
-func (s *Stripe) listProducts(q query) (listJSON, *apiError) {
-	if err := q.oneOf("active", "true", "false"); err != nil {
-		return listJSON{}, err
-	}
-	return page(s, q, func(*product) bool { return q.allows("active", "true") }, &s.products)
+func (s *Stripe) listProducts(q query) listJSON {
+	active, ids := q.flag("active", true), q.array("ids")
+	return page(s, q, func(p *product) bool {
+		return (!q.has("active") || active != p.archived) && (len(ids) == 0 || slices.Contains(ids, p.id))
+	}, &s.products)
 }
 
-func (s *Stripe) listPrices(q query) (listJSON, *apiError) {
-	if err := q.oneOf("active", "true", "false"); err != nil {
-		return listJSON{}, err
-	}
-	keys := q.array("lookup_keys")
+func (s *Stripe) listPrices(q query) listJSON {
+	q.oneOf("type", "one_time", "recurring")
+	active, keys := q.flag("active", true), q.array("lookup_keys")
 	return page(s, q, func(p *price) bool {
-		return q.allows("active", strconv.FormatBool(!p.archived)) && q.allows("product", p.product.id) &&
-			(len(keys) == 0 || slices.Contains(keys, p.lookupKey))
+		return (!q.has("active") || active != p.archived) && q.allows("product", p.product.id) && q.allows("type", p.priceType()) &&
+			q.allows("currency", p.currency) && q.allows("recurring[interval]", string(p.interval.unit)) && (len(keys) == 0 || slices.Contains(keys, p.lookupKey))
 	}, &s.prices)
 }
 
-func (s *Stripe) listEvents(q query) (listJSON, *apiError) {
+func (s *Stripe) listEvents(q query) listJSON {
 	types := q.array("types")
 	switch {
 	case len(types) > maxEventTypes:
-		return listJSON{}, badRequest("", "types", "You may pass at most %d event types.", maxEventTypes)
+		refuse(badRequest("", "types", "You may pass at most %d event types.", maxEventTypes))
 	case len(types) > 0 && q.has("type"):
-		return listJSON{}, badRequest("parameters_exclusive", "", "You may only specify one of these parameters: type, types.")
+		refuse(badRequest("parameters_exclusive", "", "You may only specify one of these parameters: type, types."))
 	}
 	q.notBefore(position{created: s.now - eventRetention})
 	return page(s, q, nil, s.events.where(func(eventType string) bool {
@@ -234,24 +258,25 @@ func (s *Stripe) listEvents(q query) (listJSON, *apiError) {
 	})...)
 }
 
-func (s *Stripe) listEndpoints(q query) (listJSON, *apiError) { return page(s, q, nil, &s.endpoints) }
+func (s *Stripe) listEndpoints(q query) listJSON { return page(s, q, nil, &s.endpoints) }
 
-// listChildren lists an invoice's lines, a session's line items or a charge's refunds.
-func (s *Stripe) listChildren(url string, p params, parent object) (listJSON, *apiError) {
-	children := map[kind]kind{kindInvoice: kindLine, kindSession: kindSessionItem, kindCharge: kindRefund}
-	q, err := s.parseQuery(url, p, children[kindOf(parent)], nil)
-	if err != nil {
-		return listJSON{}, err
+func (s *Stripe) listMethods(q query) listJSON {
+	return s.methodsOf(named[customer](s, q, "customer"), q)
+}
+
+func (s *Stripe) methodsOf(c *customer, q query) listJSON {
+	return page(s, q, func(*paymentMethod) bool { return q.allows("type", "card") }, &c.methods)
+}
+
+func (s *Stripe) listInvoicePayments(q query) listJSON {
+	const paidBy = "payment[payment_intent]"
+	all := s.intents.all()
+	if q.has("invoice") {
+		all = named[invoice](s, q, "invoice").intents()
 	}
-	switch o := parent.(type) {
-	case *invoice:
-		return pageOf(q, o.lines, func(l *line) string { return l.id }, func(l *line) any { return l.wire(s, q.expand) })
-	case *session:
-		return pageOf(q, o.items, func(it sessionItem) string { return it.id }, func(it sessionItem) any { return it.wire(s, o, q.expand) })
-	default:
-		if err := s.permit(kindRefund, "read"); err != nil {
-			return listJSON{}, err
-		}
-		return page(s, q, nil, &must[*charge](s, "charge", o.head().id).refunds)
-	}
+	all = slices.DeleteFunc(all, func(pi *intent) bool {
+		return pi.invoice == nil || !q.allows(paidBy, pi.id) || !q.allows("payment[type]", string(kindIntent)) || !q.allows("status", pi.paymentStatus())
+	})
+	slices.Reverse(all)
+	return pageOf(q, all, (*intent).paymentID, func(pi *intent) any { return pi.asPayment(s, q.expand) })
 }

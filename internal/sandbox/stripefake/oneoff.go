@@ -59,6 +59,7 @@ func (s *Stripe) AddInvoiceItems(id string, lines ...Line) {
 	defer s.mu.Unlock()
 	sub := s.liveSubscription(id)
 	sub.unbilled = append(sub.unbilled, s.invoiceItems(lines)...)
+	s.touch(sub)
 }
 
 // InvoicePending invoices a subscription's waiting prorations and invoice items now,
@@ -81,7 +82,7 @@ func (s *Stripe) InvoicePending(id string, payment Outcome) (invoice string) {
 func (s *Stripe) invoiceItems(specs []Line) []*line {
 	for _, spec := range specs {
 		switch {
-		case spec.Price != "" && must[*price](s, "price", spec.Price).interval != "":
+		case spec.Price != "" && must[*price](s, "price", spec.Price).recurs():
 			misuse("price %s recurs, so it cannot be an invoice item; give its Product and an Amount", spec.Price)
 		case spec.Quantity < 0, spec.Amount < 0:
 			misuse("an invoice item has a negative quantity or amount")

@@ -146,7 +146,10 @@ func TestCustomerSearch(t *testing.T) {
 	a.get(search(`email:"o'neil@example.com"`)).has("object", "search_result", "data.0.id", newer, "next_page", newer)
 	a.get(search(`email:'o\'neil@example.com'`)+"&page="+newer).has("data.0.id", older, "has_more", false, "next_page", "null")
 	a.get(search(`metadata['plan']:'team'`)).has("data.0.id", older)
-	a.refuses(search(`name~"neil"`), http.StatusBadRequest)
+	a.get(search(`email~"neil" AND -metadata["plan"]:null`)).has("data.0.id", older, "has_more", false)
+	a.get(search(`name:"x" OR metadata["plan"]:"team"`)).has("data.0.id", older)
+	a.refuses(search(`created>5`), http.StatusBadRequest)
+	a.refuses(search(`name:"a" OR name:"b" AND name:"c"`), http.StatusBadRequest)
 	a.SetSearchLag(time.Hour)
 	a.get(search(`email:"o'neil@example.com"`)).has("data.#", 0)
 }

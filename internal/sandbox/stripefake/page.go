@@ -1,9 +1,9 @@
 package stripefake
 
 import (
+	"cmp"
 	"math"
 	"slices"
-	"strconv"
 )
 
 // Stripe's page sizes. A list that is embedded in an object has the default size.
@@ -36,40 +36,32 @@ func embedded(url string, x expansion) query {
 	return query{url: url, limit: defaultLimit, to: position{created: math.MaxInt64}, expand: x["data"]}
 }
 
-func (s *Stripe) parseQuery(url string, p params, k kind, filters []string) (query, *apiError) {
-	if err := p.only(append([]string{"limit", "starting_after", "ending_before"}, filters...)...); err != nil {
-		return query{}, err
-	}
-	x, err := s.parseExpansion(p, listOf(k))
-	if err != nil {
-		return query{}, err
-	}
-	q := embedded(url, x)
+func (s *Stripe) parseQuery(url string, p params, k kind, filters []string) query {
+	p.only(append([]string{"limit", "starting_after", "ending_before"}, filters...)...)
+	q := embedded(url, s.parseExpansion(p, listOf(k)))
 	q.params, q.kind, q.cursor = p, k, p.get("starting_after")
 	if p.has("ending_before") {
 		if q.cursor != "" {
-			return q, badRequest("parameters_exclusive", "", "You may only specify one of these parameters: ending_before, starting_after.")
+			refuse(badRequest("parameters_exclusive", "", "You may only specify one of these parameters: ending_before, starting_after."))
 		}
 		q.cursor, q.backward = p.get("ending_before"), true
 	}
-	if p.has("limit") {
-		if q.limit, _ = strconv.Atoi(p.get("limit")); q.limit < 1 || q.limit > maxLimit {
-			return q, badRequest("parameter_invalid_integer", "limit", "Invalid limit: must be between 1 and %d.", maxLimit)
-		}
-	}
-	err = q.parseCreated()
-	return q, err
+	q.limit = int(cmp.Or(p.integer("limit", 1, maxLimit), defaultLimit))
+	q.parseCreated()
+	return q
 }
 
-func (q *query) parseCreated() *apiError {
+// covers reports whether an object was created in the query's range.
+func (q *query) covers(o object) bool {
+	return o.head().compare(q.from) >= 0 && o.head().compare(q.to) < 0
+}
+
+func (q *query) parseCreated() {
 	for _, name := range []string{"created", "created[gt]", "created[gte]", "created[lt]", "created[lte]"} {
 		if !q.has(name) {
 			continue
 		}
-		at, err := strconv.ParseInt(q.get(name), 10, 63) // 63 bits leave room for at+1
-		if err != nil {
-			return badRequest("parameter_invalid_integer", name, "Invalid integer: %s", q.get(name))
-		}
+		at := q.integer(name, math.MinInt64, math.MaxInt64-1)
 		switch name {
 		case "created[gt]":
 			q.notBefore(position{created: at + 1})
@@ -84,7 +76,6 @@ func (q *query) parseCreated() *apiError {
 			q.before(position{created: at + 1})
 		}
 	}
-	return nil
 }
 
 func (q *query) notBefore(p position) {
@@ -109,7 +100,7 @@ func (q *query) badCursor() *apiError {
 
 // page answers q, newest first, from the objects in sources that keep accepts.
 // A nil keep accepts all. The cursor need not be in the list any longer.
-func page[T object](s *Stripe, q query, keep func(T) bool, sources ...*index[T]) (listJSON, *apiError) {
+func page[T object](s *Stripe, q query, keep func(T) bool, sources ...*index[T]) listJSON {
 	if s.faults.otherAccount {
 		sources = nil
 	}
@@ -117,14 +108,14 @@ func page[T object](s *Stripe, q query, keep func(T) bool, sources ...*index[T])
 		o, ok := s.objects[q.cursor].(T)
 		switch {
 		case !ok:
-			return listJSON{}, q.badCursor()
+			refuse(q.badCursor())
 		case q.backward:
 			q.notBefore(position{o.head().created, o.head().sequence + 1})
 		default:
 			q.before(o.head().position)
 		}
 	}
-	return merge(s, q, keep, sources...), nil
+	return merge(s, q, keep, sources...)
 }
 
 // merge reads at most one page and one object more from each source.
@@ -139,7 +130,7 @@ func merge[T object](s *Stripe, q query, keep func(T) bool, sources ...*index[T]
 			scan = source.from(q.from)
 		}
 		for o := range scan {
-			if at := o.head().position; len(found) == enough || at.compare(q.from) < 0 || at.compare(q.to) >= 0 {
+			if len(found) == enough || !q.covers(o) {
 				break
 			}
 			if keep == nil || keep(o) {
@@ -148,22 +139,22 @@ func merge[T object](s *Stripe, q query, keep func(T) bool, sources ...*index[T]
 		}
 	}
 	slices.SortFunc(found, func(a, b T) int { return b.head().compare(a.head().position) })
-	return cut(q, found, func(o T) any { return o.wire(s, q.expand) })
+	return cut(q, found, func(o T) any { return s.render(o, q.expand) })
 }
 
 // pageOf answers q from elements that keep their own order, such as an invoice's lines.
-func pageOf[T any](q query, elements []T, id func(T) string, wire func(T) any) (listJSON, *apiError) {
+func pageOf[T any](q query, elements []T, id func(T) string, wire func(T) any) listJSON {
 	if q.cursor != "" {
 		switch i := slices.IndexFunc(elements, func(e T) bool { return id(e) == q.cursor }); {
 		case i < 0:
-			return listJSON{}, q.badCursor()
+			refuse(q.badCursor())
 		case q.backward:
 			elements = elements[:i]
 		default:
 			elements = elements[i+1:]
 		}
 	}
-	return cut(q, elements, wire), nil
+	return cut(q, elements, wire)
 }
 
 // cut returns the page of elements that is nearest to the cursor.

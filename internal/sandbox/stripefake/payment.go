@@ -88,6 +88,16 @@ type charge struct {
 	disputes index[*dispute]
 }
 
+func (pi *intent) currency() string {
+	switch {
+	case pi.invoice != nil:
+		return pi.invoice.currency()
+	case pi.order != nil:
+		return pi.order.currency()
+	}
+	return defaultCurrency
+}
+
 func (s *Stripe) newIntent(pi *intent) *intent {
 	pi.status = intentNeedsMethod
 	s.register(pi, s.nextID("pi"))
@@ -109,11 +119,7 @@ func (s *Stripe) confirm(pi *intent, outcome Outcome) *charge {
 	}
 	ch := &charge{intent: pi, amount: pi.amount, metadata: pi.metadata, debit: outcome == Processing, held: outcome == Authorizes}
 	s.register(ch, s.nextID("ch"))
-	s.charges.add(ch)
-	pi.charges.add(ch)
-	if pi.customer != nil {
-		pi.customer.charges.add(ch)
-	}
+	s.indexCharge(ch)
 	pi.latestCharge = ch
 	switch {
 	case ch.held:
@@ -128,6 +134,14 @@ func (s *Stripe) confirm(pi *intent, outcome Outcome) *charge {
 		s.conclude(pi, outcome == Succeeds)
 	}
 	return ch
+}
+
+func (s *Stripe) indexCharge(ch *charge) {
+	s.charges.add(ch)
+	ch.intent.charges.add(ch)
+	if c := ch.intent.customer; c != nil {
+		c.charges.add(ch)
+	}
 }
 
 // conclude settles the latest charge.

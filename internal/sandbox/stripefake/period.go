@@ -5,6 +5,26 @@ import (
 	"time"
 )
 
+// Interval is the unit in which a price recurs. The zero value is a one-time price.
+type Interval string
+
+// The intervals of recurring prices.
+const (
+	Day   Interval = "day"
+	Week  Interval = "week"
+	Month Interval = "month"
+	Year  Interval = "year"
+)
+
+// mostIntervals is Stripe's limit of three years, in each unit.
+var mostIntervals = map[Interval]int64{Day: 1095, Week: 156, Month: 36, Year: 3}
+
+// cadence is how often a price recurs. It is zero for a one-time price.
+type cadence struct {
+	unit  Interval
+	count int64
+}
+
 // period is a span of Unix seconds.
 type period struct{ start, end int64 }
 
@@ -13,11 +33,18 @@ func (p period) share(amount int64, whole period) int64 {
 	return int64(math.Round(float64(amount) * float64(p.end-p.start) / float64(whole.end-whole.start)))
 }
 
-func (i Interval) months() int {
-	if i == Year {
-		return 12
+// length returns a cadence's calendar months or else its seconds.
+func (c cadence) length() (months int, seconds int64) {
+	switch c.unit {
+	case Year:
+		return 12 * int(c.count), 0
+	case Month:
+		return int(c.count), 0
+	case Week:
+		return 0, 7 * day * c.count
+	default:
+		return 0, day * c.count
 	}
-	return 1
 }
 
 // monthsAfter returns the anchor's day and time, some months after the month of
@@ -28,18 +55,26 @@ func monthsAfter(from int64, months int, anchor int64) int64 {
 	return time.Date(last.Year(), last.Month(), min(at.Day(), last.Day()), at.Hour(), at.Minute(), at.Second(), 0, time.UTC).Unix()
 }
 
-// periodFrom returns one interval from start, ending on the anchor's day of the month.
-func (i Interval) periodFrom(start, anchor int64) period {
-	return period{start, monthsAfter(start, i.months(), anchor)}
+// periodFrom returns one interval from start. Months end on the anchor's day of the month.
+func (c cadence) periodFrom(start, anchor int64) period {
+	months, seconds := c.length()
+	if months == 0 {
+		return period{start, start + seconds}
+	}
+	return period{start, monthsAfter(start, months, anchor)}
 }
 
 // periodAround returns the period that holds at, counting whole intervals either way from the anchor.
-func (i Interval) periodAround(at, anchor int64) period {
+func (c cadence) periodAround(at, anchor int64) period {
+	step, seconds := c.length()
+	if step == 0 {
+		return c.periodFrom(at-((at-anchor)%seconds+seconds)%seconds, anchor)
+	}
 	t, from := timeOf(at), timeOf(anchor)
 	months := (t.Year()-from.Year())*12 + int(t.Month()-from.Month())
-	months -= months % i.months()
+	months -= months % step
 	for monthsAfter(anchor, months, anchor) > at {
-		months -= i.months()
+		months -= step
 	}
-	return i.periodFrom(monthsAfter(anchor, months, anchor), anchor)
+	return c.periodFrom(monthsAfter(anchor, months, anchor), anchor)
 }

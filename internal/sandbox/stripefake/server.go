@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"strconv"
-	"strings"
 )
 
 type reply struct {
@@ -15,28 +14,29 @@ type reply struct {
 	foreign bool // it comes from a proxy, so it has no Request-Id
 }
 
-func (s *Stripe) setHeaders(h http.Header, answer reply) {
+func (s *Stripe) setHeaders(h http.Header, r *http.Request, answer reply) {
 	if !answer.foreign {
 		h.Set("Request-Id", fmt.Sprintf("req_%06d", s.served.Add(1)))
 	}
 	h.Set("Content-Type", "application/json")
-	h.Set("Stripe-Version", APIVersion)
+	h.Set("Stripe-Version", versionOf(r))
 }
 
 // ServeHTTP answers a request to Stripe's API. Paths begin with /v1/.
 func (s *Stripe) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	answer := s.respond(r)
+	answer := s.respond(r, before)
 	if answer.status == 0 {
 		panic(http.ErrAbortHandler)
 	}
-	s.setHeaders(w.Header(), answer)
+	s.setHeaders(w.Header(), r, answer)
 	w.Header().Set("Content-Length", strconv.Itoa(len(answer.body)))
 	w.WriteHeader(answer.status)
 	_, _ = w.Write(answer.body) // a client that has gone needs no answer
 }
 
 // RoundTrip answers a request in the calling goroutine, whatever its host, so
-// an http.Client whose Transport is the Stripe needs no socket.
+// an http.Client whose Transport is the Stripe needs no socket. In the account's own
+// version, its objects leave out most of the fields that paidup does not read.
 func (s *Stripe) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.Body != nil {
 		defer func() { _ = r.Body.Close() }()
@@ -48,7 +48,7 @@ func (s *Stripe) RoundTrip(r *http.Request) (*http.Response, error) {
 	if served.Body == nil {
 		served.Body = http.NoBody
 	}
-	answer := s.respond(served)
+	answer := s.respond(served, lean)
 	if err := r.Context().Err(); err != nil {
 		return nil, err
 	}
@@ -60,11 +60,12 @@ func (s *Stripe) RoundTrip(r *http.Request) (*http.Response, error) {
 		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, Header: http.Header{}, Request: r,
 		Body: io.NopCloser(bytes.NewReader(answer.body)), ContentLength: int64(len(answer.body)),
 	}
-	s.setHeaders(resp.Header, answer)
+	s.setHeaders(resp.Header, r, answer)
 	return resp, nil
 }
 
-func (s *Stripe) respond(r *http.Request) reply {
+// respond answers a request, in the shape own if it is for the account's own version.
+func (s *Stripe) respond(r *http.Request, own shape) reply {
 	formErr := r.ParseForm()
 	if intercept := s.arrive(r); intercept != nil {
 		switch fault := intercept(r); {
@@ -79,11 +80,7 @@ func (s *Stripe) respond(r *http.Request) reply {
 		return badRequest("", "", "Invalid request: %v", formErr).reply()
 	}
 
-	s.lock()
-	body, err := s.route(r)
-	afterRead := s.faults.afterRead
-	s.mu.Unlock()
-
+	body, afterRead, err := s.handle(r, own)
 	if afterRead != nil {
 		afterRead(r)
 	}
@@ -93,86 +90,26 @@ func (s *Stripe) respond(r *http.Request) reply {
 	return reply{status: http.StatusOK, body: encode(body)}
 }
 
+func (s *Stripe) handle(r *http.Request, own shape) (body any, afterRead func(*http.Request), err *apiError) {
+	s.lock()
+	defer s.mu.Unlock()
+	body, err = answering(func() any {
+		if !s.authorized(r) {
+			refuse(errorFor(http.StatusUnauthorized))
+		}
+		if version := versionOf(r); version == APIVersion {
+			s.shape = own
+		} else if s.shape = shapeOf(version); CheckVersion(version) != nil {
+			refuse(badRequest("", "", "Invalid Stripe API version: %s", version))
+		}
+		return s.route(r)
+	})
+	return body, s.faults.afterRead, err
+}
+
 func (s *Stripe) authorized(r *http.Request) bool {
 	if user, _, ok := r.BasicAuth(); ok {
 		return user == s.Key()
 	}
 	return r.Header.Get("Authorization") == "Bearer "+s.Key()
-}
-
-// splitPath splits /v1/RESOURCE/ID/CHILD, in which the last two are optional.
-func splitPath(path string) (name, id, child string) {
-	rest, ok := strings.CutPrefix(path, "/v1/")
-	if !ok {
-		return "", "", ""
-	}
-	name, rest, _ = strings.Cut(rest, "/")
-	if group := name; group == "checkout" || group == "billing_portal" {
-		name, rest, _ = strings.Cut(rest, "/")
-		name = group + "/" + name
-	}
-	id, child, _ = strings.Cut(rest, "/")
-	return name, id, child
-}
-
-func (s *Stripe) route(r *http.Request) (any, *apiError) {
-	if !s.authorized(r) {
-		return nil, errorFor(http.StatusUnauthorized)
-	}
-	name, id, child := splitPath(r.URL.Path)
-	res, known := resources[name]
-	reads := r.Method == http.MethodGet
-	creates := creators[name] != nil && r.Method == http.MethodPost && id == ""
-	writes := creates || res.kind == kindEndpoint && (r.Method == http.MethodPost || (r.Method == http.MethodDelete && id != ""))
-	if !known || (!reads && !writes) || (child != "" && (child != res.child || id == "")) {
-		return nil, unknownURL(r)
-	}
-	access := "read"
-	if writes {
-		access = "write"
-	}
-	if err := s.permit(res.kind, access); err != nil {
-		return nil, err
-	}
-
-	p := params(r.Form)
-	switch {
-	case creates:
-		return s.create(r, name, res.kind)
-	case id == "" && writes:
-		return s.createEndpoint(p)
-	case id == "search" && res.kind == kindCustomer:
-		return s.searchCustomers(r.URL.Path, p)
-	case id == "" && res.list == nil:
-		return nil, unknownURL(r)
-	case id == "":
-		q, err := s.parseQuery(r.URL.Path, p, res.kind, res.filters)
-		if err != nil {
-			return nil, err
-		}
-		return res.list(s, q)
-	}
-
-	o := s.objects[id]
-	if o == nil || kindOf(o) != res.kind || s.faults.otherAccount ||
-		(res.kind == kindEvent && o.head().created < s.now-eventRetention) {
-		return nil, noSuch(res.kind, id)
-	}
-	if e, ok := o.(*endpoint); ok && writes {
-		if r.Method == http.MethodDelete {
-			return s.deleteEndpoint(e), nil
-		}
-		return s.updateEndpoint(e, p)
-	}
-	if child != "" {
-		return s.listChildren(r.URL.Path, p, o)
-	}
-	if err := p.only(); err != nil {
-		return nil, err
-	}
-	x, err := s.parseExpansion(p, res.kind)
-	if err != nil {
-		return nil, err
-	}
-	return o.wire(s, x), nil
 }

@@ -39,6 +39,7 @@ type SubscriptionState struct {
 type InvoiceState struct {
 	ID, Subscription, Status, BillingReason string
 	Customer                                string
+	Currency                                string
 	Session                                 string // the payment-mode Checkout that made it
 	Metadata                                map[string]string
 
@@ -60,7 +61,7 @@ type InvoiceState struct {
 
 // LineState is a copy of an invoice's line.
 type LineState struct {
-	ID, Type, SubscriptionItem, Price string
+	ID, Type, SubscriptionItem, Price, Description string
 
 	Quantity, Amount, Discount int64
 	Credited                   []string // the ids in credited_items
@@ -76,7 +77,7 @@ type PaymentState struct {
 
 // ChargeState is a copy of a charge.
 type ChargeState struct {
-	ID, Status                                string
+	ID, Status, Currency                      string
 	PaymentIntent, Customer, Invoice, Session string            // Session is that of an order
 	Metadata                                  map[string]string // its PaymentIntent's
 	Captured                                  bool
@@ -103,7 +104,7 @@ type DisputeState struct {
 // OrderState is a copy of a Checkout Session, which is an order if its Mode is
 // "payment" and its Status is "complete".
 type OrderState struct {
-	ID, Mode, Status, PaymentStatus                  string
+	ID, Mode, Status, PaymentStatus, Currency        string
 	Customer, Subscription, Email, ClientReferenceID string
 
 	Metadata              map[string]string
@@ -111,6 +112,7 @@ type OrderState struct {
 	Total                 int64
 	Created, Completed    time.Time
 	TrialDays             int
+	TrialEnd              time.Time // if the trial was given by its end
 	SuccessURL, CancelURL string
 
 	PaymentState
@@ -139,7 +141,7 @@ func (s *Stripe) SubscriptionState(id string) SubscriptionState {
 		Created: timeOf(sub.created), PeriodStart: timeOf(sub.period().start), PeriodEnd: timeOf(sub.period().end),
 		TrialEnd: timeOf(sub.trialEnd), CancelAt: timeOf(sub.cancelAt), CanceledAt: timeOf(sub.canceledAt),
 		EndedAt: timeOf(sub.endedAt), Invoices: convert(sub.invoices.all(), (*invoice).state), Changes: sub.changes,
-		Payments: sub.payments, BillingMode: sub.mode, HasCard: sub.method != nil || sub.customer.method != nil, SetupPending: sub.setup != nil,
+		Payments: sub.payments, BillingMode: sub.mode, HasCard: sub.hasCard(), SetupPending: sub.setup != nil,
 		Unbilled: convert(sub.unbilled, (*line).state), ItemIDs: convert(sub.items, func(it item) string { return it.id }),
 		CancelReason: sub.cancelReason, PercentOff: sub.percentOff, Anchor: timeOf(sub.anchor), TrialStart: timeOf(sub.trialStart),
 	}
@@ -163,10 +165,10 @@ func (s *Stripe) OrderState(id string) OrderState {
 	sub, _ := cs.shown()
 	_, total := cs.totals()
 	return OrderState{
-		ID: id, Mode: cs.mode, Status: cs.status, PaymentStatus: cs.paymentStatus,
+		ID: id, Currency: cs.currency(), Mode: cs.mode, Status: cs.status, PaymentStatus: cs.paymentStatus,
 		Customer: idOf(cs.customer), Subscription: idOf(sub), Email: cs.email, ClientReferenceID: cs.reference,
 		Metadata: maps.Clone(cs.metadata), Items: convert(cs.items, sessionItem.public), Total: total,
-		TrialDays: cs.terms.TrialDays, SuccessURL: cs.successURL, CancelURL: cs.cancelURL,
+		TrialDays: cs.terms.TrialDays, TrialEnd: cs.terms.TrialEnd, SuccessURL: cs.successURL, CancelURL: cs.cancelURL,
 		Created: timeOf(cs.created), Completed: timeOf(cs.completedAt), PaymentState: cs.intent.state(), Changes: cs.changes,
 	}
 }
@@ -294,7 +296,7 @@ func (inv *invoice) state() InvoiceState {
 	state := InvoiceState{
 		ID: inv.id, Subscription: idOf(inv.subscription), Status: inv.status, BillingReason: inv.reason,
 		Subtotal: inv.subtotal, StartingBalance: inv.balanceBefore(), Total: inv.total(), AmountDue: inv.amountDue(), AttemptCount: inv.attempts,
-		Customer: inv.customer.id, Session: idOf(inv.order), Metadata: maps.Clone(inv.metadata),
+		Currency: inv.currency(), Customer: inv.customer.id, Session: idOf(inv.order), Metadata: maps.Clone(inv.metadata),
 		AmountPaid: inv.amountPaid(), Credited: inv.creditedAfter, AutoAdvance: inv.autoAdvance, Parts: convert(inv.parts, (*intent).state),
 		OutOfBand: inv.outOfBand, PendingUpdate: inv.conditional,
 		Created: timeOf(inv.created), DueDate: timeOf(inv.dueDate), PaidAt: timeOf(inv.paidAt),
@@ -308,7 +310,7 @@ func (inv *invoice) state() InvoiceState {
 
 func (l *line) state() LineState {
 	return LineState{
-		ID: l.id, Type: l.lineType(), SubscriptionItem: l.item, Price: l.price.id, Quantity: l.quantity, Amount: l.amount,
+		ID: l.id, Type: l.lineType(), SubscriptionItem: l.item, Price: l.price.id, Description: l.description(), Quantity: l.quantity, Amount: l.amount,
 		Proration: l.proration, Credit: l.credit, Metered: l.price.metered, Discount: l.discount(), Credited: l.credited.ids(),
 		PeriodStart: timeOf(l.period.start), PeriodEnd: timeOf(l.period.end),
 	}
@@ -323,7 +325,7 @@ func (pi *intent) state() PaymentState {
 
 func (ch *charge) state() ChargeState {
 	state := ChargeState{
-		ID: ch.id, Status: ch.status, Amount: ch.amount, Created: timeOf(ch.created), Captured: ch.captured(),
+		ID: ch.id, Status: ch.status, Currency: ch.intent.currency(), Amount: ch.amount, Created: timeOf(ch.created), Captured: ch.captured(),
 		PaymentIntent: ch.intent.id, Customer: idOf(ch.intent.customer), Invoice: idOf(ch.intent.invoice), Session: idOf(ch.intent.order),
 		Metadata: maps.Clone(ch.intent.metadata),
 		Refunds: convert(ch.refunds.all(), func(r *refund) RefundState {

@@ -1,13 +1,14 @@
-// Package stripefake is a stateful stand-in for Stripe's API, version 2023-10-16.
+// Package stripefake is a stateful stand-in for Stripe's API.
 //
 // Verbs such as [Stripe.CheckOut], [Stripe.Renew] and [Stripe.Refund] play the
 // buyer, the bank and the billing engine. Each changes the account and emits
 // the events that Stripe would. The HTTP side reads the account as Stripe's API
-// does, and events reach nobody until the caller delivers them.
+// does, in the shape of the version that a request names, and takes the writes that
+// apps commonly make. Events reach nobody until the caller delivers them.
 //
 // A verb panics on misuse, such as an unknown id or paying a paid invoice, and
 // leaves the account as it was; [Try] turns that into an error.
-// Amounts are US cents.
+// Amounts are in cents, or another currency's smallest unit.
 package stripefake
 
 import (
@@ -19,12 +20,12 @@ import (
 	"time"
 )
 
-// APIVersion is the version of every reply and event.
+// APIVersion is the account's own version: that of its events, and of a request that names none.
 const APIVersion = "2023-10-16"
 
 const (
-	currency = "usd"
-	day      = 24 * 60 * 60 // seconds
+	defaultCurrency = "usd"
+	day             = 24 * 60 * 60 // seconds
 )
 
 // Config describes a Stripe account.
@@ -37,6 +38,12 @@ type Config struct {
 	BillingMode BillingMode
 	// Billing switches on the engine behind NextDue and RunDue. Without it, only verbs change the account.
 	Billing bool
+	// DraftFor is how long the engine leaves an invoice a draft. At Stripe it is about an hour.
+	DraftFor time.Duration
+	// TestClocks lets the API make and advance test clocks, each of which moves the whole account's time.
+	TestClocks bool
+	// ForwardVersion, if set, has every event made again in that API version, for TakeForwarded.
+	ForwardVersion string
 	// PagesURL, if set, is where the hosted pages are served.
 	PagesURL string
 	// StaleAmountRefunded keeps a failed refund in its charge's amount_refunded.
@@ -53,9 +60,14 @@ type Stripe struct {
 
 	mu       sync.Mutex
 	now      int64 // the time of the call that holds mu
+	shape    shape // that of the call that holds mu
 	sequence int64
 	counters map[string]int
 	contents
+
+	// unsaved holds the ids of the objects that TakeChanges has yet to give. It is nil until Restore.
+	unsaved      map[string]bool
+	savedAccount []byte
 
 	muted      bool
 	subscribed []string
@@ -69,7 +81,6 @@ type contents struct {
 	objects map[string]object
 	endings agenda
 	engine  engine
-	replays map[string]replay // by Idempotency-Key
 
 	products      index[*product]
 	prices        index[*price]
@@ -85,8 +96,10 @@ type contents struct {
 	creditNotes   index[*creditNote]
 	events        groups[*event] // by type
 	endpoints     index[*endpoint]
+	portalConfigs index[*portalConfig]
+	replays       index[*replay]
 
-	untaken, failed []Event
+	untaken, forwarded, failed []Event
 }
 
 // New returns an empty account.
@@ -94,12 +107,12 @@ func New(config Config) *Stripe {
 	if config.Now == nil {
 		misuse("Config.Now is required")
 	}
-	return &Stripe{config: config, counters: map[string]int{}, contents: noContents(), subscribed: subscribedTypes, client: newDeliveryClient()}
+	return &Stripe{config: config, counters: map[string]int{}, contents: noContents(), subscribed: subscribedTypes, client: NewDeliveryClient(deliveryTimeout)}
 }
 
 func noContents() contents {
 	return contents{
-		objects: map[string]object{}, replays: map[string]replay{}, byEmail: groups[*customer]{},
+		objects: map[string]object{}, byEmail: groups[*customer]{},
 		subscriptions: groups[*subscription]{}, invoices: groups[*invoice]{}, sessions: groups[*session]{}, events: groups[*event]{},
 	}
 }
@@ -109,6 +122,9 @@ func noContents() contents {
 func (s *Stripe) Reset() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	for _, o := range s.objects {
+		s.touch(o)
+	}
 	s.contents = noContents()
 	s.offset.Store(0)
 }
@@ -118,6 +134,13 @@ func (s *Stripe) SetBillingMode(mode BillingMode) {
 	s.lock()
 	defer s.mu.Unlock()
 	s.config.BillingMode = mode
+}
+
+// Has reports whether any object has an id.
+func (s *Stripe) Has(id string) bool {
+	s.lock()
+	defer s.mu.Unlock()
+	return s.objects[id] != nil
 }
 
 // Key returns the only API key that the account accepts.
@@ -160,7 +183,7 @@ func (s *Stripe) mode() string {
 // object is anything that the API can read by id.
 type object interface {
 	head() *header
-	// wire returns the object's JSON form, which shares nothing mutable with it.
+	// wire returns the object's lean JSON form, which shares nothing mutable with it.
 	wire(s *Stripe, x expansion) any
 }
 
@@ -184,6 +207,13 @@ func (s *Stripe) register(o object, id string) {
 	s.sequence++
 	*o.head() = header{id, position{s.now, s.sequence}}
 	s.objects[id] = o
+	s.touch(o)
+}
+
+// forget removes an object that is in no index any more.
+func (s *Stripe) forget(o object) {
+	delete(s.objects, o.head().id)
+	s.touch(o)
 }
 
 // must returns the object that a verb's argument names.

@@ -46,6 +46,7 @@ type Subscription struct {
 	Items     []Item
 	Metadata  map[string]string
 	TrialDays int
+	TrialEnd  time.Time // in place of TrialDays
 	Payment   Outcome
 	// DaysUntilDue, if positive, selects send_invoice. The subscription is then
 	// active at once, and when Payment is the zero value its invoice stays open.
@@ -62,6 +63,19 @@ type Subscription struct {
 	Proration Proration
 	// Backdate is an earlier start_date for a migration: it needs Anchor and NoProration.
 	Backdate time.Time
+
+	description, withoutCard string
+}
+
+// trialEnd returns when the trial of a subscription that is made now ends, or 0.
+func (spec Subscription) trialEnd(now int64) int64 {
+	switch {
+	case spec.TrialDays > 0:
+		return now + int64(spec.TrialDays)*day
+	case spec.TrialEnd.Unix() > now:
+		return spec.TrialEnd.Unix()
+	}
+	return 0
 }
 
 func (spec Subscription) check(now int64, recurring []pricedItem) {
@@ -73,7 +87,7 @@ func (spec Subscription) check(now int64, recurring []pricedItem) {
 		return
 	}
 	for _, it := range recurring {
-		if at := spec.Anchor.Unix(); spec.TrialDays > 0 || at <= now || at > it.price.interval.periodFrom(now, now).end {
+		if at := spec.Anchor.Unix(); spec.trialEnd(now) != 0 || at <= now || at > it.price.interval.periodFrom(now, now).end {
 			misuse("an anchor must be in the future, at most one interval ahead, and with no trial")
 		}
 	}
@@ -105,6 +119,8 @@ type subscription struct {
 	customer     *customer
 	session      *session
 	metadata     metadata
+	description  string
+	withoutCard  string // what becomes of a trial that ends so
 	status       string
 	daysUntilDue int
 	testClock    *testClock
@@ -119,6 +135,7 @@ type subscription struct {
 	cancelAt, canceledAt, endedAt int64
 	cancelAtPeriodEnd             bool
 	cancelReason                  CancelReason
+	comment, feedback             string // the customer's, on canceling
 
 	pauseBehavior string
 	pending       *pendingUpdate
@@ -129,8 +146,6 @@ type subscription struct {
 	announced bool // whether its created event has been emitted
 	changes   int
 }
-
-type testClock struct{ header }
 
 // plan is what a subscription bills for, and when.
 type plan struct {
@@ -143,6 +158,7 @@ type item struct {
 	id      string
 	created int64
 	pricedItem
+	metadata metadata
 	period   period
 	billedBy debit // the latest, which a credit would take back
 }
@@ -173,24 +189,34 @@ func (sub *subscription) bought() Bought {
 func (s *Stripe) Subscribe(spec Subscription) Bought {
 	s.lock()
 	defer s.mu.Unlock()
-	spec.Payment.checkForInvoice()
-	recurring, oneTime := s.resolve(spec.Items)
-	if len(recurring) == 0 {
-		misuse("a subscription needs a recurring price")
-	}
-	s.modeOr(spec.BillingMode).checkIntervals(recurring)
-	spec.check(s.now, recurring)
+	recurring, oneTime := s.checkTerms(spec)
 	c := s.optionalCustomer(spec.Customer)
 	if c == nil {
 		c = s.addCustomer(Customer{})
 	}
 	sub := s.startSubscription(c, spec, recurring, oneTime)
+	s.launch(sub, spec.Payment)
+	return sub.bought()
+}
+
+// checkTerms refuses a subscription that cannot be made, and returns its items by kind.
+func (s *Stripe) checkTerms(spec Subscription) (recurring, oneTime []pricedItem) {
+	spec.Payment.checkForInvoice()
+	if recurring, oneTime = s.resolve(spec.Items); len(recurring) == 0 {
+		misuse("a subscription needs a recurring price")
+	}
+	s.modeOr(spec.BillingMode).checkIntervals(recurring)
+	spec.check(s.now, recurring)
+	return recurring, oneTime
+}
+
+// launch collects a new subscription's first invoice, and announces both.
+func (s *Stripe) launch(sub *subscription, payment Outcome) {
 	if inv := sub.latestInvoice; inv != nil {
 		s.emit("invoice.created", inv)
-		s.collectFirst(inv, spec.Payment)
+		s.collectFirst(inv, payment)
 	}
 	s.announce(sub)
-	return sub.bought()
 }
 
 // startSubscription makes a subscription and its draft first invoice, and announces neither.
@@ -199,9 +225,9 @@ func (s *Stripe) startSubscription(c *customer, spec Subscription, recurring, on
 	s.register(sub, s.nextID("sub"))
 	s.placeCard(sub, spec.Card)
 	c.subscriptions.add(sub)
+	sub.description, sub.withoutCard, sub.testClock = spec.description, spec.withoutCard, c.testClock
 	if spec.TestClock {
-		sub.testClock = &testClock{}
-		s.register(sub.testClock, s.nextID("clock"))
+		sub.testClock = s.newClock()
 	}
 	sub.anchor, sub.started, sub.percentOff = s.now, s.now, spec.PercentOff
 	if !spec.Anchor.IsZero() {
@@ -210,10 +236,10 @@ func (s *Stripe) startSubscription(c *customer, spec Subscription, recurring, on
 	if !spec.Backdate.IsZero() {
 		sub.started = spec.Backdate.Unix()
 	}
-	trial := spec.TrialDays > 0
+	trial := spec.trialEnd(s.now) != 0
 	switch {
 	case trial:
-		sub.trialStart, sub.trialEnd = s.now, s.now+int64(spec.TrialDays)*day
+		sub.trialStart, sub.trialEnd = s.now, spec.trialEnd(s.now)
 		sub.anchor = sub.trialEnd
 		s.moveSubscription(sub, subTrialing)
 	case spec.DaysUntilDue > 0:

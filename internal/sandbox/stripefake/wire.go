@@ -38,7 +38,8 @@ type customerJSON struct {
 	Settings struct {
 		Method expandable `json:"default_payment_method"`
 	} `json:"invoice_settings"`
-	Source expandable `json:"default_source"`
+	Source    expandable `json:"default_source"`
+	TestClock expandable `json:"test_clock"`
 }
 
 func (c *customer) wire(s *Stripe, x expansion) any {
@@ -46,6 +47,7 @@ func (c *customer) wire(s *Stripe, x expansion) any {
 		return deletedJSON{c.id, kindCustomer, true}
 	}
 	j := customerJSON{commonJSON: s.common(c, kindCustomer, c.metadata), Balance: c.balance, Email: orNull(c.email), Name: orNull(c.name)}
+	j.TestClock = link(s, c.testClock, x["test_clock"])
 	j.Settings.Method = link(s, c.method, x["invoice_settings"]["default_payment_method"])
 	return j
 }
@@ -55,7 +57,7 @@ func (p *product) wire(s *Stripe, _ expansion) any {
 		commonJSON
 		Active bool   `json:"active"`
 		Name   string `json:"name"`
-	}{s.common(p, kindProduct, nil), !p.inline, p.name}
+	}{s.common(p, kindProduct, p.metadata), !p.archived, p.name}
 }
 
 type priceJSON struct {
@@ -73,21 +75,30 @@ type priceJSON struct {
 }
 
 type tierJSON struct {
-	Flat *int64 `json:"flat_amount"`
-	Unit int64  `json:"unit_amount"`
-	UpTo *int64 `json:"up_to"`
+	Flat        *int64  `json:"flat_amount"`
+	FlatDecimal *string `json:"flat_amount_decimal"`
+	Unit        int64   `json:"unit_amount"`
+	UnitDecimal string  `json:"unit_amount_decimal"`
+	UpTo        *int64  `json:"up_to"`
 }
 
 type recurringJSON struct {
 	Interval      Interval `json:"interval"`
-	IntervalCount int      `json:"interval_count"`
+	IntervalCount int64    `json:"interval_count"`
 	UsageType     string   `json:"usage_type"`
+}
+
+func (p *price) priceType() string {
+	if p.recurs() {
+		return "recurring"
+	}
+	return "one_time"
 }
 
 func (p *price) wire(s *Stripe, x expansion) any {
 	j := priceJSON{
-		commonJSON: s.common(p, kindPrice, nil), Active: !p.archived, BillingScheme: "per_unit", Currency: currency,
-		LookupKey: orNull(p.lookupKey), Product: link(s, p.product, x["product"]), Type: "one_time", UnitAmount: new(p.amount),
+		commonJSON: s.common(p, kindPrice, p.metadata), Active: !p.archived, BillingScheme: "per_unit", Currency: p.currency,
+		LookupKey: orNull(p.lookupKey), Product: link(s, p.product, x["product"]), Type: p.priceType(), UnitAmount: new(p.amount),
 	}
 	if len(p.tiers) > 0 {
 		j.BillingScheme, j.TiersMode, j.UnitAmount = "tiered", new("graduated"), nil
@@ -95,27 +106,22 @@ func (p *price) wire(s *Stripe, x expansion) any {
 			j.TiersMode = new("volume")
 		}
 		if x["tiers"] != nil {
-			j.Tiers = convert(p.tiers, func(t Tier) tierJSON { return tierJSON{orNull(t.Flat), t.Unit, orNull(t.UpTo)} })
+			j.Tiers = convert(p.tiers, func(t Tier) tierJSON {
+				tier := tierJSON{orNull(t.Flat), nil, t.Unit, decimal(t.Unit), orNull(t.UpTo)}
+				if t.Flat > 0 {
+					tier.FlatDecimal = new(decimal(t.Flat))
+				}
+				return tier
+			})
 		}
 	}
-	if p.interval != "" {
-		j.Type, j.Recurring = "recurring", &recurringJSON{p.interval, 1, "licensed"}
+	if p.recurs() {
+		j.Recurring = &recurringJSON{p.interval.unit, p.interval.count, "licensed"}
 		if p.metered {
 			j.Recurring.UsageType = "metered"
 		}
 	}
 	return j
-}
-
-func (c *testClock) wire(s *Stripe, _ expansion) any {
-	return struct {
-		ID         string `json:"id"`
-		Object     kind   `json:"object"`
-		Created    int64  `json:"created"`
-		FrozenTime int64  `json:"frozen_time"`
-		Livemode   bool   `json:"livemode"`
-		Status     string `json:"status"`
-	}{c.id, kindTestClock, c.created, s.now, s.config.Live, "ready"}
 }
 
 // The paths of the hosted pages. Each is followed by its object's id.
@@ -125,6 +131,9 @@ const (
 	PortalPath   = "/p/session/"
 	ReceiptPath  = "/receipts/"
 )
+
+// PDFSuffix follows the path of an invoice's page in that of its PDF.
+const PDFSuffix = "/pdf"
 
 // pageURL returns the address of a hosted page, which Stripe serves from the given subdomain.
 func (s *Stripe) pageURL(subdomain, path string) string {

@@ -45,10 +45,10 @@ type cancellationJSON struct {
 }
 
 type pendingJSON struct {
-	Anchor    *int64     `json:"billing_cycle_anchor"`
-	TrialEnd  *int64     `json:"trial_end"`
-	ExpiresAt int64      `json:"expires_at"`
-	Items     []itemJSON `json:"subscription_items"`
+	Anchor    *int64 `json:"billing_cycle_anchor"`
+	TrialEnd  *int64 `json:"trial_end"`
+	ExpiresAt int64  `json:"expires_at"`
+	Items     []any  `json:"subscription_items"`
 }
 
 func collectionMethod(emailed bool) string {
@@ -67,7 +67,7 @@ func (sub *subscription) wire(s *Stripe, x expansion) any {
 		CancelAtPeriodEnd: sub.cancelAtPeriodEnd,
 		CanceledAt:        orNull(sub.canceledAt),
 		CollectionMethod:  collectionMethod(sub.daysUntilDue > 0),
-		Currency:          currency,
+		Currency:          sub.items[0].price.currency,
 		PeriodEnd:         current.end,
 		PeriodStart:       current.start,
 		Customer:          link(s, sub.customer, x["customer"]),
@@ -84,6 +84,7 @@ func (sub *subscription) wire(s *Stripe, x expansion) any {
 		TrialEnd:          orNull(sub.trialEnd),
 		TrialStart:        orNull(sub.trialStart),
 	}
+	j.Cancellation.Comment, j.Cancellation.Feedback = orNull(sub.comment), orNull(sub.feedback)
 	if sub.cancelReason != NoReason {
 		j.Cancellation.Reason = orNull(sub.cancelReason)
 	}
@@ -112,12 +113,12 @@ type itemJSON struct {
 	Subscription string     `json:"subscription"`
 }
 
-func (it *item) wire(s *Stripe, sub *subscription, x expansion) itemJSON {
-	j := itemJSON{it.id, kindItem, it.created, noMetadata, it.price.wire(s, x["price"]), nil, sub.id}
+func (it *item) wire(s *Stripe, sub *subscription, x expansion) any {
+	j := itemJSON{it.id, kindItem, it.created, it.metadata.wire(), s.render(it.price, x["price"]), nil, sub.id}
 	if !it.price.metered {
 		j.Quantity = new(it.quantity)
 	}
-	return j
+	return s.reshape(kindItem, j, func(f fields) { it.translate(s, f, x) })
 }
 
 type invoiceJSON struct {
@@ -196,7 +197,7 @@ func (inv *invoice) wire(s *Stripe, x expansion) any {
 		BillingReason:    inv.reason,
 		Charge:           link(s, inv.latestCharge(), x["charge"]),
 		CollectionMethod: collectionMethod(inv.dueDate != 0),
-		Currency:         currency,
+		Currency:         inv.currency(),
 		Customer:         link(s, inv.customer, x["customer"]),
 		CustomerEmail:    orNull(inv.email),
 		DueDate:          orNull(inv.dueDate),
@@ -265,11 +266,11 @@ func (l *line) lineType() string {
 	return "subscription"
 }
 
-func (l *line) wire(s *Stripe, x expansion) lineJSON {
+func (l *line) wire(s *Stripe, x expansion) any {
 	sub := l.invoice.subscription
 	j := lineJSON{
-		ID: l.id, Object: kindLine, Amount: l.amount, Currency: currency, Invoice: l.invoice.id,
-		Livemode: s.config.Live, Metadata: noMetadata, Price: l.price.wire(s, x["price"]), Proration: l.proration,
+		ID: l.id, Object: kindLine, Amount: l.amount, Currency: l.price.currency, Invoice: l.invoice.id,
+		Livemode: s.config.Live, Metadata: noMetadata, Price: s.render(l.price, x["price"]), Proration: l.proration,
 		Quantity: l.quantity, Subscription: link(s, sub, x["subscription"]), Type: l.lineType(),
 		Discountable: !l.proration, Discounts: l.invoice.discounts(l.discount()),
 	}
@@ -285,5 +286,5 @@ func (l *line) wire(s *Stripe, x expansion) lineJSON {
 			j.Item = sub.items[i].wire(s, sub, expand)
 		}
 	}
-	return j
+	return s.reshape(kindLine, j, func(f fields) { l.translate(s, f, x) })
 }

@@ -56,7 +56,7 @@ func (cs *session) wire(s *Stripe, x expansion) any {
 	}
 	if cs.mode != modeSetup {
 		subtotal, total := cs.totals()
-		j.AmountSubtotal, j.AmountTotal, j.Currency = &subtotal, &total, new(currency)
+		j.AmountSubtotal, j.AmountTotal, j.Currency = &subtotal, &total, new(cs.currency())
 	}
 	if cs.mode == modePayment {
 		j.InvoiceCreation = &enabledJSON{cs.makesInvoice}
@@ -85,12 +85,12 @@ type sessionItemJSON struct {
 	Quantity       int64      `json:"quantity"`
 }
 
-func (it sessionItem) wire(s *Stripe, cs *session, x expansion) sessionItemJSON {
+func (it sessionItem) wire(s *Stripe, cs *session, x expansion) any {
 	subtotal, total := cs.amounts(it)
-	return sessionItemJSON{
+	return s.reshape(kindSessionItem, sessionItemJSON{
 		ID: it.id, Object: kindSessionItem, AmountDiscount: subtotal - total, AmountSubtotal: subtotal, AmountTotal: total,
-		Currency: currency, Description: it.price.product.name, Price: it.price.wire(s, x["price"]), Quantity: it.quantity,
-	}
+		Currency: it.price.currency, Description: it.price.product.name, Price: s.render(it.price, x["price"]), Quantity: it.quantity,
+	}, func(fields) {})
 }
 
 type intentJSON struct {
@@ -115,7 +115,7 @@ func (pi *intent) wire(s *Stripe, x expansion) any {
 		CaptureMethod: "automatic",
 		ReceiptEmail:  orNull(pi.email),
 		Amount:        pi.amount,
-		Currency:      currency,
+		Currency:      pi.currency(),
 		Customer:      link(s, pi.customer, x["customer"]),
 		Invoice:       link(s, pi.invoice, x["invoice"]),
 		LatestCharge:  link(s, pi.latestCharge, x["latest_charge"]),
@@ -175,7 +175,7 @@ func (ch *charge) wire(s *Stripe, x expansion) any {
 		Amount:         ch.amount,
 		Billing:        contactJSON{orNull(pi.email)},
 		AmountRefunded: ch.refunded,
-		Currency:       currency,
+		Currency:       pi.currency(),
 		Customer:       link(s, pi.customer, x["customer"]),
 		Disputed:       len(ch.disputes.chunks) > 0,
 		Invoice:        link(s, pi.invoice, x["invoice"]),
@@ -218,7 +218,7 @@ type refundJSON struct {
 func (r *refund) wire(s *Stripe, x expansion) any {
 	return refundJSON{
 		ID: r.id, Object: kindRefund, Amount: r.amount, Charge: link(s, r.charge, x["charge"]), Created: r.created,
-		Currency: currency, Metadata: noMetadata, PaymentIntent: link(s, r.charge.intent, x["payment_intent"]), Status: r.status,
+		Currency: r.charge.intent.currency(), Metadata: noMetadata, PaymentIntent: link(s, r.charge.intent, x["payment_intent"]), Status: r.status,
 	}
 }
 
@@ -235,7 +235,7 @@ type disputeJSON struct {
 func (d *dispute) wire(s *Stripe, x expansion) any {
 	return disputeJSON{
 		commonJSON: s.common(d, kindDispute, nil), Amount: d.charge.amount,
-		Charge: link(s, d.charge, x["charge"]), Currency: currency,
+		Charge: link(s, d.charge, x["charge"]), Currency: d.charge.intent.currency(),
 		PaymentIntent: link(s, d.charge.intent, x["payment_intent"]), Reason: "fraudulent", Status: d.status,
 	}
 }

@@ -39,6 +39,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/support/explain"
 	"github.com/paidup-dev/paidup/internal/support/findings"
 	"github.com/paidup-dev/paidup/internal/support/health"
+	"github.com/paidup-dev/paidup/internal/support/movein"
 	"github.com/paidup-dev/paidup/internal/web/api"
 	"github.com/paidup-dev/paidup/internal/web/apikey"
 	"github.com/paidup-dev/paidup/internal/web/webhook"
@@ -149,6 +150,7 @@ type App struct {
 	Accounts   *account.Service
 	Credits    *credit.Service
 	Keys       *apikey.Keys
+	Mover      *movein.Mover
 	// Bulk is Desk at the pace of bulk work.
 	Bulk *support.Desk
 
@@ -207,6 +209,7 @@ func New(s config.Settings, p Ports) *App {
 		Wait: p.Wait, Metrics: p.Metrics, Log: p.Log, Workers: p.Workers, NewID: record.NewID,
 	}
 	a.Credits = &credit.Service{Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Wait: p.Wait, Jitter: rand.N[time.Duration]}
+	a.Mover = &movein.Mover{Store: p.Store, Now: p.Now, Reader: a.Reader, Desk: a.Desk, Credits: a.Credits, Explainer: a.Explainer, Stripe: paced, Workers: p.Workers}
 	a.Accounts = &account.Service{Store: p.Store, Now: p.Now, Reader: a.Reader, Syncer: a.Syncer, Finder: finder, Stripe: a.Stripe}
 	a.Health = &health.Checker{
 		Store: p.Store, Now: p.Now, Reader: a.Reader, Stripe: a.Stripe, Ledger: a.Ledger, Letters: p.DeadLetters, Outbox: a.Outbox, Findings: a.Findings,

@@ -2,13 +2,12 @@ package cli
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -28,17 +27,12 @@ func (s *session) accountsCommand() *cobra.Command {
 		Long: `List who is on what: a row for each plan of each purchase or grant that is not over.
 An account that has none is listed by its newest that is, so --state ended shows who has left.`,
 		RunE: s.reading(func(ctx context.Context, a *app.App, _ []string) error {
-			format := accountsTable
-			switch {
-			case asCSV && s.json:
-				return errors.New("give --csv or --json, not both")
-			case asCSV:
-				format = accountsCSV
-			case s.json:
-				format = accountsJSON
+			format, err := formatFor(s, asCSV, accountsTable, accountsCSV)
+			if err != nil {
+				return err
 			}
 			filter.State = account.State(strings.ToLower(string(filter.State)))
-			return format.print(s.Stdout, a.Accounts.List(ctx, filter))
+			return format.print(s.Stdout, rowsIn(a.Accounts.List(ctx, filter)))
 		}),
 	}
 	cmd.Flags().StringVar(&filter.Plan, "plan", "", "only this `PLAN`")
@@ -47,40 +41,20 @@ An account that has none is listed by its newest that is, so --state ended shows
 	return cmd
 }
 
-// rowFormat prints rows as they come, so that none is kept. Its row escapes what it prints.
-type rowFormat struct {
-	head, between, foot string
-	// empty is printed in place of it all if there are no rows.
-	empty string
-	row   func(account.Row) (string, error)
-}
-
-func (f rowFormat) print(to io.Writer, accounts iter.Seq2[account.Listed, error]) error {
-	out := bufio.NewWriter(to)
-	before, last := f.head, f.empty
-	for listed, err := range accounts {
-		if err != nil {
-			return cmp.Or(out.Flush(), err)
-		}
-		for _, row := range listed.Rows {
-			text, err := f.row(row)
-			if err == nil {
-				_, err = out.WriteString(before + text)
+func rowsIn(accounts iter.Seq2[account.Listed, error]) iter.Seq2[account.Row, error] {
+	return func(yield func(account.Row, error) bool) {
+		for listed, err := range accounts {
+			if err != nil && !yield(account.Row{}, err) || slices.ContainsFunc(listed.Rows, func(r account.Row) bool { return !yield(r, nil) }) {
+				return
 			}
-			if err != nil {
-				return fmt.Errorf("print the accounts: %w", err)
-			}
-			before, last = f.between, f.foot
 		}
 	}
-	_, _ = out.WriteString(last) // Flush reports its failure.
-	return out.Flush()
 }
 
 // accountColumns has fixed widths, since the widest cell is not known until the end.
 const accountColumns = "%-26s  %-12s  %8s  %-15s  %-6s  %-10s  %-10s  %-18s  %s\n"
 
-var accountsTable = rowFormat{
+var accountsTable = rowFormat[account.Row]{
 	head:  fmt.Sprintf(accountColumns, "ACCOUNT", "PLAN", "QUANTITY", "STATE", "ACCESS", "RENEWS", "ENDS", "CUSTOMER", "SOURCE"),
 	empty: "No accounts.\n",
 	row: func(r account.Row) (string, error) {
@@ -97,27 +71,13 @@ var accountsTable = rowFormat{
 	},
 }
 
-const accountsHeader = sheet.Start + "account,plan,quantity,state,renews_at,ends_at,customer,source,kind,unlinked,has_access" + sheet.EndOfRow
-
-var accountsCSV = rowFormat{
-	head: accountsHeader, empty: accountsHeader,
-	row: func(r account.Row) (string, error) {
-		return strings.Join([]string{
-			sheet.Text(string(r.Account)), sheet.Text(orEmpty(r.Plan)), strconv.FormatInt(r.Quantity, 10), string(r.State),
-			formatted(r.RenewsAt, time.DateTime), formatted(r.EndsAt, time.DateTime),
-			sheet.Text(orEmpty(r.Customer)), sheet.Text(r.Source), string(r.Kind), strconv.FormatBool(r.Unlinked), strconv.FormatBool(r.HasAccess),
-		}, ",") + sheet.EndOfRow, nil
-	},
-}
-
-var accountsJSON = rowFormat{
-	head: "[\n  ", between: ",\n  ", foot: "\n]\n", empty: "[]\n",
-	row: func(r account.Row) (string, error) {
-		var line bytes.Buffer
-		err := writeJSON(&line, r, "")
-		return strings.TrimSuffix(line.String(), "\n"), err
-	},
-}
+var accountsCSV = csvRows("account,plan,quantity,state,renews_at,ends_at,customer,source,kind,unlinked,has_access", func(r account.Row) []string {
+	return []string{
+		sheet.Text(string(r.Account)), sheet.Text(orEmpty(r.Plan)), strconv.FormatInt(r.Quantity, 10), string(r.State),
+		formatted(r.RenewsAt, time.DateTime), formatted(r.EndsAt, time.DateTime),
+		sheet.Text(orEmpty(r.Customer)), sheet.Text(r.Source), string(r.Kind), strconv.FormatBool(r.Unlinked), strconv.FormatBool(r.HasAccess),
+	}
+})
 
 // printAnswers prints a line of JSON for each account as it comes, so that none is kept.
 func printAnswers(to io.Writer, answers iter.Seq2[account.Exported, error]) error {

@@ -87,7 +87,7 @@ func BenchmarkAccounts(b *testing.B) {
 	}
 	listings := map[string]func(io.Writer, *account.Service) error{
 		"accounts": func(out io.Writer, s *account.Service) error {
-			return accountsCSV.print(out, s.List(b.Context(), account.Filter{}))
+			return accountsCSV.print(out, rowsIn(s.List(b.Context(), account.Filter{})))
 		},
 		"check-all": func(out io.Writer, s *account.Service) error { return printAnswers(out, s.Export(b.Context())) },
 	}

@@ -9,7 +9,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/paidup-dev/paidup/internal/catalog"
-	"github.com/paidup-dev/paidup/internal/cli/linkfile"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
@@ -82,7 +82,7 @@ func writeJSON[T any](w io.Writer, value T, indent string) error {
 func errorLines(err error) lines {
 	text := err.Error()
 	switch err := err.(type) { //nolint:errorlint // It walks the chain itself.
-	case catalog.Mistakes, linkfile.Mistakes:
+	case catalog.Mistakes, *input.Mistakes:
 		return strings.Split(text, "\n")
 	case interface{ Unwrap() error }:
 		return linesAround(text, err.Unwrap())

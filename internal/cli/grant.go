@@ -17,19 +17,36 @@ import (
 	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/support/movein"
 	"github.com/paidup-dev/paidup/internal/view"
 )
 
 func (s *session) grantCommand() *cobra.Command {
 	var r support.GrantRequest
-	var key string
+	var key, file string
+	var dryRun bool
 	var features []string
 	var quantity int64
 	cmd := withReason(&cobra.Command{
-		Use:   "grant ACCOUNT [PLAN] [--feature NAME=VALUE]... (--for 30d [--after-current] | --until DATE | --forever) --reason TEXT",
-		Short: "Give access by hand, on the record", Args: takes(1, 2),
+		Use:   "grant (ACCOUNT [PLAN] [--feature NAME=VALUE]... (--for 30d [--after-current] | --until DATE | --forever) | --file CSV) --reason TEXT",
+		Short: "Give access by hand, on the record",
+		Args: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case file != "":
+				return takes(0, 0)(cmd, args)
+			case dryRun:
+				return usageError(cmd, errors.New("--dry-run goes with --file"))
+			}
+			return takes(1, 2)(cmd, args)
+		},
 	})
 	cmd.RunE = s.acting(func(ctx context.Context, a *app.App, by record.Actor, args []string) error {
+		if file != "" {
+			if err := checkGrantFileFlags(cmd, by.Reason); err != nil {
+				return usageError(cmd, err)
+			}
+			return s.grantFile(ctx, a, file, movein.GrantOptions{By: by, Key: key, DryRun: dryRun})
+		}
 		r.Account, r.Plan, r.Reason = entitlement.AccountID(args[0]), strings.Join(args[1:], ""), by.Reason
 		if cmd.Flags().Changed("quantity") {
 			r.Quantity = &quantity
@@ -70,6 +87,8 @@ func (s *session) grantCommand() *cobra.Command {
 	flags.StringVar(&r.Evidence, "evidence", "", "a ticket, a link or a note")
 	flags.BoolVar(&r.Notified, "notified", false, "the customer has been told")
 	flags.StringVar(&key, "idempotency-key", "", "any `TEXT`, such as a ticket number: running the command again with it makes no second grant")
+	flags.StringVar(&file, "file", "", "a `CSV` with a grant in each row: account, plan or feature, and any of until, quantity, value, credits and balance")
+	flags.BoolVar(&dryRun, "dry-run", false, "check the file, and write nothing")
 	return cmd
 }
 

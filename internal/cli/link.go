@@ -4,14 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/paidup-dev/paidup/internal/app"
 	"github.com/paidup-dev/paidup/internal/billing"
-	"github.com/paidup-dev/paidup/internal/cli/linkfile"
+	"github.com/paidup-dev/paidup/internal/cli/csvfile"
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
 	"github.com/paidup-dev/paidup/internal/text/prose"
@@ -82,24 +84,24 @@ func (s *session) linkCommand() *cobra.Command {
 
 // linkFile checks every row before it links any, so that a bad file changes nothing.
 func (s *session) linkFile(ctx context.Context, a *app.App, by record.Actor, path string) error {
-	rows, err := linkfile.Load(path)
+	rows, err := csvfile.Links(path)
 	if err != nil {
 		return err
 	}
 	progress := s.newBar()
 	defer progress.clear()
-	var mistakes linkfile.Mistakes
+	var mistakes input.Mistakes
 	for i, row := range rows {
 		err := a.Bulk.CheckLink(ctx, row.StripeID)
 		if errors.Is(err, engine.ErrNotPurchase) || errors.Is(err, billing.ErrNotFound) {
-			mistakes = append(mistakes, linkfile.Mistake{Line: row.Line, Message: err.Error()})
+			mistakes.Add(row.Line, err)
 		} else if err != nil {
 			return fmt.Errorf("nothing was linked: line %d: %w", row.Line, err)
 		}
 		progress.set("Rows checked", i+1, len(rows))
 	}
-	if len(mistakes) > 0 {
-		return fmt.Errorf("%s: %w", path, mistakes)
+	if err := mistakes.Err(); err != nil {
+		return csvfile.Refusal(path, err)
 	}
 
 	links := make([]linked, len(rows))
@@ -109,9 +111,20 @@ func (s *session) linkFile(ctx context.Context, a *app.App, by record.Actor, pat
 		}
 		progress.set("Rows linked", i+1, len(rows))
 	}
+	// A purchase with a row of its own is where the file means it to be, whatever its customer's row says.
+	meant, staying := map[string]bool{}, 0
+	for _, row := range rows {
+		meant[row.StripeID] = true
+	}
+	for i := range links {
+		links[i].Unmoved = slices.DeleteFunc(links[i].Unmoved, func(u support.Unmoved) bool { return meant[u.Purchase] })
+		staying += len(links[i].Unmoved)
+	}
 	progress.clear()
-	return show(s, links, func() {
+	return verdict(s, links, staying == 0, func() {
 		s.say("%s in place.", prose.Count(len(links), "link"))
-		s.printUnmoved(links...)
+		if s.printUnmoved(links...); staying > 0 {
+			s.say("%s did not move. Give each a row of its own, or leave its customer out of the file.", prose.Count(staying, "purchase"))
+		}
 	})
 }

@@ -29,8 +29,21 @@ func Text(text string) string {
 	if text == "" {
 		return ""
 	}
-	if text = prose.Escape(text); !plain.MatchString(text) || converted.MatchString(text) {
+	if text = prose.Escape(text); needsMark(text) {
 		text = "'" + text
 	}
 	return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
 }
+
+// Unmarked is the text of a cell that was marked to stay text: with Text's apostrophe, or as the formula ="007".
+func Unmarked(cell string) string {
+	if text, marked := strings.CutPrefix(cell, "'"); marked && text != "" && needsMark(text) {
+		return text
+	}
+	if text, formula := strings.CutPrefix(cell, `="`); formula && strings.HasSuffix(text, `"`) {
+		return text[:len(text)-1]
+	}
+	return cell
+}
+
+func needsMark(text string) bool { return !plain.MatchString(text) || converted.MatchString(text) }

@@ -1,4 +1,4 @@
-package linkfile
+package csvfile
 
 import (
 	"errors"
@@ -11,15 +11,17 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/paidup-dev/paidup/internal/input"
 )
 
-func TestLoad(t *testing.T) {
-	rows, err := Load("testdata/links.csv")
-	want := []Row{{2, "cus_Qa1b2C3", "team_42"}, {3, "sub_1PxYz9", "00731"}, {4, "cs_test_a1B2c3", "Café Zoë, Ltd"}, {5, "cus_Rd4e5F6", "1234567890123456"}}
+func TestLinks(t *testing.T) {
+	rows, err := Links("testdata/links.csv")
+	want := []Link{{2, "cus_Qa1b2C3", "team_42"}, {3, "sub_1PxYz9", "00731"}, {4, "cs_test_a1B2c3", "Café Zoë, Ltd"}, {5, "cus_Rd4e5F6", "1234567890123456"}}
 	if diff := cmp.Diff(want, rows); err != nil || diff != "" {
 		t.Errorf("error %v\n%s", err, diff)
 	}
-	if _, err := Load("testdata/none.csv"); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := Links("testdata/none.csv"); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a missing file gave %v", err)
 	}
 }
@@ -43,13 +45,16 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"header spelling":  {" Stripe ID ,ACCOUNT\ncus_A,Zoë\nsub_B,007\n", 2, 3},
 		"other order":      {"account,email,stripe_id\nZoë,z@example.com,cus_A\n007,,sub_B\n", 2, 3},
 		"padding":          {"stripe_id, account\n cus_A , \"Zoë\"\nsub_B,\u00a0007 \n", 2, 3},
+		"no-break spaces":  {"stripe_id,account\ncus_A\u00a0,\ufeffZoë\u202f\nsub_B,\u00a0007\u2060\n", 2, 3},
+		"marked as text":   {"stripe_id,account\ncus_A,\"=\"\"Zoë\"\"\"\nsub_B,'007\n", 2, 3},
+		"two files joined": {"stripe_id,account\ncus_A,Zoë\n\ufeffstripe_id,account\nsub_B,007\n", 2, 4},
 		"blank rows":       {"\nstripe_id,account\n,\ncus_A,Zoë\n  \n\nsub_B,007,,\n,,\n", 4, 7},
 		"title":            {"Links for \"Q1; account list\n,\nstripe_id,account\ncus_A,Zoë\nsub_B,007\n", 4, 5},
 		"note on 2 lines":  {"stripe_id,account,note\ncus_A,Zoë,\"one\ntwo\"\nsub_B,007,\n", 2, 4},
 		"repeats collapse": {"stripe_id,account\ncus_A,Zoë\ncus_A, Zoë\nsub_B,007\n", 2, 4},
 	} {
-		rows, err := Parse([]byte(c.text))
-		if diff := cmp.Diff([]Row{{c.first, "cus_A", "Zoë"}, {c.second, "sub_B", "007"}}, rows); err != nil || diff != "" {
+		rows, err := parseLinks(c.text)
+		if diff := cmp.Diff([]Link{{c.first, "cus_A", "Zoë"}, {c.second, "sub_B", "007"}}, rows); err != nil || diff != "" {
 			t.Errorf("%s: error %v\n%s", name, err, diff)
 		}
 	}
@@ -79,8 +84,8 @@ func TestEveryBadRowIsReportedAtOnce(t *testing.T) {
 	for _, b := range bad {
 		lines = append(lines, b.row)
 	}
-	rows, err := Parse([]byte(strings.Join(lines, "\n")))
-	mistakes, _ := errors.AsType[Mistakes](err)
+	rows, err := parseLinks(strings.Join(lines, "\n"))
+	mistakes := listed(err)
 	if rows != nil || len(mistakes) != len(bad) {
 		t.Fatalf("got rows %v and\n%v", rows, err)
 	}
@@ -97,11 +102,11 @@ func TestUnusableFiles(t *testing.T) {
 		"stripe_id,account\n,\n":                 "a header and no rows",
 		"cus_A,team\n":                           `no header names the columns stripe_id and account, separated by a comma, semicolon or tab; the file begins "cus_A,team"`,
 		"PK\x03\x04\x00\x00":                     "save it as CSV UTF-8",
-		"stripe_id,account,Account\ncus_A,a,b\n": "line 1: the header names stripe_id or account twice",
+		"stripe_id,account,Account\ncus_A,a,b\n": "line 1: the header names account twice",
 		"stripe_id,account,\"x\ncus_A,a\n":       "line 1: a quote is out of place",
 		"\n" + strings.Repeat(",", 1<<16+1):      "line 2: the line is over the limit of 64 KB",
 	} {
-		if rows, err := Parse([]byte(text)); rows != nil || err == nil || !strings.Contains(err.Error(), want) {
+		if rows, err := parseLinks(text); rows != nil || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, %v; want %q", text, rows, err, want)
 		}
 	}
@@ -112,26 +117,31 @@ func TestLimits(t *testing.T) {
 	for i := range MaxRows {
 		text = fmt.Appendf(text, "cus_%d,a\n", i)
 	}
-	if rows, err := Parse(text); err != nil || len(rows) != 500_000 {
+	if rows, err := parseLinks(string(text)); err != nil || len(rows) != 500_000 {
 		t.Errorf("at the limit: %d rows, %v", len(rows), err)
 	}
-	if _, err := Parse(append(text, "cus_X,a\n"...)); err == nil || !strings.Contains(err.Error(), "more than 500000 rows") {
+	if _, err := parseLinks(string(text) + "cus_X,a\n"); err == nil || !strings.Contains(err.Error(), "more than 500000 rows") {
 		t.Errorf("one row over: %v", err)
 	}
 	path := filepath.Join(t.TempDir(), "big.csv")
 	if err := errors.Join(os.WriteFile(path, nil, 0o600), os.Truncate(path, MaxFileSize+1)); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Load(path); err == nil || err.Error() != path+" cannot be used:\nthe file is over the limit of 64 MB; split it" {
+	if _, err := Links(path); err == nil || err.Error() != path+" cannot be used:\nthe file is over the limit of 64 MB; split it" {
 		t.Errorf("one byte over: %v", err)
 	}
 }
 
+func listed(err error) []input.Mistake {
+	if mistakes, is := errors.AsType[*input.Mistakes](err); is {
+		return mistakes.Listed
+	}
+	return nil
+}
+
 func TestMistakesPastTheLimitAreCountedAndNotKept(t *testing.T) {
-	_, err := Parse([]byte("stripe_id,account\n" + strings.Repeat("x,\n", MaxRows)))
-	mistakes, _ := errors.AsType[Mistakes](err)
-	want := Mistake{52, "from here on there are 999900 more mistakes"}
-	if len(mistakes) != 101 || mistakes[100] != want {
-		t.Errorf("got %d mistakes, ending %v; want 101, ending %v", len(mistakes), mistakes[max(len(mistakes)-1, 0):], want)
+	_, err := parseLinks("stripe_id,account\n" + strings.Repeat("x,\n", 1000))
+	if len(listed(err)) != 100 || !strings.HasSuffix(err.Error(), "line 51: the account id is empty\nand 1900 more") {
+		t.Errorf("got %v", err)
 	}
 }

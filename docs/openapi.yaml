@@ -689,7 +689,7 @@ components:
         plan: {type: string}
         price: {type: string, nullable: true, description: Null for a plan named by `paidup_plan`.}
         quantity: {type: integer}
-        interval: {type: string, nullable: true, description: "`day`, `week`, `month` or `year`. Null for a one-time price, and for a subscription stored by the first release until it is next read."}
+        interval: {type: string, nullable: true, description: "`day`, `week`, `month` or `year`. Null for a one-time price. It can also be null for a subscription that has not been read since an upgrade."}
         interval_count: {type: integer, description: Absent if it is one.}
     GrantFeatures:
       type: object

@@ -56,7 +56,7 @@ type Plan struct {
 	// Price is nil for a plan that the order's metadata names.
 	Price    *string `json:"price"`
 	Quantity int64   `json:"quantity"`
-	// Interval is nil for a one-time price, and until a subscription stored in format 1 has been read again.
+	// Interval is nil for a one-time price, and may be for a stale subscription.
 	Interval      *string `json:"interval"`
 	IntervalCount int64   `json:"interval_count,omitempty"`
 }

@@ -32,7 +32,7 @@ type ExportedPurchase struct {
 type ExportView struct {
 	Entitlements  entitlement.Answer  `json:"entitlements"`
 	Purchases     []purchaseView      `json:"purchases"`
-	Grants        []view.Grant        `json:"grants"`
+	Grants        []grantView         `json:"grants"`
 	History       []view.Change       `json:"history"`
 	Credits       []view.CreditEntry  `json:"credits,omitempty"`
 	Audit         []view.Audit        `json:"audit"`
@@ -49,13 +49,26 @@ type purchaseView struct {
 	Payments []view.Payment        `json:"payments"`
 }
 
+type grantView struct {
+	view.Grant
+	// Cited is what Stripe last said of the payment that the grant cites.
+	Cited *view.Payment `json:"cited,omitempty"`
+}
+
+func ofGrant(g *record.Grant) grantView {
+	if g.Cited.ID == "" {
+		return grantView{Grant: view.OfGrant(g)}
+	}
+	return grantView{view.OfGrant(g), new(view.OfPayment(g.Cited))}
+}
+
 // View gives the export as users' programs see it.
 func (x Export) View() ExportView {
 	ofPurchase := func(p ExportedPurchase) purchaseView {
 		return purchaseView{view.OfFacts(p.Facts), view.OfOwner(p.Owner), p.Link, p.Claimed, p.Erased, p.Synced, view.All(p.Payments, view.OfPayment)}
 	}
 	return ExportView{
-		Entitlements: x.Entitlements, Purchases: view.All(x.Purchases, ofPurchase), Grants: view.All(x.Grants, view.OfGrant),
+		Entitlements: x.Entitlements, Purchases: view.All(x.Purchases, ofPurchase), Grants: view.All(x.Grants, ofGrant),
 		History: view.All(x.History, view.OfChange), Credits: view.All(x.Credits, view.OfCreditEntry),
 		Audit: view.All(x.Audit, view.OfAudit), Notifications: view.All(x.Notifications, view.OfNotification),
 	}

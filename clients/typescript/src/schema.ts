@@ -540,7 +540,7 @@ export interface components {
             /** @description Null for a plan named by `paidup_plan`. */
             price: string | null;
             quantity: number;
-            /** @description `day`, `week`, `month` or `year`. Null for a one-time price, and for a subscription stored by the first release until it is next read. */
+            /** @description `day`, `week`, `month` or `year`. Null for a one-time price. It can also be null for a subscription that has not been read since an upgrade. */
             interval: string | null;
             /** @description Absent if it is one. */
             interval_count?: number;

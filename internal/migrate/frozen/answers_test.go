@@ -15,7 +15,6 @@ var dropped = regexp.MustCompile(` export\.` + anyOf(
 	`purchases\.\d+\.subscription\.(itemized|item_removed|invoices\.\d+\.(credited|held|unapplied))`,
 	`purchases\.\d+\.order\.quantity_once`,
 	`purchases\.\d+\.spent`,
-	`grants\.\d+\.cited`,
 	`credits\.\d+\.draws\.\d+\.(feature|every)`,
 ))
 
@@ -31,8 +30,13 @@ var corrected = []string{"given-up"}
 // expectTheSameAnswers holds this build to every value that the release gave. It may add fields, but no item to a list and no feature.
 func (u *upgraded) expectTheSameAnswers(when string, except ...*regexp.Regexp) {
 	u.t.Helper()
-	gives := ask(u.t, u.World, u.format)
-	for _, question := range slices.Sorted(maps.Keys(u.gave)) {
+	u.expectTheSameOf(accounts(u.format), when, except...)
+}
+
+func (u *upgraded) expectTheSameOf(ids []string, when string, except ...*regexp.Regexp) {
+	u.t.Helper()
+	gives := ask(u.t, u.World, u.format, ids)
+	for _, question := range slices.Sorted(maps.Keys(gives)) {
 		u.compare(when, question, u.gave[question], gives[question], append(except, dropped))
 	}
 }

@@ -32,7 +32,7 @@ func TestFreeze(t *testing.T) {
 		w.Must(json.NewEncoder(&table).Encode(r))
 	}
 	w.Must(os.WriteFile(dir+"/table.jsonl", table.Bytes(), 0o644))
-	text, err := json.Marshal(answers{w.APIKey, ask(t, w, record.Format)})
+	text, err := json.Marshal(answers{w.APIKey, ask(t, w, record.Format, accounts(record.Format))})
 	w.Must(err)
 	w.Must(os.WriteFile(dir+"/answers.json", text, 0o644))
 }

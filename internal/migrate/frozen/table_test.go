@@ -59,8 +59,8 @@ type answers struct {
 	Answers map[string]json.RawMessage `json:"answers"`
 }
 
-// ask puts every question to an installation.
-func ask(t *testing.T, w *apptest.World, format int) map[string]json.RawMessage {
+// ask puts to an installation every question about some accounts, and asks for the audit list.
+func ask(t *testing.T, w *apptest.World, format int, ids []string) map[string]json.RawMessage {
 	t.Helper()
 	all := map[string]json.RawMessage{}
 	keep := func(question string, answer any) {
@@ -75,7 +75,7 @@ func ask(t *testing.T, w *apptest.World, format int) map[string]json.RawMessage 
 		}
 		keep(question, json.RawMessage(body))
 	}
-	for _, id := range accounts(format) {
+	for _, id := range ids {
 		get(id+" check", "/v1/entitlements", url.Values{"account": {id}})
 		for _, at := range []string{"2027-03-20", "2027-04-20", "2028-03-01"} {
 			get(id+" check "+at, "/v1/entitlements", url.Values{"account": {id}, "at": {at + "T00:00:00Z"}})

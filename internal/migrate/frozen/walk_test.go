@@ -16,6 +16,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/account"
 	"github.com/paidup-dev/paidup/internal/app"
 	"github.com/paidup-dev/paidup/internal/catalog/rollout"
+	"github.com/paidup-dev/paidup/internal/cli"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/migrate/walk"
 	"github.com/paidup-dev/paidup/internal/ops/metric"
@@ -104,12 +105,15 @@ type lifeKey struct{}
 type life struct {
 	commits int
 	die     context.CancelFunc
+	// last is the commit that it died after.
+	last []record.Write
 }
 
 func (m mortal) Commit(ctx context.Context, writes ...record.Write) error {
 	err := m.Store.Commit(ctx, writes...)
 	if l, ok := ctx.Value(lifeKey{}).(*life); ok && err == nil {
 		if l.commits--; l.commits == 0 {
+			l.last = writes
 			l.die()
 			return context.Canceled
 		}
@@ -130,7 +134,8 @@ func TestTheWalkCanBeKilledAfterAnyWrite(t *testing.T) {
 		kills, commits := 0, 1
 		for state := u.state(); !state.Finished(); kills++ {
 			ctx, die := context.WithCancel(t.Context())
-			err := u.Upgrade.Run(context.WithValue(ctx, lifeKey{}, &life{commits, die}), walk.Options{AtOnce: true})
+			l := &life{commits: commits, die: die}
+			err := u.Upgrade.Run(context.WithValue(ctx, lifeKey{}, l), walk.Options{AtOnce: true})
 			if die(); err != nil && !errors.Is(err, context.Canceled) || kills > 1000 {
 				t.Fatalf("kill %d gave %v", kills, err)
 			}
@@ -140,9 +145,14 @@ func TestTheWalkCanBeKilledAfterAnyWrite(t *testing.T) {
 			if commits++; state.Rev != before.Rev || state.Step == "reading subscriptions again" {
 				commits = 1
 			}
-			if !strings.HasPrefix(before.Step, "indexing the accounts") || commits == 1 { // No answer reads the mentions.
-				u.expectTheSameAnswers(fmt.Sprint("after kill ", kills), u.walked()...)
+			ids := accounts(u.format)
+			if state.Rev == before.Rev { // Within a page, only the accounts just written to are asked about.
+				ids = slices.DeleteFunc(ids, func(id string) bool {
+					partition := record.Within(entitlement.AccountID(id)).Partition
+					return !slices.ContainsFunc(l.last, func(w record.Write) bool { return w.Record.Header().Key.Partition == partition })
+				})
 			}
+			u.expectTheSameOf(ids, fmt.Sprint("after kill ", kills), u.walked()...)
 			if t.Failed() {
 				return
 			}
@@ -299,4 +309,26 @@ func TestTheWalkAddsWhatFormat1Lacked(t *testing.T) {
 	explanation, err := u.Explainer.Explain(ctx, "disputed")
 	u.Must(err)
 	equal(t, "the oldest entry of a history", explanation.Story[len(explanation.Story)-1].What, "First seen, paid.")
+}
+
+func TestTheCommandListsTheCorrections(t *testing.T) {
+	t.Parallel()
+	u := open(t, 2)
+	upgrade := func(wantCode int, want ...string) {
+		t.Helper()
+		env := map[string]string{}
+		for _, line := range u.Settings.Env() {
+			name, value, _ := strings.Cut(line, "=")
+			env[name] = value
+		}
+		var out strings.Builder
+		code := cli.Run(t.Context(), cli.Process{Stdout: &out, Stderr: &out, Getenv: func(name string) string { return env[name] }}, []string{"upgrade"})
+		t.Log(out.String())
+		if code != wantCode || slices.ContainsFunc(want, func(text string) bool { return !strings.Contains(out.String(), text) }) {
+			t.Errorf("paidup upgrade exited %d; want %d, and %q", code, wantCode, want)
+		}
+	}
+	upgrade(1, "starts 15 minutes after the deploy")
+	u.walk()
+	upgrade(0, "up to date", "given-up", "nothing", "1 × pro until 1 Apr 2027")
 }

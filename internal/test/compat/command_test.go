@@ -22,10 +22,10 @@ var (
 )
 
 // flags walks the help, and lists each command and each flag with its shorthand and default.
-func flags(t *testing.T, b build) (facts []string) {
+func flags(t *testing.T) (facts []string) {
 	var walk func(path string)
 	walk = func(path string) {
-		_, help, _ := strings.Cut(b.run(t, nil, append(strings.Fields(path)[1:], "--help")...).stdout, "Usage:")
+		_, help, _ := strings.Cut(run(t, nil, append(strings.Fields(path)[1:], "--help")...).stdout, "Usage:")
 		facts = append(facts, path)
 		for _, m := range flagLine.FindAllStringSubmatch(help, -1) {
 			short, flag, value, preset := m[1], path+" "+m[2], m[3], m[4]
@@ -105,7 +105,7 @@ erase dee --yes
 grant dee`
 
 // session runs the script with --json, and lists each exit code and the type of each value printed.
-func session(t *testing.T, b build) (facts []string) {
+func session(t *testing.T) (facts []string) {
 	in, shop := install(t)
 	ann := shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Pro), ClientReferenceID: "ann"})
 	shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Lifetime), ClientReferenceID: "ann"})
@@ -120,7 +120,7 @@ func session(t *testing.T, b build) (facts []string) {
 		for i := range args {
 			args[i] = os.Expand(args[i], func(name string) string { return values[name] })
 		}
-		ran := b.run(t, in.Settings.Env(), args...)
+		ran := run(t, in.Settings.Env(), args...)
 		var printed any
 		if err := json.Unmarshal([]byte(ran.stdout), &printed); err != nil {
 			t.Fatalf("paidup %s printed no JSON: %v\n%s", line, err, ran.stderr)

@@ -11,8 +11,8 @@ import (
 )
 
 // httpAPI lists the routes, the JSON and the notifications in docs/openapi.yaml. The api package's tests hold the server to that file.
-func httpAPI(t *testing.T, b build) (facts []string) {
-	doc, err := openapi3.NewLoader().LoadFromFile(filepath.Join(b.dir, "docs/openapi.yaml"))
+func httpAPI(t *testing.T) (facts []string) {
+	doc, err := openapi3.NewLoader().LoadFromFile(filepath.Join(root, "docs/openapi.yaml"))
 	must(t, err)
 	for path, item := range doc.Paths.Map() {
 		for method, operation := range item.Operations() {
@@ -70,8 +70,8 @@ func schemaFacts(path string, s *openapi3.Schema, required string) []string {
 }
 
 // template lists the parameters, the outputs, and the resources whose data a new logical id would discard.
-func template(t *testing.T, b build) []string {
-	text, err := os.ReadFile(filepath.Join(b.dir, "template.yaml"))
+func template(t *testing.T) []string {
+	text, err := os.ReadFile(filepath.Join(root, "template.yaml"))
 	must(t, err)
 	var doc struct {
 		Parameters map[string]struct {

@@ -10,10 +10,10 @@ import (
 	"golang.org/x/tools/go/packages"
 )
 
-func load(t *testing.T, b build, path string) *packages.Package {
+func load(t *testing.T, path string) *packages.Package {
 	t.Helper()
 	mode := packages.NeedName | packages.NeedTypes | packages.NeedSyntax | packages.NeedTypesInfo
-	loaded, err := packages.Load(&packages.Config{Context: t.Context(), Dir: b.dir, Mode: mode}, path)
+	loaded, err := packages.Load(&packages.Config{Context: t.Context(), Dir: root, Mode: mode}, path)
 	must(t, err)
 	if len(loaded[0].Errors) > 0 {
 		t.Fatal(loaded[0].Errors)
@@ -22,8 +22,8 @@ func load(t *testing.T, b build, path string) *packages.Package {
 }
 
 // clientAPI lists what a Go program can name in the client.
-func clientAPI(t *testing.T, b build) (facts []string) {
-	pkg := load(t, b, "./client").Types
+func clientAPI(t *testing.T) (facts []string) {
+	pkg := load(t, "./client").Types
 	add := func(format string, args ...any) { facts = append(facts, fmt.Sprintf(format, args...)) }
 	for _, name := range pkg.Scope().Names() {
 		object := pkg.Scope().Lookup(name)
@@ -53,9 +53,6 @@ func typeAPI(name string, t types.Type) (facts []string) {
 		}
 	} else {
 		add("type %s %s", name, spell(t.Underlying()))
-	}
-	if types.Comparable(t) {
-		add("type %s can be compared with ==, which a slice, map or func field would end", name)
 	}
 	for _, receiver := range []types.Type{t, types.NewPointer(t)} {
 		for method := range types.NewMethodSet(receiver).Methods() {

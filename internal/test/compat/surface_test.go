@@ -2,6 +2,7 @@ package compat
 
 import (
 	"bytes"
+	"flag"
 	"os"
 	"slices"
 	"strings"
@@ -10,20 +11,18 @@ import (
 	"github.com/paidup-dev/paidup/internal/cli"
 )
 
-// build is one version of paidup.
-type build struct {
-	// dir holds its source.
-	dir string
-	// run runs its command with only the variables in env.
-	run func(t *testing.T, env []string, args ...string) result
-}
+var freeze = flag.Bool("freeze", false, "write the lists in testdata from this build, at a release")
+
+// root is the repository's.
+const root = "../../.."
 
 type result struct {
 	code           int
 	stdout, stderr string
 }
 
-var thisBuild = build{dir: "../../..", run: func(t *testing.T, env []string, args ...string) result {
+// run runs the command with only the variables in env.
+func run(t *testing.T, env []string, args ...string) result {
 	getenv := func(name string) string {
 		for _, line := range env {
 			if value, found := strings.CutPrefix(line, name+"="); found {
@@ -35,10 +34,10 @@ var thisBuild = build{dir: "../../..", run: func(t *testing.T, env []string, arg
 	var stdout, stderr bytes.Buffer
 	code := cli.Run(t.Context(), cli.Process{Stdin: strings.NewReader(""), Stdout: &stdout, Stderr: &stderr, Getenv: getenv}, args)
 	return result{code, stdout.String(), stderr.String()}
-}}
+}
 
-// surfaces describes what a build offers. Each is frozen in testdata/NAME.txt.
-var surfaces = map[string]func(*testing.T, build) []string{
+// surfaces describes what this build offers. Each is frozen in testdata/NAME.txt.
+var surfaces = map[string]func(*testing.T) []string{
 	"flags": flags, "session": session, "client": clientAPI, "http": httpAPI, "template": template,
 }
 
@@ -79,7 +78,11 @@ func TestWhatTheReleaseOfferedIsStillThere(t *testing.T) {
 	for name, describe := range surfaces {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			for _, broken := range breaks(frozen(t, name), describe(t, thisBuild)) {
+			today := slices.Compact(slices.Sorted(slices.Values(describe(t))))
+			if *freeze {
+				must(t, os.WriteFile("testdata/"+name+".txt", []byte(strings.Join(today, "\n")+"\n"), 0o644))
+			}
+			for _, broken := range breaks(frozen(t, name), today) {
 				t.Error(broken)
 			}
 		})
@@ -93,5 +96,3 @@ func TestBreaks(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
-
-const root = "../../.."

@@ -141,8 +141,12 @@ func TestTheWalkCanBeKilledAfterAnyWrite(t *testing.T) {
 			}
 			before := state
 			state = u.state()
-			// A subscription that has been read is not read again. Any other page is done from its start.
-			if commits++; state.Rev != before.Rev || state.Step == "reading subscriptions again" {
+			// A purchase that has been read is not read again. The rest of a page is done from its start.
+			read := slices.ContainsFunc(l.last, func(w record.Write) bool {
+				_, is := w.Record.(*record.Purchase)
+				return is && w.Op == record.OpPut
+			})
+			if commits++; state.Rev != before.Rev || read {
 				commits = 1
 			}
 			ids := accounts(u.format)

@@ -70,11 +70,11 @@ func accounts(format int) []string {
 // play runs from 1 January to 5 March.
 func play(shop *stripefake.Stripe, in installation, format int) {
 	s := &story{installation: in, shop: shop, format: format, subs: map[string]stripefake.Bought{}}
-	shop.AddPrice(stripefake.Price{ID: licence, Amount: 1000})
-	shop.AddPrice(stripefake.Price{ID: pack, Amount: 1000})
-	shop.AddPrice(stripefake.Price{ID: small, Amount: 2000, Interval: stripefake.Month})
-	shop.AddPrice(stripefake.Price{ID: big, Amount: 20000, Interval: stripefake.Month})
-	shop.AddPrice(stripefake.Price{ID: rolling, Amount: 2000, Interval: stripefake.Month})
+	shop.AddPrice(stripefake.Price{ID: licence, Product: "prod_000007", Amount: 1000})
+	shop.AddPrice(stripefake.Price{ID: pack, Product: "prod_000008", Amount: 1000})
+	shop.AddPrice(stripefake.Price{ID: small, Product: "prod_000009", Amount: 2000, Interval: stripefake.Month})
+	shop.AddPrice(stripefake.Price{ID: big, Product: "prod_000010", Amount: 20000, Interval: stripefake.Month})
+	shop.AddPrice(stripefake.Price{ID: rolling, Product: "prod_000011", Amount: 2000, Interval: stripefake.Month})
 	s.push(plans + "free: {projects: 1}\n")
 	s.settle()
 	if format >= 2 {

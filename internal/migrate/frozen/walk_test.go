@@ -247,12 +247,19 @@ func TestASubscriptionThatStripeCannotServeHoldsUpNoOther(t *testing.T) {
 
 func TestALinkMovesAStalePurchaseAsItWasDecided(t *testing.T) {
 	eachFormat(t, func(t *testing.T, u *upgraded) {
-		for _, id := range []string{"given-up", "linked"} {
-			export, err := u.Desk.Export(t.Context(), entitlement.AccountID(id))
-			u.Must(err)
-			u.Must(u.Desk.Link(t.Context(), export.Purchases[0].Customer, "heir-"+export.Entitlements.Account, apptest.Tester))
-			equal(t, id+"'s features, moved", u.Access("heir-" + id).Features["export"], export.Entitlements.Features["export"])
-		}
+		// No rule gives this end, so it can only have been carried over.
+		linked, err := record.Fetch(t.Context(), u.Store, record.NewAccount("linked"))
+		u.Must(err)
+		linked.Sources[0].Until = linked.Sources[0].Until.Add(time.Hour)
+		u.Must(u.Store.Commit(t.Context(), record.Put(linked)))
+		p, err := record.Fetch(t.Context(), u.Store, record.NewPurchase(linked.Sources[0].ID))
+		u.Must(err)
+
+		u.Must(u.Desk.Link(t.Context(), p.Customer, "heir", apptest.Tester))
+		u.Expect("linked", "export", "none")
+		u.Expect("heir", "export", "2028-01-04 10:00")
+		u.walk()
+		u.Expect("heir", "export", "2028-01-04 09:00")
 	})
 }
 

@@ -34,10 +34,12 @@ func readCatalog(to *report, root *node) entitlement.Catalog {
 	if root.kind == empty || root.kind == mapping && len(root.pairs) == 0 {
 		r.add(0, "the file is empty; `paidup catalog init` drafts a catalogue")
 	}
-	for _, p := range r.fields(root, "the catalogue", "account_key", "policy", "notify", "free", "plans") {
+	for _, p := range r.fields(root, "the catalogue", "account_key", "account_from", "policy", "notify", "free", "plans") {
 		switch p.key {
 		case "account_key":
 			c.AccountKey = r.accountKey(p)
+		case "account_from":
+			c.AccountFrom = r.accountFrom(p)
 		case "policy":
 			r.policy(p.value, &c.Policy)
 		case "notify":

@@ -17,7 +17,9 @@ import (
 // catalogue has no YAML form, and comes out as the defaults with no plans.
 func Render(c entitlement.Catalog) []byte {
 	var b bytes.Buffer
-	fmt.Fprintf(&b, "account_key: %s\n\npolicy:\n", quote(c.AccountKey))
+	fmt.Fprintf(&b, "account_key: %s\n", quote(c.AccountKey))
+	renderMoving(&b, c)
+	b.WriteString("\npolicy:\n")
 	for _, s := range settings(&c.Policy) {
 		fmt.Fprintf(&b, "  %s: %s\n", s.key, s.value())
 	}

@@ -175,6 +175,9 @@ func (s *session) printImpact(impact rollout.Impact) {
 	if len(impact.Unmapped) > 0 {
 		s.say("Paid for, and in no plan: %s. Match entries are case-sensitive.", strings.Join(impact.Unmapped, ", "))
 	}
+	if impact.Moved > 0 {
+		s.say("Besides, account_from gives %s to another account.", prose.Count(impact.Moved, "purchase"))
+	}
 	if impact.NewAccountKey != "" {
 		s.say("The account key changes to %q. Only Stripe has those values, so run paidup reconcile after the push.", impact.NewAccountKey)
 	}

@@ -72,13 +72,14 @@ func statusOf(f entitlement.Facts, access entitlement.Access, now record.Time) C
 }
 
 func (s *Syncer) unfinishedCheckout(ctx context.Context, session billing.Session, account entitlement.AccountID) (CheckoutStatus, error) {
-	customer, err := record.Fetch(ctx, s.store, record.NewCustomer(session.Customer))
+	customer := record.NewCustomer(session.Customer)
+	catalog, err := s.reader.catalogWith(ctx, customer)
 	if err != nil {
 		return "", err
 	}
-	owner := entitlement.OwnerOf(
+	owner := catalog.OwnerOf(
 		entitlement.Facts{ID: session.ID, Customer: session.Customer, Names: entitlement.Names{Checkout: &session.Checkout, Customer: session.CustomerAccount}},
-		entitlement.Links{Customer: customer.Link, FirstCheckout: customer.First.Account},
+		customer.Links(""),
 	)
 	switch {
 	case owner.Account != account:

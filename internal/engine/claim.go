@@ -56,8 +56,7 @@ func (s *Syncer) Claim(ctx context.Context, id string, account entitlement.Accou
 // claimable reports whether the purchase is nobody's, and no move that is under way will make it someone's.
 // A commit that changes the owner depends on the purchase's and the customer's revisions, so of two claims one wins.
 func (s stored) claimable() bool {
-	links := entitlement.Links{Customer: s.customer.Link, FirstCheckout: s.customer.First.Account}
-	return s.purchase.IsNobodys() && entitlement.OwnerOf(s.purchase.Facts, links).Basis == entitlement.Unlinked
+	return s.purchase.IsNobodys() && s.catalog.OwnerOf(s.purchase.Facts, s.customer.Links("")).Basis == entitlement.Unlinked
 }
 
 // followClaim gives a claimed subscription's account those of its one-time lines that are nobody's, and lists them.

@@ -106,6 +106,11 @@ func (w *Writer) NoteCheckout(ctx context.Context, session billing.Session, caus
 	return w.FinishMove(ctx, customer.ID)
 }
 
+// Reassign gives a stored purchase to the account that its names and links lead to now.
+func (w *Writer) Reassign(ctx context.Context, p *record.Purchase, cause record.Cause) error {
+	return w.reassign(ctx, p.ID, p.Customer, nil, cause)
+}
+
 // FinishMove gives a customer's purchases to their new owners, after its link or
 // first Checkout has changed. It is safe to interrupt and repeat.
 func (w *Writer) FinishMove(ctx context.Context, id string) error {
@@ -117,10 +122,13 @@ func (w *Writer) FinishMove(ctx context.Context, id string) error {
 		if err != nil {
 			return customer, err
 		}
+		catalog, err := w.reader.Catalog(ctx)
+		if err != nil {
+			return customer, wrap("load the catalogue", err)
+		}
 		for _, p := range purchases {
-			links := entitlement.Links{Purchase: p.Link, Customer: customer.Link, FirstCheckout: customer.First.Account}
-			if !p.Erased && entitlement.OwnerOf(p.Facts, links) != p.Owner {
-				if err := w.reassign(ctx, p.ID, id, nil, *customer.PendingMove); err != nil {
+			if !p.Erased && catalog.OwnerOf(p.Facts, customer.Links(p.Link)) != p.Owner {
+				if err := w.Reassign(ctx, p, *customer.PendingMove); err != nil {
 					return customer, err
 				}
 			}

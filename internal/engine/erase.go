@@ -134,13 +134,13 @@ func (e eraser) fromPurchase(p *record.Purchase) bool {
 }
 
 func (e eraser) fromCustomer(c *record.Customer) (changed bool) {
-	for _, name := range []*entitlement.AccountID{&c.Link, &c.Named, &c.First.Account} {
+	for _, name := range []*entitlement.AccountID{&c.Link, &c.Named, &c.First.Account, &c.First.Reference} {
 		if *name == e.id {
 			*name, changed = "", true
 		}
 	}
 	noted := len(c.Noted)
-	maps.DeleteFunc(c.Noted, func(_ string, checkout entitlement.Checkout) bool { return checkout.Account == e.id })
+	maps.DeleteFunc(c.Noted, func(_ string, checkout entitlement.Checkout) bool { return checkout.Without(e.id) != checkout })
 	if changed = changed || len(c.Noted) < noted; changed {
 		*c = c.WithReadsInvalidated()
 	}

@@ -41,7 +41,7 @@ func (s stored) merged(u update) record.Purchase {
 // needsFirstCheckout reports whether only the customer's first Checkout could say whose purchase it is.
 func (s stored) needsFirstCheckout(u update) bool {
 	p := s.merged(u)
-	return s.customer.ID != "" && entitlement.OwnerOf(p.Facts, entitlement.Links{Purchase: p.Link, Customer: s.customer.Link}).Basis == entitlement.Unlinked
+	return s.customer.ID != "" && s.catalog.OwnerOf(p.Facts, entitlement.Links{Purchase: p.Link, Customer: s.customer.Link}).Basis == entitlement.Unlinked
 }
 
 // newlyNamed lists the accounts whose ids the update would store, unless they have been erased.
@@ -87,7 +87,7 @@ func (s stored) assign(u update) (record.Purchase, record.Customer) {
 	}
 	p.Owner = entitlement.Owner{}
 	if !p.Erased {
-		p.Owner = entitlement.OwnerOf(asRead, entitlement.Links{Purchase: p.Link, Customer: customer.Link, FirstCheckout: customer.First.Account})
+		p.Owner = s.catalog.OwnerOf(asRead, customer.Links(p.Link))
 	}
 	return p, customer
 }
@@ -104,7 +104,8 @@ func (s stored) ownerIsErased(after record.Purchase) bool {
 func withCheckout(customer record.Customer, checkout entitlement.Checkout, cause record.Cause) record.Customer {
 	first := customer.First.Earlier(checkout)
 	// A quiet cause must not silence the notifications of a move that is already pending.
-	if first.Account != customer.First.Account && customer.Searched && (customer.PendingMove == nil || !cause.Quiet) {
+	renamed := first.Account != customer.First.Account || first.Reference != customer.First.Reference
+	if renamed && customer.Searched && (customer.PendingMove == nil || !cause.Quiet) {
 		customer.PendingMove = &cause
 	}
 	customer.First = first

@@ -11,9 +11,11 @@ const DefaultAccountKey = "account_id"
 
 // Catalog maps Stripe's prices to features and holds the policy.
 type Catalog struct {
-	AccountKey string   `json:"account_key"`
-	Policy     Policy   `json:"policy"`
-	Free       Features `json:"free,omitempty"`
+	AccountKey string `json:"account_key"`
+	// AccountFrom lists the ways of naming an account that count, the strongest first. It is nil for Namings.
+	AccountFrom []Naming `json:"account_from,omitempty"`
+	Policy      Policy   `json:"policy"`
+	Free        Features `json:"free,omitempty"`
 	// Plans is keyed by plan name.
 	Plans map[string]Plan `json:"plans,omitempty"`
 	// Notify lists, in order of name, the optional topics that the app is sent.

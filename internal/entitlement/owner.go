@@ -48,7 +48,33 @@ type Checkout struct {
 	Account AccountID `json:"account,omitempty"`
 	// ByReference is set when Account is the client_reference_id.
 	ByReference bool `json:"by_reference,omitempty"`
+	// Reference is the client_reference_id, if the metadata names another account.
+	Reference AccountID `json:"reference,omitempty"`
 }
+
+// named is the account that the Checkout gives in one way, if any.
+func (c Checkout) named(way Naming) AccountID {
+	switch {
+	case way == InMetadata && !c.ByReference, way == InReference && c.ByReference:
+		return c.Account
+	case way == InReference:
+		return c.Reference
+	}
+	return ""
+}
+
+// Naming is one of the ways in which Stripe can name a purchase's account.
+type Naming string
+
+// The ways. InMetadata is that of the purchase or its Checkout. InCustomer is a link made for the customer, or else its metadata.
+const (
+	InMetadata  Naming = "metadata"
+	InReference Naming = "client_reference_id"
+	InCustomer  Naming = "customer"
+)
+
+// Namings lists every way, in the order in which they count unless the catalogue gives its own.
+func Namings() []Naming { return []Naming{InMetadata, InReference, InCustomer} }
 
 // Earlier returns whichever of two Checkouts decides for their customer: the
 // earlier of those that name an account. A newer reading of c replaces it,
@@ -66,7 +92,7 @@ func (c Checkout) Earlier(other Checkout) Checkout {
 // Basis says how a purchase came to be its account's.
 type Basis string
 
-// The bases, in order of precedence.
+// The bases, in their usual order of precedence.
 const (
 	ByPurchaseLink     Basis = "purchase_link"
 	ByMetadata         Basis = "metadata"
@@ -100,30 +126,34 @@ type Owner struct {
 type Links struct {
 	Purchase      AccountID
 	Customer      AccountID
-	FirstCheckout AccountID
+	FirstCheckout Checkout
 }
 
 // OwnerOf says whose purchase it is. One that nothing names is held under its
 // customer's id, or a guest's under its own.
-func OwnerOf(f Facts, links Links) Owner {
-	var checkout Owner
-	if c := f.Names.Checkout; c != nil {
-		checkout = Owner{c.Account, ByMetadata}
-		if c.ByReference {
-			checkout.Basis = ByReference
+func (c Catalog) OwnerOf(f Facts, links Links) Owner {
+	ways, checkout := c.AccountFrom, *cmp.Or(f.Names.Checkout, &Checkout{})
+	if ways == nil {
+		ways = Namings()
+	}
+	owners := []Owner{{links.Purchase, ByPurchaseLink}}
+	for _, way := range ways {
+		switch way {
+		case InMetadata:
+			owners = append(owners, Owner{cmp.Or(f.Names.Subscription, checkout.named(way)), ByMetadata})
+		case InReference:
+			owners = append(owners, Owner{checkout.named(way), ByReference})
+		case InCustomer:
+			owners = append(owners, Owner{links.Customer, ByCustomerLink}, Owner{f.Names.Customer, ByCustomerMetadata})
 		}
 	}
-	for _, owner := range []Owner{
-		{links.Purchase, ByPurchaseLink},
-		{f.Names.Subscription, ByMetadata},
-		checkout,
-		{links.Customer, ByCustomerLink},
-		{f.Names.Customer, ByCustomerMetadata},
-		{links.FirstCheckout, ByFirstCheckout},
-	} {
-		if owner.Account != "" {
-			return owner
-		}
+	// A person's link counts even where the customer's metadata does not.
+	owners = append(owners, Owner{links.Customer, ByCustomerLink})
+	for _, way := range ways {
+		owners = append(owners, Owner{links.FirstCheckout.named(way), ByFirstCheckout})
+	}
+	if i := slices.IndexFunc(owners, func(o Owner) bool { return o.Account != "" }); i >= 0 {
+		return owners[i]
 	}
 	return Owner{AccountID(cmp.Or(f.Customer, f.ID)), Unlinked}
 }
@@ -132,7 +162,7 @@ func OwnerOf(f Facts, links Links) Owner {
 func (n Names) Accounts() []AccountID {
 	ids := []AccountID{n.Subscription, n.Customer}
 	if n.Checkout != nil {
-		ids = append(ids, n.Checkout.Account)
+		ids = append(ids, n.Checkout.Account, n.Checkout.Reference)
 	}
 	return slices.DeleteFunc(ids, func(id AccountID) bool { return id == "" })
 }
@@ -150,8 +180,19 @@ func (n Names) Without(id AccountID) Names {
 	if n.Customer == id {
 		n.Customer = ""
 	}
-	if n.Checkout != nil && n.Checkout.Account == id {
-		n.Checkout = &Checkout{ID: n.Checkout.ID, Created: n.Checkout.Created}
+	if n.Checkout != nil {
+		n.Checkout = new(n.Checkout.Without(id))
 	}
 	return n
+}
+
+// Without returns c with every mention of the account removed.
+func (c Checkout) Without(id AccountID) Checkout {
+	if c.Account == id {
+		c.Account, c.ByReference = "", false
+	}
+	if c.Reference == id {
+		c.Reference = ""
+	}
+	return c
 }

@@ -8,7 +8,7 @@ import (
 func TestOwnerPrecedence(t *testing.T) {
 	checkout := &Checkout{Account: "session"}
 	f := Facts{ID: "cs_1", Customer: "cus_1", Names: Names{Subscription: "subscription", Checkout: checkout, Customer: "customer"}}
-	links := Links{Purchase: "purchase link", Customer: "customer link", FirstCheckout: "first"}
+	links := Links{Purchase: "purchase link", Customer: "customer link", FirstCheckout: Checkout{Account: "first"}}
 	for _, step := range []struct {
 		remove func()
 		want   Owner
@@ -20,11 +20,11 @@ func TestOwnerPrecedence(t *testing.T) {
 		{func() { *checkout = Checkout{} }, Owner{"customer link", ByCustomerLink}},
 		{func() { links.Customer, f.Names.Checkout = "", nil }, Owner{"customer", ByCustomerMetadata}},
 		{func() { f.Names.Customer = "" }, Owner{"first", ByFirstCheckout}},
-		{func() { links.FirstCheckout = "" }, Owner{"cus_1", Unlinked}},
+		{func() { links.FirstCheckout = Checkout{} }, Owner{"cus_1", Unlinked}},
 		{func() { f.Customer = "" }, Owner{"cs_1", Unlinked}},
 	} {
 		step.remove()
-		same(t, OwnerOf(f, links), step.want)
+		same(t, Catalog{}.OwnerOf(f, links), step.want)
 	}
 }
 

@@ -48,6 +48,11 @@ func (c *Customer) Place() Place {
 	return Place{List: Customers}
 }
 
+// Links is what decides whose one of the customer's purchases is, beside its facts. own is the purchase's link, if any.
+func (c Customer) Links(own entitlement.AccountID) entitlement.Links {
+	return entitlement.Links{Purchase: own, Customer: c.Link, FirstCheckout: c.First}
+}
+
 // WithReadsInvalidated makes stale every read of Stripe that has begun, for any of
 // the customer's purchases. It follows a customer event or an erasure.
 func (c Customer) WithReadsInvalidated() Customer {

@@ -33,9 +33,9 @@ func (p *Purchase) Accounts() []entitlement.AccountID {
 
 // Accounts lists the accounts whose ids the customer holds.
 func (c *Customer) Accounts() []entitlement.AccountID {
-	ids := []entitlement.AccountID{c.Link, c.Named, c.First.Account}
+	ids := []entitlement.AccountID{c.Link, c.Named, c.First.Account, c.First.Reference}
 	for _, checkout := range c.Noted {
-		ids = append(ids, checkout.Account)
+		ids = append(ids, checkout.Account, checkout.Reference)
 	}
 	return distinct(ids)
 }

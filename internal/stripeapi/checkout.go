@@ -25,6 +25,8 @@ func sessionOf(raw *stripe.CheckoutSession, accountKey string) billing.Session {
 	}
 	if reference := accountIn(raw.ClientReferenceID); s.Account == "" && reference != "" {
 		s.Account, s.ByReference = reference, true
+	} else if reference != s.Account {
+		s.Reference = reference
 	}
 	if raw.Customer != nil {
 		s.Customer, s.CustomerAccount = raw.Customer.ID, accountIn(raw.Customer.Metadata[accountKey])

@@ -75,5 +75,5 @@ func (d *Desk) ownerOfPayment(ctx context.Context, id string) (none entitlement.
 		return none, err
 	}
 	customer, err := record.Fetch(ctx, d.Store, record.NewCustomer(facts.Customer))
-	return entitlement.OwnerOf(facts, entitlement.Links{Customer: customer.Link, FirstCheckout: customer.First.Account}), err
+	return current.OwnerOf(facts, customer.Links("")), err
 }

@@ -29,6 +29,8 @@ type Impact struct {
 	Unmapped []string `json:"unmapped_prices,omitempty"`
 	// NewAccountKey is set if account_key changes. Only a reconcile can apply that, since it needs Stripe.
 	NewAccountKey string `json:"new_account_key,omitempty"`
+	// Moved counts the purchases that go to another account because account_from changes. Changes leaves them out.
+	Moved int `json:"moved_purchases,omitempty"`
 }
 
 // Drastic reports whether the change needs forcing.
@@ -118,7 +120,7 @@ func (r *Rollout) diff(ctx context.Context, current *record.Catalog, catalog ent
 		return cmp.Or(cmp.Compare(a.Feature, b.Feature), cmp.Compare(a.Effect, b.Effect))
 	})
 	slices.Sort(impact.Unmapped)
-	return impact, nil
+	return impact, r.countMoves(ctx, &impact, current.Catalog, catalog)
 }
 
 func (i *Impact) noteUnmapped(source entitlement.Source, now entitlement.Time) {

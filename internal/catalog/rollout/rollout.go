@@ -95,7 +95,11 @@ func (r *Rollout) replace(ctx context.Context, current *record.Catalog, catalog 
 	audit := record.NewAudit(r.Now(), o.By, action, "version "+strconv.FormatInt(next.Version, 10), "")
 	// The version is written only if absent, so of two pushes one fails.
 	writes := append([]record.Write{record.Put(next), record.Set(head), record.Set(audit)}, extra...)
-	if err := r.Store.Commit(ctx, writes...); errors.Is(err, record.ErrConflict) {
+	moves, err := r.startMoves(ctx, current, next)
+	if err != nil {
+		return outcome, err
+	}
+	if err := r.Store.Commit(ctx, append(writes, moves...)...); errors.Is(err, record.ErrConflict) {
 		return outcome, fmt.Errorf("the catalogue changed meanwhile; look at the diff and try again: %w", err)
 	} else if err != nil {
 		return outcome, fmt.Errorf("store version %d of the catalogue: %w", next.Version, err)
@@ -109,8 +113,8 @@ func (r *Rollout) replace(ctx context.Context, current *record.Catalog, catalog 
 	return outcome, err
 }
 
-// Finish recomputes each account that is on an older catalogue, and says how
-// many. The list of them is its cursor, so it can be stopped and run anywhere.
+// Finish moves the purchases that account_from gives to other accounts. It then recomputes each account that
+// is on an older catalogue, and says how many. Its cursors are in the table, so it can be stopped and run anywhere.
 func (r *Rollout) Finish(ctx context.Context, progress func(done int)) (done int, err error) {
 	store := r.Store
 	current, err := r.Reader.Catalog(ctx)
@@ -118,7 +122,7 @@ func (r *Rollout) Finish(ctx context.Context, progress func(done int)) (done int
 		return 0, err
 	}
 	behind := store.List(ctx, record.Range{List: record.Accounts, Before: record.Sortable(current.Version)})
-	var failure error
+	failure := r.finishMoves(ctx, current)
 	for page, err := range record.Pages[record.Account](ctx, store, behind) {
 		if err != nil {
 			return done, fmt.Errorf("list the accounts to recompute: %w", err)

@@ -54,11 +54,15 @@ func (e *Explainer) movedBy(ctx context.Context, stripeID string, to entitlement
 	default:
 	}
 	purchases, moved := record.NewPurchases(ids), map[entitlement.AccountID][]string{}
-	err := record.GetAll(ctx, e.Store, purchases)
+	catalog, err := e.Reader.Catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	err = record.GetAll(ctx, e.Store, purchases)
 	for _, p := range purchases {
 		links := links
 		links.Purchase = cmp.Or(links.Purchase, p.Link)
-		if from := p.Owner; from.Account != "" && from.Account != to && from.Basis != entitlement.Unlinked && entitlement.OwnerOf(p.Facts, links).Account == to {
+		if from := p.Owner; from.Account != "" && from.Account != to && from.Basis != entitlement.Unlinked && catalog.OwnerOf(p.Facts, links).Account == to {
 			moved[from.Account] = append(moved[from.Account], p.ID)
 		}
 	}

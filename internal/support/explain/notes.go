@@ -83,7 +83,7 @@ func (q *inquiry) notesOn(p Purchase) (notes []string) {
 	}
 	if p.Link != nil && p.Ends > q.At {
 		text := fmt.Sprintf("The %s is theirs by %s.%s", p.Noun(), p.Owner.Basis.Words(), linkStory(p.Link))
-		if named := entitlement.OwnerOf(p.Facts(), entitlement.Links{}); named.Basis != entitlement.Unlinked && named.Account != p.Owner.Account {
+		if named := q.catalog.OwnerOf(p.Facts(), entitlement.Links{}); named.Basis != entitlement.Unlinked && named.Account != p.Owner.Account {
 			text += fmt.Sprintf(" Stripe names the account %s for it.", named.Account)
 		}
 		notes = append(notes, text)

@@ -158,7 +158,7 @@ func (q *inquiry) addStripe(ctx context.Context, view *Purchase, p *record.Purch
 		return nil
 	}
 	customer, err := record.Fetch(ctx, q.Store, record.NewCustomer(facts.Customer))
-	view.nextOwner = entitlement.OwnerOf(facts, entitlement.Links{Purchase: p.Link, Customer: customer.Link, FirstCheckout: customer.First.Account})
+	view.nextOwner = q.catalog.OwnerOf(facts, customer.Links(p.Link))
 	view.next = entitlement.SourceOf(facts, view.nextOwner.Basis, q.At, q.catalog)
 	if !p.Exists() {
 		view.Owner = view.nextOwner

@@ -159,7 +159,7 @@ func (a Access) Same(b Access) bool {
 		return x.Source == y.Source && x.From == y.From && x.Until == y.Until &&
 			maps.Equal(features, b.FeaturesOf(y)) &&
 			(x.Quantity == y.Quantity || !features.countsUnits())
-	}) && a.sameCredits(b)
+	}) && a.sameCredits(b) && a.noticesEndWith(b)
 }
 
 // Turns lists, in order, the moments after t at which a span begins or ends.

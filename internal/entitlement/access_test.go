@@ -161,3 +161,9 @@ func TestSame(t *testing.T) {
 		}
 	}
 }
+
+func TestDatingAFailureIsAChange(t *testing.T) {
+	failed := ordered("cs_1", "01-01", pro)
+	failed.Order.Payment.State = Failed
+	same(t, accessOf(shop(), failed).Same(accessOf(shop(), failed.SeenAt(on("03-01")))), false)
+}

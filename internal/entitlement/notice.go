@@ -1,5 +1,7 @@
 package entitlement
 
+import "slices"
+
 // NoticeKind is something that the app may want to tell its user.
 type NoticeKind string
 
@@ -31,6 +33,15 @@ func (a Access) Notices(t Time) []Notice {
 		}
 	}
 	return notices
+}
+
+// noticesEndWith reports whether each of a's notices ends when the same source's does in b.
+func (a Access) noticesEndWith(b Access) bool {
+	return !slices.ContainsFunc(a.Notices(0), func(n Notice) bool {
+		ours, _ := a.Source(n.Source)
+		theirs, _ := b.Source(n.Source)
+		return ours.Failed != theirs.Failed
+	})
 }
 
 // lastPaid is when the account last paid for anything, or zero.

@@ -180,6 +180,33 @@ func TestPagesHoldEverythingOnce(t *testing.T) {
 	})
 }
 
+func TestTheFirstPageOfPaymentsDoesNotReadOldOrders(t *testing.T) {
+	w := apptest.New(t)
+	var newestFirst []string
+	for range 2*account.PageSize + 1 {
+		w.Shop.Advance(31 * apptest.Day)
+		newestFirst = slices.Insert(newestFirst, 0, buyAs(w, "", "ann", sample.Pass).Session)
+		w.Flush()
+	}
+	var got []string
+	var calls [][]string
+	for cursor := new(""); cursor != nil; {
+		w.AWS.Take()
+		page, err := w.Accounts.Payments(t.Context(), "ann", *cursor)
+		w.Must(err)
+		for _, p := range page.Payments {
+			got = append(got, p.ID)
+		}
+		cursor, calls = page.Next, append(calls, w.AWS.Take())
+	}
+	if diff := cmp.Diff(newestFirst, got); diff != "" {
+		t.Error(diff)
+	}
+	if len(calls[0]) >= len(calls[2]) {
+		t.Errorf("the first page made the calls %v, and the last %v", calls[0], calls[2])
+	}
+}
+
 func TestTheExportHoldsEachAccountOnce(t *testing.T) {
 	// With this many features, a page ends within a batch and long before a thousand accounts.
 	catalog := sample.Catalog()

@@ -72,11 +72,10 @@ func (s *Service) Payments(ctx context.Context, id entitlement.AccountID, cursor
 	if err != nil {
 		return PaymentPage{}, err
 	}
-	byID, err := s.paymentsOf(ctx, id)
+	byID, err := s.newestPayments(ctx, id, after)
 	if err != nil {
 		return PaymentPage{}, err
 	}
-	maps.DeleteFunc(byID, func(_ string, p Payment) bool { return after != "" && p.position() >= after })
 	page := PaymentPage{Payments: slices.AppendSeq([]Payment{}, maps.Values(byID))}
 	slices.SortFunc(page.Payments, func(a, b Payment) int { return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(b.ID, a.ID)) })
 	if len(page.Payments) > PageSize {
@@ -87,8 +86,19 @@ func (s *Service) Payments(ctx context.Context, id entitlement.AccountID, cursor
 
 // PaymentURL asks Stripe for the page on which one of the account's payments can be made, or for its receipt.
 func (s *Service) PaymentURL(ctx context.Context, id entitlement.AccountID, payment string) (string, error) {
-	byID, err := s.paymentsOf(ctx, id)
+	access, err := s.sourcesOf(ctx, id)
 	if err != nil {
+		return "", err
+	}
+	if !paymentShape.MatchString(payment) {
+		return "", ErrUnknownPayment
+	}
+	// An order has one payment, and its id.
+	sources := slices.DeleteFunc(slices.Clone(access.Sources), func(source entitlement.Source) bool {
+		return source.Kind != entitlement.KindSubscription && (source.IsGrant() || source.ID != payment)
+	})
+	byID := map[string]Payment{}
+	if err := s.addPayments(ctx, byID, id, sources, payment); err != nil {
 		return "", err
 	}
 	p, own := byID[payment]
@@ -102,31 +112,58 @@ func (s *Service) PaymentURL(ctx context.Context, id entitlement.AccountID, paym
 	return url, err
 }
 
-// paymentsOf reads every payment of an account, by id. An invoice with one-time
-// lines is a payment of its subscription and of an order, and counts as the subscription's.
-func (s *Service) paymentsOf(ctx context.Context, id entitlement.AccountID) (map[string]Payment, error) {
+// newestPayments reads, by id, an account's payments that come before a position: more than a page of the newest, if it has so many.
+func (s *Service) newestPayments(ctx context.Context, id entitlement.AccountID, after string) (map[string]Payment, error) {
 	access, err := s.sourcesOf(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	var keys []record.Key
-	for _, source := range access.Sources {
-		if !source.IsGrant() {
-			keys = append(keys, record.NewPurchase(source.ID).Key)
+	// An order's payment was made no later than its start. Nothing bounds a source that has none, so those come first.
+	latest := func(source entitlement.Source) record.Time {
+		if source.Kind == entitlement.KindOrder && source.Start != 0 {
+			return source.Start
 		}
+		return entitlement.Forever
 	}
+	sources := slices.DeleteFunc(slices.Clone(access.Sources), entitlement.Source.IsGrant)
+	slices.SortFunc(sources, func(a, b entitlement.Source) int { return cmp.Compare(latest(b), latest(a)) })
 	byID := map[string]Payment{}
+	for some := range slices.Chunk(sources, PageSize) {
+		newer := 0
+		for _, p := range byID {
+			if p.stored.Created > latest(some[0]) {
+				newer++
+			}
+		}
+		if newer > PageSize {
+			break
+		}
+		if err := s.addPayments(ctx, byID, id, some, ""); err != nil {
+			return nil, err
+		}
+		maps.DeleteFunc(byID, func(_ string, p Payment) bool { return after != "" && p.position() >= after })
+	}
+	return byID, nil
+}
+
+// addPayments reads the payments of an account's purchases. If only is set, no other entry of a history is read. An invoice
+// with one-time lines is a payment of its subscription and of an order, and counts as the subscription's.
+func (s *Service) addPayments(ctx context.Context, byID map[string]Payment, id entitlement.AccountID, sources []entitlement.Source, only string) error {
+	keys := make([]record.Key, len(sources))
+	for i, source := range sources {
+		keys[i] = record.NewPurchase(source.ID).Key
+	}
 	for p, err := range record.Each[record.Purchase](ctx, s.Store, entriesOf(keys)) {
 		if err != nil {
-			return nil, fmt.Errorf("load the purchases: %w", err)
+			return fmt.Errorf("load the purchases: %w", err)
 		}
 		// The account was read first, so a purchase may have left it since.
 		if p.Owner.Account != id {
 			continue
 		}
-		payments, err := s.historyOf(ctx, p)
+		payments, err := s.historyOf(ctx, p, only)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, payment := range payments {
 			if _, listed := byID[payment.ID]; payment.State != entitlement.Draft && (!listed || p.Kind == entitlement.KindSubscription) {
@@ -134,17 +171,21 @@ func (s *Service) paymentsOf(ctx context.Context, id entitlement.AccountID) (map
 			}
 		}
 	}
-	return byID, nil
+	return nil
 }
 
 // historyOf lists a purchase's payments. Of two with one id, the later is the fresher. The facts
 // hold an invoice that nobody has tried to pay yet, which the history lacks, and an order's only payment.
-func (s *Service) historyOf(ctx context.Context, p *record.Purchase) ([]entitlement.Payment, error) {
+func (s *Service) historyOf(ctx context.Context, p *record.Purchase, only string) ([]entitlement.Payment, error) {
 	if p.Kind == entitlement.KindOrder {
 		return p.Payments(), nil
 	}
+	entries := s.Store.Under(ctx, record.PaymentsOf(p.ID))
+	if only != "" {
+		entries = entriesOf([]record.Key{record.NewPayment(p.ID, only).Key})
+	}
 	var history []entitlement.Payment
-	for entry, err := range record.Each[record.Payment](ctx, s.Store, s.Store.Under(ctx, record.PaymentsOf(p.ID))) {
+	for entry, err := range record.Each[record.Payment](ctx, s.Store, entries) {
 		if err != nil {
 			return nil, fmt.Errorf("load the payments of %s: %w", p.ID, err)
 		}
@@ -155,6 +196,9 @@ func (s *Service) historyOf(ctx context.Context, p *record.Purchase) ([]entitlem
 	}
 	return append(history, p.Payments()...), nil
 }
+
+// paymentShape fits a Stripe id, and so keeps what is asked for within DynamoDB's limits on a key.
+var paymentShape = regexp.MustCompile(`^[!-~]{1,255}$`)
 
 // positionShape fits a payment's position and a list's cursor.
 var positionShape = regexp.MustCompile(`^\d{12}#[!-~]{1,255}$`)

@@ -58,6 +58,26 @@ func (f *Finder) PaymentsOf(ctx context.Context, purchase string, limit int) ([]
 	return payments, err
 }
 
+// PaymentsOfAll is PaymentsOf for each purchase, by its id. An order has one payment, under its own id, so orders are read together.
+func (f *Finder) PaymentsOfAll(ctx context.Context, purchases []*record.Purchase) (byPurchase map[string][]entitlement.Payment, err error) {
+	byPurchase = map[string][]entitlement.Payment{}
+	var ofOrders []*record.Payment
+	for _, p := range purchases {
+		if p.Kind == entitlement.KindOrder {
+			ofOrders = append(ofOrders, record.NewPayment(p.ID, p.ID))
+		} else if byPurchase[p.ID], err = f.PaymentsOf(ctx, p.ID, 0); err != nil {
+			return nil, err
+		}
+	}
+	err = record.GetAll(ctx, f.Store, ofOrders)
+	for _, entry := range ofOrders {
+		if entry.Exists() {
+			byPurchase[entry.ID] = []entitlement.Payment{entry.Payment}
+		}
+	}
+	return byPurchase, err
+}
+
 // History reads an account's changes, newest first; a limit of zero is all.
 func (f *Finder) History(ctx context.Context, account entitlement.AccountID, limit int) ([]*record.Change, error) {
 	return record.Collect[record.Change](ctx, f.Store, f.Store.Under(ctx, record.HistoryOf(account)), limit)

@@ -52,17 +52,18 @@ type Page[R Record] struct {
 func Pages[T any, R Pointer[T]](ctx context.Context, store Store, entries iter.Seq2[Entry, error]) iter.Seq2[Page[R], error] {
 	return func(yield func(Page[R], error) bool) {
 		var page Page[R]
+		var unread []R
 		// A record that moves within a list while it is walked can be nominated twice.
 		nominated := map[Key]bool{}
 		flush := func() bool {
-			err := GetAll(ctx, store, page.Records)
+			err := GetAll(ctx, store, unread)
 			found := Page[R]{Cursor: page.Cursor}
 			for _, r := range page.Records {
 				if r.Header().Exists() {
 					found.Records = append(found.Records, r)
 				}
 			}
-			page = Page[R]{}
+			page, unread = Page[R]{}, nil
 			clear(nominated)
 			return yield(found, err) && err == nil
 		}
@@ -74,7 +75,12 @@ func Pages[T any, R Pointer[T]](ctx context.Context, store Store, entries iter.S
 			if !nominated[entry.Key] {
 				r := R(new(T))
 				r.Header().Key, nominated[entry.Key] = entry.Key, true
-				page.Records = append(page.Records, r)
+				if page.Records = append(page.Records, r); entry.Stored == nil {
+					unread = append(unread, r)
+				} else if err := entry.Stored.Decode(r); err != nil {
+					yield(Page[R]{}, err)
+					return
+				}
 			}
 			page.Cursor = entry.Cursor
 			if len(page.Records) == pageSize && !flush() {

@@ -90,6 +90,14 @@ type Range struct {
 type Entry struct {
 	Key    Key
 	Cursor string
+	// Stored is set for an entry within a partition. Such a walk has read the record itself, consistently.
+	Stored Stored
+}
+
+// Stored is a record as the Store holds it.
+type Stored interface {
+	// Decode fills r as Get would.
+	Decode(r Record) error
 }
 
 // ErrConflict means that a record changed between reading and committing.

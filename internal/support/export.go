@@ -88,6 +88,10 @@ func (d *Desk) Export(ctx context.Context, id entitlement.AccountID) (x Export, 
 	if err != nil {
 		return x, err
 	}
+	payments, err := d.Finder.PaymentsOfAll(ctx, purchases)
+	if err != nil {
+		return x, err
+	}
 	x.Purchases = make([]ExportedPurchase, len(purchases))
 	for i, p := range purchases {
 		for _, other := range p.Names.Accounts() {
@@ -95,10 +99,7 @@ func (d *Desk) Export(ctx context.Context, id entitlement.AccountID) (x Export, 
 				p.Names = p.Names.Without(other)
 			}
 		}
-		x.Purchases[i].Purchase = p
-		if x.Purchases[i].Payments, err = d.Finder.PaymentsOf(ctx, p.ID, 0); err != nil {
-			return x, err
-		}
+		x.Purchases[i].Purchase, x.Purchases[i].Payments = p, payments[p.ID]
 	}
 	if x.Entitlements, err = d.Reader.Answer(ctx, id, d.Now()); err != nil {
 		return x, err

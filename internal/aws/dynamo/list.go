@@ -19,8 +19,13 @@ const (
 	dueIndex  = "due"
 )
 
-// queryPage is how many keys one query returns: about one read unit per 40.
+// queryPage is how many entries a query returns, and is more than any page of ours. For an index that is about one read unit per 40.
 const queryPage = 250
+
+// stored is a record.Stored.
+type stored item
+
+func (s stored) Decode(r record.Record) error { return decode(s, r) }
 
 // walk pages through one partition of the table or an index. It resumes from
 // the last sort key rather than from DynamoDB's token, so that a cursor can be
@@ -31,7 +36,7 @@ type walk struct {
 	partition               string
 	bounds                  record.Range
 	page                    []record.Entry
-	done                    bool
+	begun, done             bool
 }
 
 // peek returns the next entry without taking it, or nil at the end.
@@ -61,15 +66,24 @@ func (w *walk) fetch(ctx context.Context, t *Table) error {
 		ScanIndexForward:          aws.Bool(!w.bounds.Descending),
 	}
 	if w.index == nil {
-		in.ConsistentRead, in.ProjectionExpression = aws.Bool(true), aws.String(attrPartition+", "+attrSort)
+		// DynamoDB bills for whole items whatever is projected, so they are asked for, and need no second read.
+		// A caller that is past the first page is reading to the end, and gets DynamoDB's megabyte at a time.
+		if in.ConsistentRead = aws.Bool(true); w.begun {
+			in.Limit = nil
+		}
 	}
+	w.begun = true
 	out, err := call(ctx, t.api.Query, in)
 	if err != nil {
 		return err
 	}
 	for _, it := range out.Items {
 		if cursor := textOf(it, w.sortAttr); cursor != low && cursor != high {
-			w.page = append(w.page, record.Entry{Key: keyOf(it), Cursor: cursor})
+			entry := record.Entry{Key: keyOf(it), Cursor: cursor}
+			if w.index == nil {
+				entry.Stored = new(stored(it))
+			}
+			w.page = append(w.page, entry)
 		}
 	}
 	switch {

@@ -113,7 +113,11 @@ func (t *Table) Query(_ context.Context, in *dynamodb.QueryInput, _ ...option) (
 		for _, name := range []string{t.primary.partitionAttr, t.primary.sortAttr, x.partitionAttr, x.sortAttr} {
 			keys[name] = e.item[name]
 		}
-		if out.Items = append(out.Items, keys); len(out.Items) == int(aws.ToInt32(in.Limit)) {
+		found := keys
+		if in.IndexName == nil {
+			found = e.item
+		}
+		if out.Items = append(out.Items, found); len(out.Items) == int(aws.ToInt32(in.Limit)) {
 			out.LastEvaluatedKey = keys
 			break
 		}

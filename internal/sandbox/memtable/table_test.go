@@ -25,7 +25,7 @@ const tableName = "table"
 
 func listed(entries iter.Seq2[record.Entry, error]) (all []string) {
 	for entry, err := range entries {
-		all = append(all, fmt.Sprint(entry, err))
+		all = append(all, fmt.Sprint(entry.Key, entry.Cursor, err))
 	}
 	return all
 }

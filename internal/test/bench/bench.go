@@ -16,8 +16,11 @@ import (
 
 var benchmarks = map[string]func(context.Context, *rig) error{
 	"credits": credits, "receiver": receiver, "cost": cost, "burst": burst, "reconcile": reconcile,
-	"signup": signUps, "storm": storm, "notify": notifications, "hangs": hangs, "bulk": bulk, "refusals": refusals, "success": successPages, "sandbox": sandbox,
+	"signup": signUps, "storm": storm, "notify": notifications, "growth": growth, "daily": daily, "spends": spends, "hangs": hangs, "bulk": bulk, "refusals": refusals, "success": successPages, "sandbox": sandbox,
 }
+
+// Headline names the benchmarks that give the first table of docs/performance.md, in under five minutes.
+func Headline() []string { return []string{"signup", "hangs", "bulk", "spends", "growth", "daily", "cost"} }
 
 // Names lists the benchmarks.
 func Names() []string { return slices.Sorted(maps.Keys(benchmarks)) }

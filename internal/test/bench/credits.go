@@ -44,6 +44,13 @@ var benchOperator = record.Actor{Operator: "bench"}
 
 // credits counts the calls and units of checks and spends.
 func credits(ctx context.Context, r *rig) error {
+	return withCredits(ctx, r, (*creditRig).firstAndLater, (*creditRig).packADay, (*creditRig).largest)
+}
+
+// spends times spends that meet.
+func spends(ctx context.Context, r *rig) error { return withCredits(ctx, r, (*creditRig).crowd) }
+
+func withCredits(ctx context.Context, r *rig, steps ...func(*creditRig, context.Context) error) error {
 	c := &creditRig{rig: r, table: memtable.New(time.Now, memtable.NoLag), units: &bill{stored: map[string]item{}}}
 	url, err := serve(ctx, c.table)
 	if err != nil {
@@ -67,8 +74,8 @@ func credits(ctx context.Context, r *rig) error {
 	}
 	c.api = functions[0]
 	r.shop.Mute(true)
-	for _, step := range []func(context.Context) error{c.firstAndLater, c.crowd, c.packADay, c.largest} {
-		if err := step(ctx); err != nil {
+	for _, step := range steps {
+		if err := step(c, ctx); err != nil {
 			return err
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
+	"github.com/paidup-dev/paidup/internal/sandbox/memtable"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 )
 
@@ -23,6 +24,8 @@ const emptyPoll = 20 * time.Millisecond
 // emulator, and is the queues itself: the emulator's slows down as it fills.
 type meter struct {
 	emulator string
+	// table, if set, takes DynamoDB's calls instead.
+	table string
 
 	mu sync.Mutex
 	// canned answers a receiver's calls at once, with no emulator behind them.
@@ -56,7 +59,10 @@ func (m *meter) answer(r *http.Request, operation string) (status int, reply []b
 		m.calls = map[string]int{}
 	}
 	m.calls[operation]++
-	canned, bill := m.canned, m.bill
+	canned, bill, onwardURL := m.canned, m.bill, m.emulator
+	if m.table != "" && memtable.IsRequest(r) {
+		onwardURL = m.table
+	}
 	m.mu.Unlock()
 
 	switch {
@@ -74,7 +80,7 @@ func (m *meter) answer(r *http.Request, operation string) (status int, reply []b
 	case canned:
 		return http.StatusOK, []byte("{}"), nil
 	}
-	onward, err := http.NewRequestWithContext(r.Context(), r.Method, m.emulator+r.URL.Path, bytes.NewReader(body))
+	onward, err := http.NewRequestWithContext(r.Context(), r.Method, onwardURL+r.URL.Path, bytes.NewReader(body))
 	if err != nil {
 		return 0, nil, err
 	}

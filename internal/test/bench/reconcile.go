@@ -5,8 +5,14 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/paidup-dev/paidup/internal/app"
+	"github.com/paidup-dev/paidup/internal/aws/dynamo"
+	"github.com/paidup-dev/paidup/internal/catalog/rollout"
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	compare "github.com/paidup-dev/paidup/internal/reconcile"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/sandbox/local"
+	"github.com/paidup-dev/paidup/internal/sandbox/memtable"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 )
@@ -58,22 +64,53 @@ func (r *rig) stock() {
 	}
 }
 
-// reconcile has the reconciler's binary import the shop and then compare it, at its real pace and over as many invocations as that takes.
+// comparison is a run of the reconciler, what it should find, and how long Stripe takes over each reply.
+type comparison struct {
+	kind        record.RunKind
+	differences int
+	reply       time.Duration
+}
+
+// reconcile has the reconciler's binary import the shop and then compare it.
 func reconcile(ctx context.Context, r *rig) error {
 	r.stock()
+	return r.timeRuns(ctx, comparison{record.Import, (subscriptions + orders) * r.scale, 0}, comparison{record.Reconcile, 0, 0}, comparison{record.Reconcile, 0, 2 * time.Second})
+}
+
+// daily times only the clean comparison. This process makes the import, at no pace.
+func daily(ctx context.Context, r *rig) error {
+	r.stock()
+	table := memtable.New(time.Now, memtable.NoLag)
+	url, err := serve(ctx, table)
+	if err != nil {
+		return err
+	}
+	r.meter.set(func() { r.meter.table = url })
+	ports := r.Ports
+	ports.Store, ports.BulkPerSecond, ports.Notifications = dynamo.New(table, "bench"), 0, nil
+	r.App = app.New(r.Settings, ports)
+	if _, err := r.Rollout.Push(ctx, sample.Catalog(), rollout.Options{By: local.Operator}); err != nil {
+		return err
+	}
+	if _, err := r.Reconciler.Compare(ctx, compare.Options{Kind: record.Import}); err != nil {
+		return err
+	}
+	if err := r.Reconciler.Request(ctx, local.Operator); err != nil {
+		return err
+	}
+	return r.timeRuns(ctx, comparison{record.Reconcile, 0, 0})
+}
+
+// timeRuns has the binary make each run, at its real pace and over as many invocations as that takes.
+func (r *rig) timeRuns(ctx context.Context, runs ...comparison) error {
 	functions, err := r.start(ctx, "reconciler")
 	if err != nil {
 		return err
 	}
-	purchases := (subscriptions + orders) * r.scale
-	for _, want := range []struct {
-		kind        record.RunKind
-		differences int
-		reply       time.Duration
-	}{{record.Import, purchases, 0}, {record.Reconcile, 0, 0}, {record.Reconcile, 0, 2 * time.Second}} {
+	for i, want := range runs {
 		answerIn(r.shop, want.reply)
 		before, err := functions[0].Usage()
-		if err != nil && want.kind != record.Import { // Until its first invocation it has no process.
+		if err != nil && i > 0 { // Until its first invocation it has no process.
 			return err
 		}
 		r.shop.ResetCalls()

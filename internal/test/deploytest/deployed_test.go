@@ -29,6 +29,7 @@ func TestDeployed(t *testing.T) {
 	built := build(t)
 
 	t.Run("with the default parameters", func(t *testing.T) {
+		t.Parallel()
 		b := &business{deployment: deploy(t, built, parameters{})}
 		checkTranslated(t, b.translated)
 		b.checkSettings()
@@ -39,6 +40,7 @@ func TestDeployed(t *testing.T) {
 	})
 
 	t.Run("with everything switched on", func(t *testing.T) {
+		t.Parallel()
 		var notified atomic.Int64
 		var down atomic.Bool
 		// Plain HTTP needs no certificate. moto does not apply the parameter's pattern, which asks for HTTPS.
@@ -57,6 +59,7 @@ func TestDeployed(t *testing.T) {
 	})
 
 	t.Run("the reconciler meets archives", func(t *testing.T) {
+		t.Parallel()
 		b := &business{deployment: deploy(t, built, parameters{})}
 		b.setUp()
 		b.importOldPasses()

@@ -17,6 +17,7 @@ import (
 	"os/exec"
 	"path"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -28,6 +29,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/aws/stack"
 	"github.com/paidup-dev/paidup/internal/ops/metric"
 	"github.com/paidup-dev/paidup/internal/sandbox/local"
+	"github.com/paidup-dev/paidup/internal/sandbox/memtable"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 	"github.com/paidup-dev/paidup/internal/web/webhook"
@@ -97,9 +99,10 @@ func (d *deployment) create(name string, built binaries, given parameters) {
 	d.queues = map[string]string{"Queue": settings.QueueURL, "RoutineQueue": settings.RoutineQueueURL, "NotificationQueue": settings.NotificationQueueURL}
 	sources := ofType[struct{ EventSourceArn, FunctionName string }](t, d.translated, "AWS::Lambda::EventSourceMapping")
 
+	var table sync.Mutex
 	for id, f := range made.Functions {
 		r := &role{t: t, function: id, statements: f.Statements}
-		endpoint := r.proxy(moto)
+		endpoint := r.proxy(moto, &table)
 		var polled []string
 		for _, source := range sources {
 			if queue := strings.TrimSuffix(source.EventSourceArn, ".Arn"); source.FunctionName == id {
@@ -118,12 +121,17 @@ func (d *deployment) create(name string, built binaries, given parameters) {
 }
 
 // proxy returns an AWS endpoint that holds each call against the role, and passes it on.
-func (r *role) proxy(endpoint string) string {
+func (r *role) proxy(endpoint string, table *sync.Mutex) string {
 	target, err := url.Parse(endpoint)
 	must(r.t, err)
 	forward := httputil.NewSingleHostReverseProxy(target)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, call *http.Request) {
 		r.check(call)
+		// When moto cancels a transaction it puts back a copy of the whole table, and so undoes any write made meanwhile.
+		if memtable.IsRequest(call) {
+			table.Lock()
+			defer table.Unlock()
+		}
 		forward.ServeHTTP(w, call)
 	}))
 	r.t.Cleanup(server.Close)

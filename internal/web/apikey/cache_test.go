@@ -47,8 +47,8 @@ func TestWrongKeysCostOneReadASecond(t *testing.T) {
 			f.expect("a wrong key", wrongKey(), apikey.ErrInvalid)
 		}
 		f.expect("the right key among them", f.APIKey, nil)
-		if calls := f.AWS.Take(); len(calls) != 2 {
-			t.Errorf("a second's wrong keys made the calls %v; want one listing and one read", calls)
+		if calls := f.AWS.Take(); len(calls) != 1 {
+			t.Errorf("a second's wrong keys made the calls %v; want one query", calls)
 		}
 		f.Shop.Advance(time.Second)
 	}

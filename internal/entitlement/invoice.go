@@ -102,7 +102,7 @@ func (s Subscription) markUnapplied(earlier []Invoice) []Invoice {
 		}
 		switch seen := slices.IndexFunc(earlier, func(e Invoice) bool { return e.ID == invoice.ID }); {
 		case invoice.Reason != PlanChange || invoice.State == Paid:
-		case pending && !invoice.letGo():
+		case pending && invoice.State != Void:
 			invoices[i].Unapplied, pending = true, false
 		case seen >= 0:
 			invoices[i].Unapplied = earlier[seen].Unapplied

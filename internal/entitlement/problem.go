@@ -128,7 +128,7 @@ func (f Fold) paidInVain(gives bool, c Catalog) (end Time) {
 			case e.replaced != 0:
 				withheld = b.Amount > 0 && b.PaidAt() > e.replaced && t.Paid != nil && e.End > t.Paid.End
 			default:
-				withheld = b.Amount > 0 && b.Standing > OnItsWay && slices.Contains(t.Waiting, e)
+				withheld = b.Amount > 0 && (b.Standing > OnItsWay || !gives) && slices.Contains(t.Waiting, e)
 			}
 			if withheld {
 				end = max(end, e.End)

@@ -109,8 +109,6 @@ func (f Fold) running() verdict {
 		return nothing(RuleFirstFailed, NoticePaymentFailed)
 	case f.firstFailed():
 		return nothing(RulePastDue, NoticePaymentFailed)
-	case forgone && f.Status == Active && f.policy.WaivedPeriod == Revoke:
-		return f.paidTime(RuleWaivedRevoked, 0)
 	case failed && !f.SendInvoice && paidBy(func(e *Entry) bool { return e.Trial }):
 		rule, notice = RuleTrialUnpaid, NoticePaymentFailed
 	case failed:
@@ -127,6 +125,9 @@ func (f Fold) running() verdict {
 		rule = RulePaid
 	case !slices.ContainsFunc(f.Items, func(item SubscriptionItem) bool { return !item.Metered }):
 		rule = RuleArrears
+	}
+	if forgone && f.Status == Active && f.policy.WaivedPeriod == Revoke {
+		return f.paidTime(RuleWaivedRevoked, 0).with(notice)
 	}
 	return f.giveEach(rule, func(t *Timeline) Given { return f.whileRunning(t, trusted, waiting) }).with(notice)
 }

@@ -144,7 +144,7 @@ func EventTypes() []string {
 		"invoice.voided", "invoice.marked_uncollectible", "invoice.finalization_failed",
 		"charge.refunded", "charge.refund.updated", "refund.updated",
 		"charge.dispute.created", "charge.dispute.updated", "charge.dispute.closed", "charge.dispute.funds_reinstated",
-		"payment_intent.processing", "payment_intent.succeeded", "charge.captured", "credit_note.created",
+		"payment_intent.processing", "payment_intent.succeeded", "payment_intent.payment_failed", "charge.captured", "credit_note.created",
 		"customer.updated", "customer.deleted",
 	}
 }

@@ -55,6 +55,8 @@ func (e *envelope) noise() string {
 	case e.is("invoice.finalized") && e.isRenewalInvoice() && object.Collection == "charge_automatically" && object.AutoAdvance:
 		// The rules treat a draft and an invoice not yet attempted alike.
 		return "about a renewal that Stripe is about to collect, whose outcome has its own event"
+	case e.is("payment_intent.payment_failed") && object.Metadata.Plan == "" && !e.isThin():
+		return "about a failed payment that names no plan; an invoice and a Checkout announce their own"
 	}
 	return ""
 }

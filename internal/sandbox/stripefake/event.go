@@ -50,6 +50,7 @@ var subscribedTypes = []string{
 	"invoice.payment_action_required",
 	"invoice.payment_failed",
 	"invoice.voided",
+	"payment_intent.payment_failed",
 	"payment_intent.processing",
 	"payment_intent.succeeded",
 	"refund.updated",

@@ -1,0 +1,158 @@
+package acceptance
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/paidup-dev/paidup/internal/sandbox/sample"
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
+	"github.com/paidup-dev/paidup/internal/test/apptest"
+)
+
+// These stories come from the simulator, whose seeds change with the code.
+
+// annSubscribes starts a subscription through Stripe's API, and applies its events.
+func annSubscribes(w *apptest.World, spec stripefake.Subscription) stripefake.Bought {
+	spec.Metadata = map[string]string{"account_id": "ann"}
+	bought := w.Shop.Subscribe(spec)
+	w.Flush()
+	return bought
+}
+
+func hasFinding(t *testing.T, w *apptest.World, kind string) bool {
+	t.Helper()
+	w.Flush()
+	return slices.ContainsFunc(findings(t, w), func(f string) bool { return strings.HasPrefix(f, kind+" ") })
+}
+
+func TestAWrittenOffYearIsPaidAfterItWasReplaced(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	year := annSubscribes(w, stripefake.Subscription{Items: stripefake.One(sample.ProYearly), DaysUntilDue: 14})
+	w.Shop.WriteOff(year.Invoice)
+	w.Advance(5 * day)
+	w.Shop.Change(year.Subscription, stripefake.Change{Items: stripefake.One(sample.Pro), Proration: stripefake.NoProration})
+	w.Shop.PauseCollection(year.Subscription, "mark_uncollectible")
+	renew(w, year.Subscription)
+	w.Advance(51 * day)
+	w.Shop.Pay(year.Invoice)
+	w.Flush()
+	equal(t, "findings", findings(t, w), []string{"active_without_access " + year.Subscription + " ×1"})
+	w.Expect("ann", "export", "none")
+}
+
+func TestAPausedYearWhoseChangesWereInvoicedOutOfOrder(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	basicYearly := w.Shop.AddPrice(stripefake.Price{Product: "prod_Basic", Amount: 9000, Interval: stripefake.Year})
+	sub := annSubscribes(w, stripefake.Subscription{Items: stripefake.One(basicYearly), BillingMode: stripefake.Classic}).Subscription
+	w.Shop.Pay(renew(w, sub))
+	w.Advance(6 * day)
+	w.Shop.ChangeItems(sub, stripefake.One(sample.ProYearly))
+	w.Advance(3 * day)
+	w.Shop.UpgradeIfPaid(sub, stripefake.One(basicYearly), stripefake.Declines)
+	w.Advance(2 * day)
+	w.Shop.InvoicePending(sub, stripefake.Succeeds)
+	equal(t, "Basic's projects", annsLimit(w, "projects"), 10)
+	w.Shop.Pause(sub)
+	equal(t, "the paid time is a finding", hasFinding(t, w, "paid_without_access"), true)
+}
+
+func TestUnbilledSeatsDoNotBorrowAYearThatWasLeft(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	year := w.Buy("ann", sample.ProYearly)
+	w.Advance(2 * day)
+	w.Shop.Change(year.Subscription, stripefake.Change{Items: stripefake.One(sample.Pro), Proration: stripefake.NoProration})
+	w.Shop.Dispute(year.Charge)
+	w.Shop.Pay(renew(w, year.Subscription))
+	w.Advance(6 * day)
+	w.Shop.ChangeItems(year.Subscription, append(stripefake.One(sample.Pro), seats(3)...))
+	renew(w, year.Subscription)
+	w.Expect("ann", "seats", "2027-03-04 09:00")
+	w.Expect("ann", "export", "2027-03-04 09:00")
+}
+
+func TestAPendingUpdateThatLapsedUnseenIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	sub := w.Buy("ann", sample.Basic).Subscription
+	w.Advance(day)
+	w.Shop.Void(w.Shop.UpgradeIfPaid(sub, stripefake.One(sample.Pro), stripefake.Declines))
+	w.Lose()
+	w.Advance(day)
+	w.Shop.Upgrade(sub, stripefake.One(sample.Pro), stripefake.Succeeds)
+	w.Flush()
+	w.Expect("ann", "export", "2027-02-04 09:00")
+	equal(t, "notices", notices(w, "ann"), nil)
+	agrees(t, w)
+}
+
+func TestAWrittenOffPendingUpdateIsStillPending(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	sub := w.Buy("ann", sample.Basic).Subscription
+	w.Advance(day)
+	w.Shop.WriteOff(w.Shop.UpgradeIfPaid(sub, stripefake.One(sample.Pro), stripefake.Declines))
+	w.Lose()
+	compare(t, w, daily)
+	w.Shop.Change(sub, stripefake.Change{Items: stripefake.One(sample.Pro), Proration: stripefake.NoProration})
+	w.Flush()
+	w.Expect("ann", "export", "2027-02-04 09:00")
+}
+
+func TestARefundedYearMadeMonthlyAfterItsAddOnWasRemoved(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	year := annSubscribes(w, stripefake.Subscription{Items: append(stripefake.One(sample.ProYearly), seats(1)...)})
+	for range 2 {
+		w.Shop.Pay(renew(w, year.Subscription))
+	}
+	w.Shop.Refund(year.Charge, 0)
+	w.Advance(day)
+	w.Shop.Upgrade(year.Subscription, append(stripefake.One(sample.ProYearly), seats(2)...), stripefake.Succeeds)
+	w.Advance(day)
+	w.Shop.Change(year.Subscription, stripefake.Change{Items: stripefake.One(sample.Pro), Proration: stripefake.NoProration})
+	w.Flush()
+	w.Expect("ann", "export", "none")
+	w.Shop.Pay(renew(w, year.Subscription))
+	w.Flush()
+	w.Expect("ann", "export", "2027-05-04 09:00")
+}
+
+func TestABarePaymentIntentsDebitFails(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	named := map[string]string{"account_id": "ann", "paidup_plan": "lifetime"}
+	paid := w.Shop.TakePayment(stripefake.Payment{Amount: 10000, Metadata: named, Outcome: stripefake.Processing})
+	w.Flush()
+	equal(t, "notices while it clears", notices(w, "ann"), []string{"payment_pending"})
+	w.Shop.SettleDebit(paid.PaymentIntent, false)
+	w.Flush()
+	equal(t, "notices once it has failed", notices(w, "ann"), []string{"payment_failed"})
+}
+
+func TestAPausedSubscriptionsUpgradeWasPaidAndItsMonthWasNot(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	sub := annSubscribes(w, stripefake.Subscription{Items: seats(5), DaysUntilDue: 14}).Subscription
+	w.Advance(day)
+	w.Shop.Upgrade(sub, seats(6), stripefake.Succeeds)
+	equal(t, "a finding while it gives the seats", hasFinding(t, w, "paid_without_access"), false)
+	w.Shop.Pause(sub)
+	equal(t, "a finding once it is paused", hasFinding(t, w, "paid_without_access"), true)
+}
+
+func TestPausedCollectionDoesNotHideADeclinedInvoice(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	push(t, w, "policy: {waived_period: revoke}\n")
+	sub := w.Buy("ann", sample.Basic).Subscription
+	w.Shop.Decline(renew(w, sub))
+	w.Advance(day)
+	w.Shop.Upgrade(sub, append(stripefake.One(sample.Basic), seats(1)...), stripefake.Succeeds)
+	w.Shop.PauseCollection(sub, "void")
+	w.Flush()
+	equal(t, "notices", notices(w, "ann"), []string{"payment_failed"})
+}

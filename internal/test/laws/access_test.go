@@ -121,7 +121,7 @@ func (s *subscription) honoured(item slot, plan string, t time.Time) int64 {
 
 // sources lists what law 2 lets an item's access come from.
 func (s *subscription) sources(item slot) []span {
-	sources := slices.DeleteFunc(slices.Clone(s.unbilled), func(u span) bool { return u.slot != item })
+	sources := slices.DeleteFunc(slices.Concat(s.migrated, s.unbilled), func(u span) bool { return u.slot != item })
 	for _, l := range s.debits(item) {
 		if l.standing() == stands || l.standing() == onItsWay {
 			sources = append(sources, s.uncredited(l))
@@ -163,6 +163,11 @@ func (s *subscription) sourced(item slot, plan string, t time.Time) (units int64
 		if source.plan == plan && (inWait || source.covers(t)) {
 			units = max(units, source.quantity)
 		}
+	}
+	// Stripe does not show what a migrated item was before its first line, so its grace is for what that line bills.
+	first := slices.IndexFunc(s.lines, func(l *line) bool { return l.slot == item })
+	if inWait && first >= 0 && s.lines[first].plan == plan && slices.ContainsFunc(s.migrated, func(m span) bool { return m.slot == item }) {
+		units = max(units, s.lines[first].quantity)
 	}
 	return units
 }
@@ -211,11 +216,14 @@ func (p *paymentWatch) after() {
 	if len(p.bought) == 0 {
 		return
 	}
-	has := p.access().Features
+	has, sub := p.access().Features, p.subscriptions[len(p.subscriptions)-1]
 	for item := range slots {
 		for _, plan := range plansOf[item] {
-			had, changed := p.had.Features[plan], p.subscriptions[len(p.subscriptions)-1].touched[item].Equal(p.now())
+			had, changed := p.had.Features[plan], sub.touched[item].Equal(p.now())
 			until := had.Until
+			if !sub.CancelAt.IsZero() && sub.CancelAt.Equal(sub.PeriodEnd) {
+				until = earliest(until, sub.CancelAt) // A monthly add-on brings a yearly plan's "period end" forward.
+			}
 			for _, l := range p.bought {
 				if l.slot == item {
 					// The wait for an invoice ends when it is paid, so only the time that it bought is demanded.

@@ -13,6 +13,8 @@ import (
 type subscription struct {
 	stripefake.SubscriptionState
 	classic bool
+	// migrated holds the time that it began with, if no invoice bills that.
+	migrated []span
 	// held has no quantity in an empty slot.
 	held lineup
 	// touched is when each item was last changed, paused or canceled by the merchant or the customer.
@@ -184,7 +186,7 @@ func (in *invoice) takeStandingOfCredits() bool {
 			}
 		}
 	}
-	if in.standing != stands || hollow == 0 || 2*hollow <= debits {
+	if in.standing != stands || debits <= 0 || 2*hollow <= debits {
 		return false
 	}
 	in.standing = worst

@@ -46,13 +46,16 @@ func (w *world) lasts(until time.Time, check func()) forecast {
 	return forecast{until.Add(-time.Second), check}
 }
 
-// paidSince gives a test of whether a payment made from now on has completed a change that the customer asked for earlier.
-// What the item had while that was unpaid then rightly ends.
-func (w *world) paidSince(replaced func(*subscription) bool) func() bool {
-	asked := w.now()
+// replacedOnPayment gives a test of whether a payment made from now on has completed a change, from that plan to another,
+// that the customer asked for earlier. What the item had while the change was unpaid then rightly ends.
+func (w *world) replacedOnPayment(plan string) func() bool {
+	asked, item := w.now(), priceOf(priceID(plan, stripefake.Month)).slot
 	return func() bool {
 		return slices.ContainsFunc(w.subscriptions, func(sub *subscription) bool {
-			return replaced(sub) && slices.ContainsFunc(sub.Invoices, func(in stripefake.InvoiceState) bool { return in.PaidAt.After(asked) })
+			return slices.ContainsFunc(sub.lines, func(l *line) bool {
+				other := priceOf(sub.held[item].Price).plan != plan || l.slot == item && !l.credit && l.plan != plan
+				return other && l.invoice != nil && l.invoice.PaidAt.After(asked)
+			})
 		})
 	}
 }
@@ -60,8 +63,7 @@ func (w *world) paidSince(replaced func(*subscription) bool) func() bool {
 func (w *world) featureForecasts() (forecasts []forecast) {
 	has := w.access().Features
 	for _, plan := range slices.Sorted(maps.Keys(has)) {
-		item := priceOf(priceID(plan, stripefake.Month)).slot
-		replaced := w.paidSince(func(sub *subscription) bool { return priceOf(sub.held[item].Price).plan != plan })
+		replaced := w.replacedOnPayment(plan)
 		forecasts = append(forecasts, w.lasts(has[plan].Until, func() {
 			w.demand(forecastsComeTrue, w.access().Features[plan].Limit > 0 || replaced(), "%s is gone, and was to last until %s", plan, when(has[plan].Until))
 		}))

@@ -137,7 +137,11 @@ func (w *world) subscribe(d *dice) string {
 		told += ", with an anchor 12 days ahead and " + prorationWords[spec.Proration]
 	}
 	bought := w.shop.Subscribe(spec)
-	sub.ID = bought.Subscription
+	if sub.ID = bought.Subscription; bought.Invoice == "" {
+		for _, it := range spec.Items {
+			sub.migrated = append(sub.migrated, span{priceOf(it.Price), it.Quantity, w.now(), spec.Anchor})
+		}
+	}
 	w.subscriptions = append(w.subscriptions, sub)
 	return told + w.billedAs(bought.Invoice, spec.Payment)
 }

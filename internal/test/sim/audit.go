@@ -77,6 +77,7 @@ func (w *world) committed(p *process) {
 				readSince = p.began
 			}
 			w.advancePurchase(r, readSince)
+			w.noteSightings(r)
 			w.log("stores %s as %s for %v", r.ID, r.Summary(), r.Owner)
 			a.purchases[r.ID], moved = *r, true
 		case *record.Payment:

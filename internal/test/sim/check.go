@@ -84,10 +84,15 @@ func (w *world) outOfSight(id string) bool {
 	return o != nil && o.kind != byCheckout && w.mode == Daily && paidCharge(w.orderPayment(id).PaymentState).Created.Before(w.installed.Add(-28*day))
 }
 
+// ignored reports whether a purchase is an order that the policy says not to look at.
+func (w *world) ignored(id string) bool {
+	return w.orders[id] != nil && w.orders[id].kind != byCheckout && w.ignoresOtherPayments
+}
+
 // notApplied reports whether a purchase is an order that is no Checkout, and gives nothing.
 func (w *world) notApplied(id string) bool {
 	o := w.orders[id]
-	return o != nil && o.kind != byCheckout && len(judgeOrder(o, w.orderPayment(id), w.audit.catalog.Catalog)[0].holdings) == 0
+	return o != nil && o.kind != byCheckout && len(judgeOrder(o, w.orderPayment(id), w.audit.catalog.Catalog).holdings) == 0
 }
 
 func (w *world) checkAccount(id string, purchases []string) {
@@ -102,15 +107,15 @@ func (w *world) checkAccount(id string, purchases []string) {
 			w.fail(Notified, "going by its notifications, %s has %v; it has %v", id, held, has)
 		}
 	}
-	var judged [][]verdict
+	var judged []verdict
 	// Stripe's times cannot order two passes of one second, so their ids do.
 	for _, purchase := range slices.Sorted(slices.Values(purchases)) {
-		judged = append(judged, w.checkPurchase(purchase, stored.Notices(now)))
+		judged = append(judged, w.checkPurchase(purchase, purchases, stored.Notices(now)))
 	}
 	stackPasses(judged, catalog.Catalog)
 	for _, grant := range w.asked.grants {
 		if grant.account == id && !grant.revoked {
-			judged = append(judged, []verdict{{holdings: []holding{{plan: grant.plan, quantity: 1, until: grant.until}}}})
+			judged = append(judged, verdict{holdings: []holding{{plan: grant.plan, quantity: 1, until: grant.until}}})
 		}
 	}
 	if wrong := wrongAccess(stored.Access, judged, catalog.Catalog, w.shop.Now()); wrong != "" {
@@ -118,11 +123,11 @@ func (w *world) checkAccount(id string, purchases []string) {
 	}
 }
 
-// wrongAccess describes the first feature that is out of its bounds, now or later, if any is.
-func wrongAccess(access entitlement.Access, judged [][]verdict, c entitlement.Catalog, now time.Time) string {
+// wrongAccess describes the first feature that is wrong, now or later, if any is.
+func wrongAccess(access entitlement.Access, judged []verdict, c entitlement.Catalog, now time.Time) string {
 	// Access changes only where either side says that something begins or ends.
 	moments := []time.Time{now}
-	for _, v := range slices.Concat(judged...) {
+	for _, v := range judged {
 		for _, h := range v.holdings {
 			moments = append(moments, h.from, h.until)
 		}
@@ -139,8 +144,8 @@ func wrongAccess(access entitlement.Access, judged [][]verdict, c entitlement.Ca
 			if feature, on := has[name]; on {
 				got = cmp.Or(feature.Limit, unlimited)
 			}
-			if least, most := boundsAt(judged, c, name, t); got < least || got > most {
-				return fmt.Sprintf("%s of %s at %s; want from %s to %s", limitWords(got), name, t.Format(time.DateTime), limitWords(least), limitWords(most))
+			if want := limitAt(judged, c, name, t); got != want {
+				return fmt.Sprintf("%s of %s at %s; want %s", limitWords(got), name, t.Format(time.DateTime), limitWords(want))
 			}
 		}
 	}
@@ -158,27 +163,16 @@ func describe(access entitlement.Access) string {
 	return strings.Join(parts, ", ")
 }
 
-func describeInvoices(invoices []entitlement.Invoice) string {
-	var parts []string
-	for _, invoice := range invoices {
-		text := invoice.ID + " " + invoice.Standing()
-		if invoice.Unapplied {
-			text += " unapplied"
+func describeBills(sub stripefake.SubscriptionState) string {
+	text := fmt.Sprintf("%s, %s to %s", sub.Status, sub.PeriodStart.Format(time.DateOnly), sub.PeriodEnd.Format(time.DateOnly))
+	for _, invoice := range sub.Invoices {
+		text += "\n\t\t" + invoice.ID + " " + invoice.Status + ":"
+		for _, l := range invoice.Lines {
+			text += fmt.Sprintf(" [%+d for %d %s #%s %s/%s]", l.Amount, l.Quantity, strings.TrimPrefix(l.Price, "price_"),
+				strings.TrimLeft(l.SubscriptionItem, "si_0"), l.PeriodStart.Format("Jan2"), l.PeriodEnd.Format("Jan2'06"))
 		}
-		lines := slices.Clone(invoice.Lines)
-		for _, credit := range invoice.Credits {
-			lines = append(lines, credit.Line)
-		}
-		for i, line := range lines {
-			sign := "+"
-			if i >= len(invoice.Lines) {
-				sign = "-"
-			}
-			text += fmt.Sprintf(" %s%d %s %.10s/%.10s", sign, line.Quantity, line.Price, line.From, line.Until)
-		}
-		parts = append(parts, text)
 	}
-	return strings.Join(parts, "; ")
+	return text
 }
 
 func limitWords(limit int64) string {
@@ -193,32 +187,34 @@ func (w *world) retell(purchases ...string) string {
 	text := fmt.Sprintf("\n\tpolicy: %+v", w.audit.catalog.Policy)
 	for _, id := range purchases {
 		text += "\n\t" + id + ":\n\t\t" + strings.Join(w.diary[w.billedTo(id)], "\n\t\t")
-		if sub := read(w, record.NewPurchase(id)).Subscription; sub != nil {
-			text += "\n\t\tstored: " + describeInvoices(sub.Invoices)
+		if w.books[id] != nil {
+			text += "\n\t\t" + describeBills(w.shop.SubscriptionState(id))
 		}
 	}
 	return text
 }
 
-// judged gives what a purchase may give, and its payments.
-func (w *world) judged(id string) ([]verdict, []stripefake.InvoiceState) {
+// judged gives what a purchase should give, and its payments.
+func (w *world) judged(id string) (verdict, []stripefake.InvoiceState) {
 	c := w.audit.catalog.Catalog
 	if b := w.books[id]; b != nil {
 		sub := w.shop.SubscriptionState(id)
-		return judgeSubscription(b, sub, c), sub.Invoices
+		return newJudge(b, sub, c).verdict(), sub.Invoices
 	}
 	payment := w.orderPayment(id)
 	return judgeOrder(w.orders[id], payment, c), []stripefake.InvoiceState{payment}
 }
 
-// checkPurchase checks a purchase's notices and payments, and says what access it may give.
-func (w *world) checkPurchase(id string, notices []entitlement.Notice) []verdict {
-	verdicts, payments := w.judged(id)
-	var anyDisputed, latestDisputed bool
+// checkPurchase checks a purchase's notices and payments, and says what access it should give.
+func (w *world) checkPurchase(id string, owned []string, notices []entitlement.Notice) verdict {
+	v, payments := w.judged(id)
 	for _, payment := range payments {
-		w.checkPayment(id, payment)
-		latestDisputed = slices.ContainsFunc(paidCharge(payment.PaymentState).Disputes, disputeOpen)
-		anyDisputed = anyDisputed || latestDisputed
+		if !w.ignored(id) {
+			w.checkPayment(id, payment)
+		}
+	}
+	if v.notice == "payment_failed" && w.failureIsOver(id, owned) {
+		v.notice = ""
 	}
 	notice, disputed := "", false
 	for _, n := range notices {
@@ -228,13 +224,28 @@ func (w *world) checkPurchase(id string, notices []entitlement.Notice) []verdict
 			notice += string(n.Kind)
 		}
 	}
-	// A dispute may give a notice or not, if it is of an earlier period's payment or of an order that is not applied.
-	// That of a subscription's invoice is the subscription's.
-	latestDisputed = latestDisputed && !w.notApplied(id) && w.billedTo(id) == id
-	if !slices.ContainsFunc(verdicts, func(v verdict) bool { return v.notice == notice }) || disputed && !anyDisputed || !disputed && latestDisputed {
-		w.fail(Access, "%s has the notice %q, and dispute_open is %t; want %q and %t%s", id, notice, disputed, verdicts[0].notice, latestDisputed, w.retell(id))
+	if notice != v.notice || disputed != v.disputed {
+		w.fail(Access, "%s has the notice %q, and dispute_open is %t; want %q and %t%s", id, notice, disputed, v.notice, v.disputed, w.retell(id))
 	}
-	return verdicts
+	return v
+}
+
+// failureIsOver reports whether an order that cannot be tried again failed 14 days ago, or before the account last paid for anything.
+func (w *world) failureIsOver(id string, owned []string) bool {
+	const noticeLasts = 14 * day
+	if o := w.orders[id]; o == nil || o.kind == byInvoice {
+		return false
+	}
+	charges := w.orderPayment(id).Charges
+	failed := earliest(w.orders[id].seenFailed, charges[len(charges)-1].Created.Add(noticeLasts))
+	return !w.now.Before(failed.Add(noticeLasts)) || slices.ContainsFunc(owned, func(other string) bool {
+		v, payments := w.judged(other)
+		o := w.orders[other]
+		return slices.ContainsFunc(payments, func(payment stripefake.InvoiceState) bool {
+			counts := o == nil && payment.Status == "paid" && payment.AmountDue > 0 || o != nil && w.stands(payment) && (o.kind == byCheckout || len(v.holdings) > 0)
+			return counts && cmp.Or(paidCharge(payment.PaymentState).Created, payment.PaidAt).After(failed)
+		})
+	})
 }
 
 // checkPayment demands that every refund and dispute is in the history, however old its payment, and has been notified.

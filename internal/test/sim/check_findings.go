@@ -30,7 +30,7 @@ func (w *world) listFindings() map[string][]entitlement.ProblemKind {
 }
 
 // checkExplained demands that money is never silent, and that no alarm is false.
-// It goes by what the account is given, which the check on access has held to its bounds.
+// It goes by what the account is given, which the check on access has found right.
 func (w *world) checkExplained(id string, found []entitlement.ProblemKind) {
 	var until time.Time
 	for _, span := range read(w, record.NewAccount(read(w, record.NewPurchase(id)).Owner.Account)).Spans() {
@@ -39,23 +39,23 @@ func (w *world) checkExplained(id string, found []entitlement.ProblemKind) {
 		}
 	}
 	has := func(kind entitlement.ProblemKind) bool { return slices.Contains(found, kind) }
-	var paid, active, falseAlarm bool
+	var paidFor, active, falseAlarm bool
 	if b := w.books[id]; b != nil {
 		sub := w.shop.SubscriptionState(id)
-		if slices.ContainsFunc(b.items, func(it heldItem) bool { return planOf(w.audit.catalog.Catalog, it.Price) != "" }) {
-			paid, active = w.paidAhead(b, sub), w.activeWithNoExcuse(b, sub)
+		if slices.ContainsFunc(sub.Items, func(it stripefake.Item) bool { return planOf(w.audit.catalog.Catalog, it.Price) != "" }) {
+			paidFor, active = w.paidAhead(b, sub), w.activeWithNoExcuse(b, sub)
 		}
 		live := sub.Status == "active" || sub.Status == "trialing"
 		falseAlarm = has("active_without_access") && (!live || until.After(w.now.Add(2*time.Hour))) ||
 			has("paid_without_access") && !slices.ContainsFunc(sub.Invoices, w.stands)
 	} else {
-		paid = w.orderPaidAhead(id)
+		paidFor = w.orderPaidAhead(id)
 		falseAlarm = has("active_without_access") || has("paid_without_access") && (until.After(w.now) || !w.stands(w.orderPayment(id)))
 	}
 	// What the clock has done since the last chores is not yet due to be found.
 	silent := until.Before(w.now.Add(-choreGap)) && !has("paid_without_access") && !has("active_without_access") && !has("unmapped_price")
 	switch {
-	case silent && paid:
+	case silent && paidFor:
 		w.fail(Explained, "a payment for %s stands, gives nothing and has no finding%s", id, w.retell(id))
 	case silent && active:
 		w.fail(Explained, "Stripe calls %s active, and it gives nothing and has no finding%s", id, w.retell(id))
@@ -79,30 +79,20 @@ func (w *world) kept(payment stripefake.InvoiceState) bool {
 // paidAhead reports whether money is kept for time on a subscription that has not yet run out.
 // A payment made before a cancellation does not count, nor does one for an item since removed.
 func (w *world) paidAhead(b *book, sub stripefake.SubscriptionState) bool {
-	var terms []*term
-	for _, bill := range b.bills {
-		if bill.invoice == "" {
-			continue
+	j := newJudge(b, sub, w.audit.catalog.Catalog)
+	return slices.ContainsFunc(j.timelines, func(t *itemTimeline) bool {
+		ahead := func(l *line) bool {
+			return !l.Credit && !l.Metered && l.Amount > 0 && l.until.After(w.now) && planOf(j.catalog, l.Price) != ""
 		}
-		invoice := w.shop.InvoiceState(bill.invoice)
-		if invoice.Status != "paid" {
-			continue
-		}
-		// A trial costs nothing, so any money on its bill is for something else.
-		kept := w.kept(invoice) && bill.purpose != forTrial && (!ended(sub) || paidCharge(invoice.PaymentState).Created.After(sub.EndedAt))
-		for _, t := range bill.terms {
-			if bill.buysNothing() && (t.Quantity > 0 || creditedBy(bill.terms, t)) {
-				continue // Nor does an even swap cost anything.
-			}
-			// What was traded in, or replaced, is no longer what the money is for.
-			if terms = slices.DeleteFunc(terms, func(old *term) bool { return old.slot == t.slot }); kept {
-				terms = append(terms, t)
+		kept := false
+		for _, l := range t.lines {
+			late := !ended(sub) || paidCharge(l.bill.PaymentState).Created.After(sub.EndedAt)
+			// A line that is paid for, or a renewal that settles, takes the place of those before it.
+			if !l.Credit && (l.bill.Status == "paid" || j.settles(l)) {
+				kept = w.kept(l.bill.InvoiceState) && late && ahead(l)
 			}
 		}
-	}
-	return slices.ContainsFunc(terms, func(t *term) bool {
-		held := slices.ContainsFunc(b.items, func(it heldItem) bool { return it.slot == t.slot })
-		return held && t.until.After(w.now) && t.Price != usage && t.Quantity > 0 && planOf(w.audit.catalog.Catalog, t.Price) != ""
+		return kept || !ended(sub) && t.paid != nil && t.paid.bill.Status == "paid" && t.paid.bill.Total != 0 && ahead(t.paid)
 	})
 }
 
@@ -115,7 +105,7 @@ func (w *world) activeWithNoExcuse(b *book, sub stripefake.SubscriptionState) bo
 	}
 	waives := c.Policy.WaivedPeriod == entitlement.Revoke
 	return sub.Status == "active" && (!waives || sub.PauseBehavior == "") && !slices.ContainsFunc(sub.Invoices, func(invoice stripefake.InvoiceState) bool {
-		return takenBack(invoice.PaymentState, c.Policy) || givenUp(invoice) && (waives || invoice.ID == b.bills[0].invoice)
+		return takenBack(invoice.PaymentState, c.Policy) || givenUp(invoice) && (waives || isFirst(invoice))
 	})
 }
 

@@ -20,10 +20,11 @@ import (
 // maxProcessors is the cap on the two event sources together.
 const maxProcessors = 5
 
-// The receiver goes by the payload of these two, and passes over their thin forms, which are not sent.
+// The receiver goes by the payload of these. It passes over the thin forms of the first and the last, which are not sent.
 const (
 	// intentSucceeded comes with every payment, and matters only if it names a plan.
 	intentSucceeded = "payment_intent.succeeded"
+	intentFailed    = "payment_intent.payment_failed"
 	noteCreated     = "credit_note.created"
 )
 
@@ -65,7 +66,7 @@ func (w *world) deliver(event stripefake.Event) {
 		switch {
 		case !ok:
 			w.after(w.upTo(time.Minute), func() { w.deliver(event) })
-		case event.Type != intentSucceeded || bytes.Contains(event.Body, []byte(planKey)):
+		case event.Type != intentSucceeded && event.Type != intentFailed || bytes.Contains(event.Body, []byte(planKey)):
 			w.acknowledged(event.ID)
 		}
 	})

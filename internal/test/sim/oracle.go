@@ -10,15 +10,17 @@ import (
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 )
 
-// The oracle is a second statement of the access rules, over the story's books.
+// The oracle is a second statement of docs/access-rules.md, over what was asked for, billed and paid.
 // It takes the catalogue's types from entitlement, and none of its code.
 
 var forever = time.Date(9000, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-// verdict is what one purchase should give, under one reading of the rules.
+// verdict is what one purchase should give.
 type verdict struct {
 	holdings []holding
 	notice   string
+	// disputed is set if it has the notice dispute_open as well.
+	disputed bool
 }
 
 // holding is a quantity of a plan for a stretch of time.
@@ -88,29 +90,27 @@ func takenBack(payment stripefake.PaymentState, policy entitlement.Policy) bool 
 	return slices.Contains(effects, entitlement.Revoke)
 }
 
-// judgeOrder says what an order gives. The rules leave no choice about that, but do not name every notice.
-func judgeOrder(o *order, payment stripefake.InvoiceState, c entitlement.Catalog) []verdict {
+func hasOpenDispute(payment stripefake.InvoiceState) bool {
+	return slices.ContainsFunc(paidCharge(payment.PaymentState).Disputes, disputeOpen)
+}
+
+// judgeOrder says what an order gives. The notice of a failure may have ended since.
+func judgeOrder(o *order, payment stripefake.InvoiceState, c entitlement.Catalog) (v verdict) {
+	holdings := o.holdings(cmp.Or(paidCharge(payment.PaymentState).Created, payment.PaidAt), c)
 	switch {
-	case o.kind != byCheckout && c.Policy.OtherPayments == entitlement.Ignore:
-		return []verdict{{}}
-	case payment.Status == "paid" && takenBack(payment.PaymentState, c.Policy):
-		return []verdict{{}}
+	case o.kind != byCheckout && (c.Policy.OtherPayments == entitlement.Ignore || len(holdings) == 0):
 	case payment.Status == "paid":
-		return []verdict{{holdings: o.holdings(cmp.Or(paidCharge(payment.PaymentState).Created, payment.PaidAt), c)}}
+		// A dispute of a subscription's invoice is the subscription's.
+		if v.disputed = hasOpenDispute(payment) && o.kind != byExtras; !takenBack(payment.PaymentState, c.Policy) {
+			v.holdings = holdings
+		}
+	case o.kind == byExtras, givenUp(payment), payment.Status == "open" && payment.AttemptCount == 0:
+	case slices.Contains([]string{"processing", "requires_capture", "requires_action"}, payment.IntentStatus):
+		v.notice = "payment_pending"
+	default:
+		v.notice = "payment_failed"
 	}
-	unpaid := []verdict{{notice: "payment_failed"}}
-	if payment.IntentStatus == "processing" || payment.IntentStatus == "requires_capture" || payment.Status == "draft" ||
-		payment.Status == "open" && payment.AttemptCount == 0 {
-		unpaid[0].notice = "payment_pending"
-	}
-	if o.kind != byCheckout {
-		unpaid = append(unpaid, verdict{})
-	}
-	// No event that paidup takes says that a bare PaymentIntent's debit has failed.
-	if payment.IntentStatus == "requires_action" || o.kind == byIntent {
-		unpaid = append(unpaid, verdict{notice: "payment_pending"})
-	}
-	return unpaid
+	return v
 }
 
 // holdings is what the order gives once it is paid.
@@ -139,12 +139,12 @@ func (o *order) holdings(paidAt time.Time, c entitlement.Catalog) []holding {
 
 // stackPasses gives each of an account's passes its span, after the one before it
 // of the same plan. Quantity multiplies a pass's time unless it multiplies a limit.
-func stackPasses(purchases [][]verdict, c entitlement.Catalog) {
+func stackPasses(purchases []verdict, c entitlement.Catalog) {
 	var passes []*holding
-	for _, verdicts := range purchases {
-		for i, h := range verdicts[0].holdings {
+	for _, v := range purchases {
+		for i, h := range v.holdings {
 			if !h.paidAt.IsZero() && c.Plans[h.plan].Duration > 0 {
-				passes = append(passes, &verdicts[0].holdings[i])
+				passes = append(passes, &v.holdings[i])
 			}
 		}
 	}
@@ -165,48 +165,29 @@ func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Ti
 
 func earliest(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }
 
-// amount is how much there is of one feature, by the form in which it was given.
-type amount struct{ fixed, units, added int64 }
-
 // unlimited stands for the limit of a feature that is simply on. It is above any that a story reaches.
 const unlimited = 1 << 30
 
-func (a amount) plus(b amount) amount {
-	return amount{max(a.fixed, b.fixed), a.units + b.units, a.added + b.added}
-}
-
-func (a amount) limit() int64 { return min(max(a.fixed, a.units)+a.added, unlimited) }
-
-func amountOf(allowance entitlement.Allowance, quantity int64) amount {
-	switch allowance {
-	case entitlement.Unlimited:
-		return amount{fixed: unlimited}
-	case entitlement.PerUnit:
-		return amount{units: quantity}
-	}
-	return amount{fixed: int64(allowance.Base), added: allowance.Add * quantity}
-}
-
-// boundsAt gives the least and the most of a feature that an account's purchases may give at t, where zero is none.
-func boundsAt(purchases [][]verdict, c entitlement.Catalog, feature string, t time.Time) (least, most int64) {
-	low := amountOf(c.Free[feature], 1)
-	high := low
-	for _, verdicts := range purchases {
-		var lowest, highest amount
-		for i, v := range verdicts {
-			var a amount
-			for _, h := range v.holdings {
-				if !t.Before(h.from) && t.Before(h.until) {
-					a = a.plus(amountOf(c.Plans[h.plan].Features[feature], h.quantity))
-				}
-			}
-			if i == 0 {
-				lowest = a
-			}
-			lowest = amount{min(lowest.fixed, a.fixed), min(lowest.units, a.units), min(lowest.added, a.added)}
-			highest = amount{max(highest.fixed, a.fixed), max(highest.units, a.units), max(highest.added, a.added)}
+// limitAt gives how much of a feature an account's purchases give at t, where zero is none.
+func limitAt(purchases []verdict, c entitlement.Catalog, feature string, t time.Time) int64 {
+	var fixed, units, added int64
+	give := func(allowance entitlement.Allowance, quantity int64) {
+		switch allowance {
+		case entitlement.Unlimited:
+			fixed = unlimited
+		case entitlement.PerUnit:
+			units += quantity
+		default:
+			fixed, added = max(fixed, int64(allowance.Base)), added+allowance.Add*quantity
 		}
-		low, high = low.plus(lowest), high.plus(highest)
 	}
-	return low.limit(), high.limit()
+	give(c.Free[feature], 1)
+	for _, v := range purchases {
+		for _, h := range v.holdings {
+			if !t.Before(h.from) && t.Before(h.until) {
+				give(c.Plans[h.plan].Features[feature], h.quantity)
+			}
+		}
+	}
+	return min(max(fixed, units)+added, unlimited)
 }

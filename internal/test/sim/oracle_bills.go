@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -8,26 +9,53 @@ import (
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 )
 
-// fate is what became of a bill.
-type fate int
+// standing is what has become of a bill. A higher one is worse.
+type standing int
 
 const (
-	// stands is paid or waived, and not revoked.
-	stands fate = iota
+	paid standing = iota
+	waived
 	onItsWay
-	failed
+	declined
+	withdrawn
 	revoked
-	// forgone was waived under a policy that gives nothing for that.
-	forgone
-	// moot is for a change that has not happened.
-	moot
 )
 
-func (j judge) invoice(b *bill) stripefake.InvoiceState {
-	if b.invoice == "" {
-		return stripefake.InvoiceState{Status: "paid"}
-	}
-	return j.sub.Invoices[slices.IndexFunc(j.sub.Invoices, func(i stripefake.InvoiceState) bool { return i.ID == b.invoice })]
+func (s standing) stands() bool { return s <= waived }
+
+// bill is an invoice that counts.
+type bill struct {
+	stripefake.InvoiceState
+	index    int
+	lines    []*line
+	standing standing
+	// awaited is the bill whose payment decides its standing: itself, or one whose credit paid for it.
+	awaited *bill
+	// forgone is set if it is withdrawn only because the policy gives nothing for a waived period.
+	forgone bool
+}
+
+// line is all that a bill has for one item, price and period.
+type line struct {
+	stripefake.LineState
+	bill  *bill
+	trial bool
+	// until is its end, less the time that a standing credit, or the early end of a trial, has taken back.
+	until time.Time
+	// credited is the debit whose unused time a credit gives back, if that is on a bill.
+	credited *line
+}
+
+func (l *line) item() stripefake.Item { return stripefake.Item{Price: l.Price, Quantity: l.Quantity} }
+
+func (l *line) renews() bool { return isRenewal(l.bill.InvoiceState) && !l.Proration }
+
+func isRenewal(invoice stripefake.InvoiceState) bool {
+	return invoice.BillingReason == "subscription_cycle"
+}
+
+func isFirst(invoice stripefake.InvoiceState) bool {
+	return invoice.BillingReason == "subscription_create"
 }
 
 // givenUp reports whether nobody is trying to collect an invoice any more.
@@ -35,135 +63,145 @@ func givenUp(invoice stripefake.InvoiceState) bool {
 	return invoice.Status == "void" || invoice.Status == "uncollectible" || invoice.Status == "draft" && !invoice.AutoAdvance
 }
 
-// fateOf needs the fates of the bills before.
-func (j judge) fateOf(b *bill) fate {
-	invoice := j.invoice(b)
-	switch {
-	case invoice.Status == "paid" && usageOnly(b) && takenBack(invoice.PaymentState, j.Policy) && j.either(usageStaysPaid):
-		return stands
-	case invoice.Status == "paid" && (takenBack(invoice.PaymentState, j.Policy) || j.fallsWithAnother(b)):
-		return revoked
-	case invoice.Status == "paid":
-		return stands
-	case b.unapplied != (j.mistakable(b, invoice) && j.either(updateMistaken)):
-		return moot
-	case givenUp(invoice) && (b.purpose == forRenewal || b.purpose == forOpening && j.emailed):
-		// Stripe may write the last period off when it stops collecting, which is no gift.
-		later := j.bills[slices.Index(j.bills, b)+1:]
-		if j.WaivedPeriod == entitlement.Keep && (j.sub.Status == "active" || slices.ContainsFunc(later, isRenewal) || len(later) > 0 && j.either(waiverLasts)) {
-			return stands
+// start is when the period that the bill opens began, or else its date.
+func (b *bill) start() time.Time {
+	for _, l := range b.lines {
+		if !l.Proration && !l.Metered {
+			return l.PeriodStart
 		}
-		return forgone
-	case givenUp(invoice):
-		return failed
-	case invoice.Status == "draft", invoice.IntentStatus == "processing" && (invoice.AttemptCount == 1 || b == j.bills[0]), j.emailed && j.sub.Status == "active":
+	}
+	return b.Created
+}
+
+func (b *bill) clearing() bool { return b.standing == onItsWay && b.IntentStatus == "processing" }
+
+func newBill(invoice stripefake.InvoiceState, index int) *bill {
+	b := &bill{InvoiceState: invoice, index: index}
+	for _, l := range invoice.Lines {
+		l.Credit = l.Amount < 0 || len(l.Credited) > 0
+		if n := len(b.lines); n > 0 && !l.Proration && !b.lines[n-1].Proration && b.lines[n-1].SubscriptionItem == l.SubscriptionItem {
+			b.lines[n-1].Quantity += l.Quantity
+			b.lines[n-1].Amount += l.Amount
+		} else if l.SubscriptionItem != "" {
+			if l.Metered {
+				l.PeriodStart, l.PeriodEnd = invoice.Created, invoice.Created
+			}
+			b.lines = append(b.lines, &line{LineState: l, bill: b, until: l.PeriodEnd})
+		}
+	}
+	// A debit that the same bill credits in full was never there.
+	for _, credit := range slices.Clone(b.lines) {
+		undone := slices.IndexFunc(b.lines, func(l *line) bool {
+			return credit.Credit && !l.Credit && l.SubscriptionItem == credit.SubscriptionItem && l.item() == credit.item() &&
+				l.PeriodStart.Equal(credit.PeriodStart) && l.PeriodEnd.Equal(credit.PeriodEnd) && l.Amount == -credit.Amount
+		})
+		if undone >= 0 {
+			b.lines = slices.DeleteFunc(slices.Delete(b.lines, undone, undone+1), func(l *line) bool { return l == credit })
+		}
+	}
+	return b
+}
+
+// readBills fills in the bills that count, and all their lines in order of time.
+func (j *judge) readBills() {
+	for _, given := range j.given {
+		j.lines = append(j.lines, &line{LineState: given, bill: &bill{index: -1}, until: given.PeriodEnd})
+	}
+	for i, invoice := range j.sub.Invoices {
+		b := newBill(invoice, i)
+		for _, l := range b.lines {
+			if l.trial = slices.Contains(j.trials, invoice.ID) && !l.Proration; l.trial && !l.Metered {
+				l.until = earliest(l.until, j.sub.TrialEnd)
+			}
+		}
+		if j.counts(b) {
+			j.bills, j.lines = append(j.bills, b), append(j.lines, b.lines...)
+		}
+	}
+	slices.SortStableFunc(j.lines, compareLines)
+}
+
+func compareLines(a, b *line) int {
+	return cmp.Or(a.PeriodStart.Compare(b.PeriodStart), a.bill.index-b.bill.index)
+}
+
+// judgeBills gives each bill its standing, and makes the cuts of those that stand.
+func (j *judge) judgeBills() {
+	for _, b := range j.bills {
+		b.standing, b.awaited = j.ownStanding(b), b
+		if b.forgone = b.standing == waived && j.WaivedPeriod == entitlement.Revoke; b.forgone {
+			b.standing = withdrawn
+		}
+		b.carry()
+		for _, l := range b.lines {
+			if l.credited != nil && b.standing.stands() {
+				l.credited.until = earliest(l.credited.until, l.PeriodStart)
+			}
+		}
+	}
+}
+
+// counts reports whether a bill is anything but the unpaid invoice of a pending update, as far as that can be told.
+func (j *judge) counts(b *bill) bool {
+	s, stored := j.sightings[b.ID]
+	switch {
+	case b.Status == "paid" || b.BillingReason != "subscription_update":
+		return true
+	case !stored:
+		return !b.PendingUpdate
+	case !s.voidAtFirst:
+		return !b.PendingUpdate || !s.whilePending
+	}
+	// It counts if the subscription was seen to hold all that its own change sold.
+	held := slices.Clone(s.held)
+	for _, later := range j.sub.Invoices[b.index+1:] {
+		for _, l := range newBill(later, 0).lines {
+			if later.ID <= s.latest {
+				held = append(held, heldItem{l.item(), l.SubscriptionItem})
+			}
+		}
+	}
+	return !slices.ContainsFunc(b.lines, func(l *line) bool {
+		sweptUp := slices.ContainsFunc(b.lines, func(later *line) bool { return !later.Credit && later.PeriodStart.After(l.PeriodStart) })
+		return !l.Credit && !sweptUp && !l.Metered && !slices.Contains(held, heldItem{l.item(), l.SubscriptionItem})
+	})
+}
+
+func (j *judge) ownStanding(b *bill) standing {
+	renewal, first := isRenewal(b.InvoiceState), isFirst(b.InvoiceState)
+	switch {
+	case b.Status == "paid" && takenBack(b.PaymentState, j.Policy):
+		return revoked
+	case b.Status == "paid":
+		return paid
+	case givenUp(b.InvoiceState) && (renewal || first && j.emailed):
+		if j.stopped() || j.sub.Status == "past_due" && b.index == len(j.sub.Invoices)-1 || !j.sub.CancelAt.IsZero() && b.AttemptCount > 0 {
+			return declined
+		}
+		return waived
+	case givenUp(b.InvoiceState) && !first:
+		return withdrawn
+	case !givenUp(b.InvoiceState) && (j.emailed || b.AttemptCount == 0 || b.IntentStatus == "processing" && (b.AttemptCount == 1 || first)):
 		return onItsWay
 	}
-	return failed
+	return declined
 }
 
-// mistakable reports whether an unpaid change may count as applied though it is not, or the other way round.
-// Stripe does not mark a pending update's invoice, so unless paidup saw each step within this period, it can only go by what has been held.
-func (j judge) mistakable(b *bill, invoice stripefake.InvoiceState) bool {
-	sells := func(such func(stripefake.Item) bool) bool {
-		return slices.ContainsFunc(b.terms, func(t *term) bool { return such(t.Item) && !creditedBy(b.terms, t) })
-	}
-	remembered := j.watched && !slices.ContainsFunc(j.bills[slices.Index(j.bills, b):], isRenewal)
-	if b.unapplied {
-		return invoice.Status == "open" || !remembered && sells(func(it stripefake.Item) bool { return slices.Contains(j.everHeld, it) })
-	}
-	return b.purpose == forChange && !remembered && sells(func(it stripefake.Item) bool { return !slices.Contains(j.asked(), it) })
-}
-
-// fallsWithAnother reports whether a change was paid for with revoked time, and buys none beyond it.
-func (j judge) fallsWithAnother(b *bill) bool {
-	return slices.ContainsFunc(b.terms, func(t *term) bool {
-		credited := t.credits
-		for credited != nil && credited.bill == nil && j.either(creditReachesBack) {
-			credited = credited.credits
-		}
-		return credited != nil && j.fates[credited.bill] == revoked &&
-			!slices.ContainsFunc(b.terms, func(own *term) bool {
-				return own.Quantity > 0 && own.until.After(credited.until) && !creditedBy(b.terms, own)
-			})
-	}) && (b.purpose == forChange || j.either(renewalFalls))
-}
-
-func creditedBy(terms []*term, t *term) bool {
-	return slices.ContainsFunc(terms, func(later *term) bool { return later.credits == t })
-}
-
-func (j judge) bearsOnPresent(b *bill) bool {
-	return slices.ContainsFunc(b.terms, func(t *term) bool {
-		tradedIn := slices.ContainsFunc(j.bills, func(later *bill) bool { return j.invoice(later).Status == "paid" && creditedBy(later.terms, t) })
-		return t.until.After(j.present) && (!tradedIn || !j.either(tradedInIsPast))
-	}) && (!b.buysNothing() || !j.either(evenSwapIsNothing))
-}
-
-func isRenewal(b *bill) bool { return b.purpose == forRenewal }
-
-func usageOnly(b *bill) bool {
-	return len(b.terms) > 0 && !slices.ContainsFunc(b.terms, func(t *term) bool { return t.Price != usage })
-}
-
-// terms lists, oldest first, the terms of the bills with that fate.
-func (j judge) terms(f fate) []*term {
-	var terms []*term
-	for _, b := range j.bills {
-		if j.fates[b] == f {
-			terms = append(terms, b.terms...)
+// carry gives a bill the standing of the lines whose credit met over half of its debits.
+func (b *bill) carry() {
+	var debits, hollow int64
+	worst := b
+	for _, l := range b.lines {
+		switch {
+		case !l.Credit, l.credited != nil && l.credited.bill == b:
+			debits += l.Amount
+		case l.credited != nil && l.credited.bill.index < b.index && !l.credited.bill.standing.stands():
+			if hollow -= l.Amount; l.credited.bill.standing > worst.standing {
+				worst = l.credited.bill
+			}
 		}
 	}
-	for _, t := range slices.Backward(slices.Clone(terms)) {
-		if trades, old := t.evenSwap(); old != nil && j.fates[old.bill] != f && j.either(evenSwapIsNothing) {
-			terms = slices.DeleteFunc(terms, func(other *term) bool { return slices.Contains(trades, other) })
-		}
+	if debits > 0 && 2*hollow > debits {
+		b.standing, b.awaited = worst.standing, worst.awaited
 	}
-	return terms
-}
-
-// lastPaid is the last standing term of a slot, or an empty one.
-func (j judge) lastPaid(slot int) *term {
-	for _, t := range slices.Backward(j.terms(stands)) {
-		if t.slot == slot {
-			return t
-		}
-	}
-	return &term{}
-}
-
-// overtaken reports whether all that a bill was for has since been bought on standing bills.
-func (j judge) overtaken(b *bill) bool {
-	return !slices.ContainsFunc(b.terms, func(t *term) bool {
-		paid := j.lastPaid(t.slot)
-		return slices.Index(j.bills, paid.bill) < slices.Index(j.bills, b) && j.holdsSlot(t.slot) && (t.Price != usage || usageOnly(b))
-	})
-}
-
-func (j judge) holdsSlot(slot int) bool {
-	return slices.ContainsFunc(j.items, func(it heldItem) bool { return it.slot == slot })
-}
-
-// find gives the oldest bill that has one of the fates and passes the test, or nil.
-func (j judge) find(test func(*bill) bool, fates ...fate) *bill {
-	for _, b := range j.bills {
-		if slices.Contains(fates, j.fates[b]) && test(b) {
-			return b
-		}
-	}
-	return nil
-}
-
-func (j judge) matters(b *bill) bool {
-	return j.bearsOnPresent(b) && (!j.overtaken(b) || !j.either(boughtAgain))
-}
-
-// lapsed reports whether the last time that was bought for a slot was revoked.
-// If it ended before then, time that nobody billed lies between, and it may be forgotten.
-func (j judge) lapsed(slot int, then time.Time) bool {
-	paid := j.lastPaid(slot)
-	return slices.ContainsFunc(j.terms(revoked), func(t *term) bool {
-		return t.slot == slot && t.Quantity > 0 && t.until.After(paid.until) && slices.Index(j.bills, t.bill) > slices.Index(j.bills, paid.bill) &&
-			(t.Price != usage || j.either(usageLooksAhead)) && (!t.until.Before(then) || !j.either(lapseForgotten))
-	})
 }

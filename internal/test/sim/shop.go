@@ -36,7 +36,7 @@ var priceList = []stripefake.Price{
 	{ID: proMonthly, Product: "prod_Pro", Amount: 2900, Interval: stripefake.Month},
 	{ID: proYearly, Product: "prod_Pro", Amount: 29000, Interval: stripefake.Year},
 	{ID: teamMonthly, Product: "prod_Team", Amount: 9900, Interval: stripefake.Month},
-	{ID: seatMonthly, Product: seatProduct, Amount: 500, Interval: stripefake.Month},
+	{ID: seatMonthly, Product: seatProduct, Tiers: []stripefake.Tier{{UpTo: 2, Unit: 500}, {Unit: 400, Flat: 100}}, Interval: stripefake.Month},
 	{ID: seatYearly, Product: seatProduct, Amount: 5000, Interval: stripefake.Year},
 	{ID: usage, Product: "prod_Usage", Amount: 700, Interval: stripefake.Month, Metered: true},
 	{ID: pass, Product: "prod_Pass", Amount: 1500},
@@ -79,7 +79,7 @@ func (w *world) drawCatalog() entitlement.Catalog {
 			RenewalLeeway: pick(w, day, 3*day), PastDueGrace: pick(w, 7*day, 10*day), PendingPayment: 14 * day,
 			Canceled: pick(w, entitlement.Revoke, entitlement.KeepPaidTime), WaivedPeriod: effect(),
 			FullRefund: pick(w, entitlement.Revoke, effect()), PartialRefund: effect(), OpenDispute: effect(), LostDispute: pick(w, entitlement.Revoke, effect()),
-			OtherPayments: pick(w, entitlement.Apply, entitlement.Apply, entitlement.Report, ""), UnfinishedTrial: effect(),
+			OtherPayments: pick(w, entitlement.Apply, entitlement.Apply, entitlement.Report), UnfinishedTrial: effect(),
 		},
 		Free: features{"projects": limit(1, 2)},
 		Plans: map[string]entitlement.Plan{

@@ -7,10 +7,12 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -104,8 +106,8 @@ func Run(seed uint64, trace io.Writer) (Tally, *Failure) {
 	return w.tally, w.failure
 }
 
-// RunMany plays count seeds on every core. It stops at a failure, and returns that of the lowest seed.
-func RunMany(from, count uint64) (total Tally, first *Failure) {
+// RunMany plays count seeds on every core, until that many have failed. It returns the failures in order of seed.
+func RunMany(from, count uint64, maxFailures int) (total Tally, failures []*Failure) {
 	var (
 		next    atomic.Uint64
 		failed  atomic.Bool
@@ -122,16 +124,17 @@ func RunMany(from, count uint64) (total Tally, first *Failure) {
 				tally, failure := Run(from+n, nil)
 				mu.Lock()
 				total.add(tally)
-				if failure != nil && (first == nil || failure.Seed < first.Seed) {
-					first = failure
-					failed.Store(true)
+				if failure != nil {
+					failures = append(failures, failure)
+					failed.Store(len(failures) >= maxFailures)
 				}
 				mu.Unlock()
 			}
 		})
 	}
 	workers.Wait()
-	return total, first
+	slices.SortFunc(failures, func(a, b *Failure) int { return cmp.Compare(a.Seed, b.Seed) })
+	return total, failures
 }
 
 // world is one seed's run.

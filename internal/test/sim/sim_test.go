@@ -15,9 +15,9 @@ func TestSeeds(t *testing.T) {
 	if err != nil || seeds < 4 {
 		t.Fatalf("SIM_SEEDS is %q; it must be a number, and at least 4 to cover each mode", os.Getenv("SIM_SEEDS"))
 	}
-	tally, failure := RunMany(1, seeds)
-	if failure != nil {
-		t.Fatal(failure)
+	tally, failures := RunMany(1, seeds, 1)
+	if len(failures) > 0 {
+		t.Fatal(failures[0])
 	}
 	if min(tally.Purchases, tally.Deliveries, tally.Faults, tally.Crashes, tally.Conflicts, tally.Notifications) == 0 {
 		t.Errorf("the seeds left something untried: %s", tally)

@@ -85,7 +85,7 @@ func (w *world) actOn(purchase string) {
 		w.note("%s", chosen.name)
 	}
 	if b := w.books[w.focus]; b != nil {
-		w.balance(b, w.shop.SubscriptionState(w.focus))
+		b.enter(w.shop.SubscriptionState(w.focus))
 	}
 	w.observe()
 }

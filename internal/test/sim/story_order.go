@@ -79,11 +79,14 @@ func (w *world) takePayment() {
 	w.ordered(bought.PaymentIntent, o, bought, outcome)
 }
 
-// billExtras enters the one-time things that waited for a subscription's next invoice.
-func (w *world) billExtras(id, invoice string) {
-	if b := w.books[id]; invoice != "" && len(b.extras) > 0 {
-		w.orders[invoice] = &order{kind: byExtras, customer: w.shop.InvoiceState(invoice).Customer, sales: slices.Clone(b.extras), subscription: id}
-		w.purchases, b.extras = append(w.purchases, invoice), nil
+// billExtras enters the one-time things that waited, once an invoice has them.
+func (w *world) billExtras(sub stripefake.SubscriptionState) {
+	b := w.books[sub.ID]
+	for _, invoice := range sub.Invoices {
+		if w.orders[invoice.ID] == nil && slices.ContainsFunc(invoice.Lines, func(l stripefake.LineState) bool { return l.SubscriptionItem == "" }) {
+			w.orders[invoice.ID] = &order{kind: byExtras, customer: sub.Customer, sales: b.extras, subscription: sub.ID}
+			w.purchases, b.extras = append(w.purchases, invoice.ID), nil
+		}
 	}
 }
 

@@ -1,7 +1,9 @@
 package sim
 
 import (
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
@@ -29,7 +31,7 @@ func (w *world) drawItems(classic bool) []stripefake.Item {
 }
 
 func (w *world) subscribe() {
-	b := &book{classic: w.chance(.3), watched: w.mode == Calm}
+	b := &book{classic: w.chance(.3), added: map[string]time.Time{}, changed: w.shop.Now()}
 	items := w.drawItems(b.classic)
 	spec := stripefake.Subscription{Customer: w.buyer(), Items: items, Metadata: w.naming(.25), Payment: pick(w, w.outcome(), stripefake.Succeeds)}
 	if b.classic {
@@ -41,6 +43,14 @@ func (w *world) subscribe() {
 	case 1:
 		spec.TrialDays, spec.Card = 7, pick(w, stripefake.CardSaved, stripefake.CardPending, stripefake.NoCard)
 		b.unfinishedSetup = spec.Card == stripefake.CardPending
+	case 2:
+		if w.chance(.5) {
+			spec.Anchor, spec.Proration = w.shop.Now().Add(12*day), pick(w, stripefake.CreateProrations, stripefake.NoProration)
+			b.migrated = spec.Proration == stripefake.NoProration
+		}
+	}
+	if w.chance(.1) {
+		spec.PercentOff = pick[int64](w, 25, 100)
 	}
 	if items[0].Price != usage && w.chance(.12) {
 		b.extras = []sale{w.oneTimeSale()}
@@ -51,12 +61,12 @@ func (w *world) subscribe() {
 	}
 
 	var bought stripefake.Bought
-	if b.emailed || w.chance(.4) {
+	if b.emailed || !spec.Anchor.IsZero() || w.chance(.4) {
 		bought = w.shop.Subscribe(spec)
 	} else {
 		bought = w.shop.CheckOut(stripefake.Checkout{
 			Customer: spec.Customer, ClientReferenceID: w.someone(.4), Metadata: w.naming(.15), Items: spec.Items, Payment: spec.Payment,
-			SubscriptionMetadata: spec.Metadata, TrialDays: spec.TrialDays, BillingMode: spec.BillingMode, Card: spec.Card,
+			SubscriptionMetadata: spec.Metadata, TrialDays: spec.TrialDays, BillingMode: spec.BillingMode, Card: spec.Card, PercentOff: spec.PercentOff,
 		})
 		// A Checkout that is left open does not show what it has made.
 		made := w.shop.CustomerState(bought.Customer).Subscriptions
@@ -66,10 +76,13 @@ func (w *world) subscribe() {
 		}
 	}
 	w.books[bought.Subscription] = b
-	b.open(bought.Invoice, items, spec.TrialDays, w.shop.Now())
+	for i, id := range w.shop.SubscriptionState(bought.Subscription).ItemIDs {
+		if b.migrated && w.mode == Calm && items[i].Price != usage {
+			b.given = append(b.given, stripefake.LineState{SubscriptionItem: id, Price: items[i].Price, Quantity: items[i].Quantity, PeriodStart: w.shop.Now(), PeriodEnd: spec.Anchor})
+		}
+	}
 	w.bought(bought.Subscription, bought)
-	w.billExtras(bought.Subscription, bought.Invoice)
-	w.note("%v, classic %t, trial of %d days; %s", spec.Items, b.classic, spec.TrialDays, w.billedAs(bought.Invoice, spec.Payment))
+	w.note("%v, classic %t, trial of %d days, migrated %t, %d%% off; %s", spec.Items, b.classic, spec.TrialDays, b.migrated, spec.PercentOff, w.billedAs(bought.Invoice, spec.Payment))
 }
 
 // billedAs words a new invoice for the diary.
@@ -81,19 +94,6 @@ func (w *world) billedAs(invoice string, outcome stripefake.Outcome) string {
 		return invoice + " has nothing due"
 	}
 	return invoice + " " + outcomeWords[outcome]
-}
-
-// balance follows a pending change to its end, and demands that the books and the stand-in agree on what is held.
-func (w *world) balance(b *book, sub stripefake.SubscriptionState) {
-	if ended(sub) {
-		return
-	}
-	if b.pendingBill != nil && w.shop.InvoiceState(b.pendingBill.invoice).Status == "paid" {
-		b.applyPending()
-	}
-	if !slices.Equal(b.asked(), sub.Items) || !b.end().Equal(sub.PeriodEnd) {
-		w.fail(Progress, "the story has %v to %s for %s, and Stripe %v to %s", b.asked(), b.end(), sub.ID, sub.Items, sub.PeriodEnd)
-	}
 }
 
 func ended(sub stripefake.SubscriptionState) bool {
@@ -132,7 +132,7 @@ func (w *world) subscriptionMoves(m *moves, b *book, sub stripefake.Subscription
 	if w.weather.stormy {
 		m.add(3, "a change of mind", func() { w.changeOfMind(sub) })
 	}
-	m.add(1, "a cancellation", func() { w.shop.Cancel(sub.ID) })
+	m.add(1, "", func() { w.cancel(b, sub) })
 	switch sub.Status {
 	case "incomplete", "unpaid":
 		return
@@ -140,7 +140,9 @@ func (w *world) subscriptionMoves(m *moves, b *book, sub stripefake.Subscription
 		m.add(12, "", func() { w.resumeSubscription(b, sub.ID) })
 		return
 	case "past_due":
-		m.add(1, "Stripe gives up", func() { w.shop.SetStatus(sub.ID, pick(w, "unpaid", "canceled")) })
+		status := pick(w, "unpaid", "canceled")
+		m.add(1, "Stripe gives up, and calls it "+status, func() { w.shop.SetStatus(sub.ID, status) })
+		m.add(1, "Stripe cancels for the failed payment", func() { w.shop.CancelWith(sub.ID, stripefake.Cancellation{Reason: stripefake.PaymentFailed}) })
 	}
 	if b.unfinishedSetup {
 		m.add(4, "the card is saved", func() { b.unfinishedSetup = false; w.shop.SaveCard(sub.ID) })
@@ -162,8 +164,6 @@ func (w *world) periodMoves(m *moves, b *book, sub stripefake.SubscriptionState)
 	case !busy:
 		m.add(30, "", func() {
 			invoice := w.shop.Renew(sub.ID)
-			b.renew(invoice, w.shop.Now())
-			w.billExtras(sub.ID, invoice)
 			w.note("a renewal makes %s", invoice)
 		})
 	}
@@ -177,7 +177,7 @@ func (w *world) periodMoves(m *moves, b *book, sub stripefake.SubscriptionState)
 		m.add(3, "collection resumes", func() { w.shop.ResumeCollection(sub.ID) })
 		return
 	}
-	if sub.Status == "active" && !busy && b.pendingBill == nil {
+	if sub.Status == "active" && !busy && len(sub.PendingItems) == 0 {
 		behavior := pick(w, "void", "mark_uncollectible", "keep_as_draft")
 		m.add(1, "collection is paused with "+behavior, func() { w.shop.PauseCollection(sub.ID, behavior) })
 		m.add(1, "the subscription is paused", func() { w.shop.Pause(sub.ID) })
@@ -185,36 +185,29 @@ func (w *world) periodMoves(m *moves, b *book, sub stripefake.SubscriptionState)
 	if over || busy {
 		return
 	}
-	if b.items[0].Price != usage {
-		m.add(8, "", func() { w.change(b, sub, w.drawChange(b, sub)) })
+	onlyUsage := sub.Items[0].Price == usage
+	if !onlyUsage {
+		m.add(8, "", func() { w.change(b, sub.ID, w.drawChange(b, sub)) })
 	}
 	if sub.Status != "active" {
 		return
 	}
-	if b.items[0].Price != usage && w.chance(.3) {
+	if !onlyUsage && w.chance(.3) {
 		m.add(1, "changes enough for a second page of lines", func() {
 			for range 6 {
-				w.change(b, sub, stripefake.Change{})
+				w.change(b, sub.ID, stripefake.Change{})
 			}
 		})
 	}
-	if b.items[0].Price != usage && w.chance(.5) {
+	if !onlyUsage && w.chance(.5) {
 		m.add(1, "a one-time item waits for the next invoice", func() {
 			b.extras = append(b.extras, w.oneTimeSale())
 			w.shop.AddInvoiceItems(sub.ID, linesFor(b.extras[len(b.extras)-1:])...)
 		})
 	}
-	if len(sub.Unbilled) > 0 && b.pendingBill == nil {
+	if len(sub.Unbilled) > 0 && len(sub.PendingItems) == 0 {
 		outcome := w.outcomeFor(b)
-		m.add(1, "what waits is invoiced, and "+outcomeWords[outcome], func() {
-			invoice := w.shop.InvoicePending(sub.ID, outcome)
-			terms, start := b.takeUnbilled(), w.shop.Now()
-			if len(terms) > 0 {
-				start = terms[len(terms)-1].from
-			}
-			b.addBill(invoice, forChange, w.shop.Now(), start, terms)
-			w.billExtras(sub.ID, invoice)
-		})
+		m.add(1, "what waits is invoiced, and "+outcomeWords[outcome], func() { w.shop.InvoicePending(sub.ID, outcome) })
 	}
 }
 
@@ -229,8 +222,6 @@ func (w *world) outcomeFor(b *book) stripefake.Outcome {
 func (w *world) resumeSubscription(b *book, id string) {
 	r := stripefake.Resume{ResetAnchor: w.chance(.3), Proration: w.proration(), Payment: w.outcomeFor(b)}
 	invoice := w.shop.Resume(id, r)
-	b.resume(invoice, r, w.shop.Now())
-	w.billExtras(id, invoice)
 	w.note("resumed, new anchor %t, %s; %s", r.ResetAnchor, prorationWords[r.Proration], w.billedAs(invoice, r.Payment))
 }
 
@@ -248,19 +239,39 @@ func (w *world) drawChange(b *book, sub stripefake.SubscriptionState) stripefake
 		Proration: w.proration(), Payment: w.outcomeFor(b), ResetAnchor: w.chance(.1),
 		SwitchStart: pick(w, stripefake.FromAnchor, stripefake.FromPeriod, stripefake.FromChange),
 	}
-	c.IfPaid = c.Proration == stripefake.AlwaysInvoice && !b.emailed && sub.Status == "active" && w.chance(.3)
+	c.ReplaceItems, c.HideCredited = w.chance(.3), w.chance(.2)
+	switch {
+	case c.Proration == stripefake.AlwaysInvoice && !b.emailed && sub.Status == "active" && w.chance(.3):
+		c.IfPaid = true
+	case sub.Status == "trialing":
+		c.EndTrial = w.chance(.3) && w.shop.Now().After(sub.TrialStart)
+	case sub.Status == "active" && w.chance(.05):
+		c.ResetAnchor, c.TrialEnd = false, w.shop.Now().Add(pick(w, 7*day, 40*day))
+	}
 	return c
 }
 
-func (w *world) change(b *book, sub stripefake.SubscriptionState, c stripefake.Change) {
-	wanted := w.drawWanted(b)
-	c.Items = lineup{items: wanted}.asked()
-	invoice := w.shop.Change(sub.ID, c)
-	b.change(invoice, wanted, c, sub.Status == "trialing", w.shop.Now())
-	if b.pendingBill == nil {
-		w.billExtras(sub.ID, invoice)
+func (w *world) change(b *book, id string, c stripefake.Change) {
+	c.Items = w.drawWanted(b, w.shop.SubscriptionState(id).Items)
+	invoice := w.shop.Change(id, c)
+	b.changed = w.shop.Now()
+	b.enter(w.shop.SubscriptionState(id))
+	options := map[string]bool{
+		"new anchor": c.ResetAnchor, "if paid": c.IfPaid, "new ids": c.ReplaceItems, "credits name nothing": c.HideCredited,
+		"trial ends": c.EndTrial, "new trial": !c.TrialEnd.IsZero(), prorationWords[c.Proration]: true,
 	}
-	w.note("a change to %v, %s, new anchor %t, if paid %t; %s", c.Items, prorationWords[c.Proration], c.ResetAnchor, c.IfPaid, w.billedAs(invoice, c.Payment))
+	maps.DeleteFunc(options, func(_ string, set bool) bool { return !set })
+	w.note("a change to %v, %s; %s", c.Items, strings.Join(slices.Sorted(maps.Keys(options)), ", "), w.billedAs(invoice, c.Payment))
+}
+
+// cancel ends a subscription now, in one of the ways that Stripe has.
+func (w *world) cancel(b *book, sub stripefake.SubscriptionState) {
+	c := stripefake.Cancellation{Reason: pick(w, stripefake.Requested, stripefake.Requested, stripefake.PaymentDisputed)}
+	if c.Reason == stripefake.Requested && sub.Status != "incomplete" && w.chance(.3) {
+		c.Prorate, c.InvoiceNow, c.Payment = w.chance(.7), true, w.outcomeFor(b)
+	}
+	invoice := w.shop.CancelWith(sub.ID, c)
+	w.note("canceled as %s, prorated %t; %s", c.Reason, c.Prorate, w.billedAs(invoice, c.Payment))
 }
 
 // otherTier and otherInterval give what a price can be swapped for.
@@ -276,14 +287,13 @@ var (
 )
 
 // drawWanted changes one thing about the items: the tier, the interval, or the seats, which come last.
-func (w *world) drawWanted(b *book) []heldItem {
-	items := slices.Clone(b.items)
+func (w *world) drawWanted(b *book, items []stripefake.Item) []stripefake.Item {
 	first, last := &items[0], &items[len(items)-1]
 	var m moves
 	if tiers := otherTier[first.Price]; tiers != nil {
 		m.add(4, "tier", func() { first.Price = pick(w, tiers...) })
 	}
-	if !slices.ContainsFunc(items, func(it heldItem) bool { return it.Price == usage }) {
+	if !slices.ContainsFunc(items, func(it stripefake.Item) bool { return it.Price == usage }) {
 		m.add(2, "interval", func() {
 			if first.Price = otherInterval[first.Price]; isYearly(last.Price) != isYearly(first.Price) && (b.classic || w.chance(.5)) {
 				last.Price = otherInterval[last.Price]
@@ -301,7 +311,7 @@ func (w *world) drawWanted(b *book) []heldItem {
 			if b.classic && isYearly(first.Price) {
 				seats.Price = seatYearly
 			}
-			items = append(items, heldItem{Item: seats, slot: b.newSlot()})
+			items = append(items, seats)
 		})
 	}
 	pick(w, m...).do()

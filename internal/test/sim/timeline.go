@@ -42,7 +42,8 @@ func (w *world) observe() {
 		w.dispatch(event)
 	}
 	t := &w.timeline
-	for _, id := range w.purchases {
+	for i := 0; i < len(w.purchases); i++ { // billExtras can add one.
+		id := w.purchases[i]
 		changes := w.shop.Changes(id)
 		if changes == t.changes[id] {
 			continue
@@ -52,6 +53,7 @@ func (w *world) observe() {
 		if w.books[id] != nil {
 			sub := w.shop.SubscriptionState(id)
 			customer = sub.Customer
+			w.billExtras(sub)
 			t.note(id, "terms", terms(sub.Status, sub.PeriodEnd.Unix(), max(sub.CancelAt.Unix(), 0), sub.Items, sub.Metadata[accountKey]))
 			for _, invoice := range sub.Invoices {
 				t.notePayment(invoice.ID, invoice.Status == "paid", invoice.PaymentState)

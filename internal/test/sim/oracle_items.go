@@ -1,0 +1,148 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
+)
+
+// sameRequest is how far apart two moments may be, and still be taken for one change.
+const sameRequest = time.Minute
+
+// heldItem is one of Stripe's subscription items.
+type heldItem struct {
+	stripefake.Item
+	id string
+}
+
+// itemTimeline is what has been billed and paid for an item, and for those that it continues.
+type itemTimeline struct {
+	// heldItem is zero if the item was removed.
+	heldItem
+	// opening is its first line. If the item was added before that, it is a line on no bill.
+	opening *line
+	lines   []*line
+	// paid is nil if the item has no paid line.
+	paid *line
+	// waits holds the debits after the paid line.
+	waits []*line
+}
+
+func (j *judge) held() (items []heldItem) {
+	for i, id := range j.sub.ItemIDs {
+		items = append(items, heldItem{j.sub.Items[i], id})
+	}
+	return items
+}
+
+// itemsEverBilled gives a timeline for each of Stripe's items that is held or has a line, in the order in which they began.
+func (j *judge) itemsEverBilled() (all []*itemTimeline) {
+	byID := map[string]*itemTimeline{}
+	for _, it := range j.held() {
+		added := stripefake.LineState{Price: it.Price, Metered: it.Price == usage, PeriodStart: j.added[it.id]}
+		byID[it.id] = &itemTimeline{heldItem: it, opening: &line{LineState: added, bill: &bill{index: len(j.sub.Invoices)}}}
+		all = append(all, byID[it.id])
+	}
+	for _, l := range j.lines {
+		t := byID[l.SubscriptionItem]
+		if t == nil {
+			t = &itemTimeline{opening: l}
+			byID[l.SubscriptionItem], all = t, append(all, t)
+		}
+		if t.lines = append(t.lines, l); len(t.lines) == 1 && l.PeriodStart.Sub(t.opening.PeriodStart) <= sameRequest {
+			t.opening = l
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *itemTimeline) int { return compareLines(a.opening, b.opening) })
+	return all
+}
+
+// pair continues each removed item's timeline with that of an item that was added in its place.
+func (j *judge) pair(all []*itemTimeline) []*itemTimeline {
+	sameProduct := func(last, opening *line) bool { return prices[last.Price].Product == prices[opening.Price].Product }
+	likeASwap := func(last, opening *line) bool {
+		return last.Credit || opening.Credit || !opening.Proration || isFirst(opening.bill.InvoiceState)
+	}
+	anyOther := func(_, _ *line) bool { return true }
+	for _, suits := range []func(last, opening *line) bool{sameProduct, likeASwap, anyOther} {
+		for i := 0; i < len(all); i++ {
+			added := all[i]
+			for _, old := range all[:i] {
+				if old.id == "" && suits(old.lines[len(old.lines)-1], added.opening) && j.removedFor(old.lines[len(old.lines)-1], added.opening) {
+					old.heldItem, old.lines = added.heldItem, append(old.lines, added.lines...)
+					all, i = slices.Delete(all, i, i+1), i-1
+					break
+				}
+			}
+		}
+	}
+	return all
+}
+
+// removedFor reports whether the item with that last line can have gone as the one with that opening came.
+func (j *judge) removedFor(last, opening *line) bool {
+	switch {
+	case last.Metered != opening.Metered || compareLines(last, opening) > 0:
+		return false
+	case last.Credit:
+		return opening.PeriodStart.Sub(last.PeriodStart) <= sameRequest && (opening.bill == last.bill || opening.bill.ID == "")
+	}
+	return (last.bill != opening.bill || last.PeriodStart.Before(opening.PeriodStart)) && !slices.ContainsFunc(j.lines, func(l *line) bool {
+		return l.renews() && !l.Metered && !l.PeriodStart.Before(last.PeriodEnd) && l.PeriodStart.Before(opening.PeriodStart)
+	})
+}
+
+// matchCredits finds the debit that each credit cuts: the one that it names, or else the item's latest.
+func (t *itemTimeline) matchCredits() {
+	var latestDebit *line
+	for _, l := range t.lines {
+		named := slices.IndexFunc(t.lines, func(debit *line) bool { return slices.Contains(l.Credited, debit.ID) })
+		switch {
+		case !l.Credit:
+			latestDebit = l
+		case named >= 0:
+			l.credited = t.lines[named]
+		case latestDebit != nil && latestDebit.PeriodEnd.After(l.PeriodStart):
+			l.credited = latestDebit
+		}
+	}
+}
+
+// run finds the item's paid line, and those that it waits for.
+func (j *judge) run(t *itemTimeline) {
+	var billedUntil time.Time
+	forgetUnpayable := func() {
+		t.waits = slices.DeleteFunc(t.waits, func(l *line) bool { return l.bill.standing >= withdrawn && !l.Metered })
+	}
+	for _, l := range t.lines {
+		s := l.bill.standing
+		switch {
+		case l.Credit, !l.Metered && !l.until.After(l.PeriodStart), l.Metered && s == onItsWay && !j.overdue(l.bill.awaited):
+			continue
+		case s.stands(), l.Metered && s == revoked:
+			t.paid, t.waits, billedUntil = l, nil, time.Time{}
+			continue
+		case j.settles(l) && (j.stopped() || takenBack(l.bill.PaymentState, j.Policy)), s == revoked && t.paid != nil && t.paid.until.Before(l.PeriodStart):
+			t.paid, t.waits = nil, nil
+		case l.PeriodStart.After(billedUntil):
+			forgetUnpayable()
+		}
+		t.waits, billedUntil = append(t.waits, l), latest(billedUntil, l.PeriodEnd)
+	}
+	if !j.sub.PeriodStart.Before(billedUntil) {
+		forgetUnpayable()
+	}
+}
+
+func (j *judge) overdue(b *bill) bool {
+	return j.emailed && j.sub.Status != "active" && b.Status == "open"
+}
+
+// paidUntil is zero if the item has no paid line.
+func (t *itemTimeline) paidUntil() time.Time {
+	if t.paid == nil {
+		return time.Time{}
+	}
+	return t.paid.until
+}

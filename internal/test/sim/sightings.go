@@ -1,0 +1,55 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
+)
+
+// Three rules go by what paidup saw and when, which the faults decide: those for a pending update's invoice,
+// a migrated item and a failed order. The oracle is told which of Stripe's states were read, and draws its own conclusions.
+
+// sighting is what paidup has read of an invoice, since it last began to store it.
+type sighting struct {
+	// whilePending is set if it was read unpaid while the subscription had a pending update.
+	whilePending bool
+	// voidAtFirst is set if it was void when first read. The subscription then had these items, and that latest invoice.
+	voidAtFirst bool
+	held        []heldItem
+	latest      string
+}
+
+func (w *world) noteSightings(p *record.Purchase) {
+	if o := w.orders[p.ID]; o != nil {
+		if p.Order.Payment.State != entitlement.Failed {
+			o.seenFailed = time.Time{}
+		} else if o.seenFailed.IsZero() {
+			o.seenFailed = p.Synced.UTC()
+		}
+	}
+	b, sub := w.books[p.ID], p.Subscription
+	if b == nil {
+		return
+	}
+	before := b.sightings
+	b.sightings = map[string]sighting{}
+	for _, invoice := range sub.Invoices {
+		s, seen := before[invoice.ID]
+		if !seen && invoice.State == entitlement.Void {
+			s.voidAtFirst, s.latest = true, sub.Invoices[len(sub.Invoices)-1].ID
+			for _, it := range sub.Items {
+				s.held = append(s.held, heldItem{stripefake.Item{Price: it.Price, Quantity: it.Quantity}, it.ID})
+			}
+		}
+		s.whilePending = s.whilePending || sub.PendingUpdate && invoice.ID == sub.Invoices[len(sub.Invoices)-1].ID
+		b.sightings[invoice.ID] = s
+	}
+	// In a calm story paidup reads after every step, so the book has these from the start.
+	if b.migrated && b.given == nil {
+		for _, l := range sub.Migrated {
+			b.given = append(b.given, stripefake.LineState{SubscriptionItem: l.ItemID, Price: l.Price, Quantity: l.Quantity, PeriodStart: l.From.UTC(), PeriodEnd: l.Until.UTC()})
+		}
+	}
+}

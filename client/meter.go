@@ -49,7 +49,7 @@ type Meter struct {
 	client *Client
 	config MeterConfig
 	// turn is taken by whoever sends this meter's requests, which would otherwise race each other for the account.
-	turn chan struct{}
+	turn sync.Mutex
 
 	mu sync.Mutex
 	// block is what Take draws on, and unsettled lists those that it has finished with.
@@ -88,7 +88,7 @@ func (c *Client) Meter(config MeterConfig) (*Meter, error) {
 	if config.Interval < 0 || config.Interval > maxInterval {
 		return nil, errors.New("paidup: a meter's interval must be above zero and at most an hour")
 	}
-	return &Meter{client: c, config: config, turn: make(chan struct{}, 1)}, nil
+	return &Meter{client: c, config: config}, nil
 }
 
 // Take charges an amount. After an error nothing is charged: too few credits is an [Error] with the
@@ -159,7 +159,7 @@ func (m *Meter) replace(r *renewal) {
 		err := m.hold(r)
 		// What this meter itself holds may make up the difference.
 		if insufficient(err) && m.retire() {
-			if err = m.settle(context.Background(), false); err == nil {
+			if err = m.settle(false); err == nil {
 				err = m.hold(r)
 			}
 		}
@@ -231,10 +231,10 @@ func (m *Meter) tick() {
 
 // inTurn does some work, settles what is finished with, and sets the timer if anything remains.
 func (m *Meter) inTurn(work func()) {
-	m.turn <- struct{}{}
-	defer func() { <-m.turn }()
+	m.turn.Lock()
+	defer m.turn.Unlock()
 	work()
-	if err := m.settle(context.Background(), false); err != nil {
+	if err := m.settle(false); err != nil {
 		slog.Warn("paidup: a meter could not settle", "account", m.config.Account, "feature", m.config.Feature, "error", err)
 	}
 	m.mu.Lock()
@@ -248,13 +248,13 @@ func (m *Meter) inTurn(work func()) {
 }
 
 // settle settles the finished blocks in order, and keeps those that a later try may settle. The caller has the turn.
-func (m *Meter) settle(ctx context.Context, admitted bool) error {
+func (m *Meter) settle(admitted bool) error {
 	m.mu.Lock()
 	blocks := m.unsettled
 	m.mu.Unlock()
 	var refused error
 	for _, b := range blocks {
-		settled, err := m.client.settle(ctx, SettleRequest{Account: m.config.Account, Hold: b.hold, Amount: b.used, IdempotencyKey: "settle-" + b.hold}, admitted)
+		settled, err := m.client.settle(context.Background(), SettleRequest{Account: m.config.Account, Hold: b.hold, Amount: b.used, IdempotencyKey: "settle-" + b.hold}, admitted)
 		switch {
 		case err != nil && retryable(err):
 			return err
@@ -270,7 +270,8 @@ func (m *Meter) settle(ctx context.Context, admitted bool) error {
 	return refused
 }
 
-// Close settles what was taken and frees the rest. If no answer comes, calling it again settles what remains.
+// Close settles what was taken and frees the rest. It waits for Config.ReadTimeout
+// at most. If no answer has come by then, calling it again settles what remains.
 func (m *Meter) Close(ctx context.Context) error {
 	m.mu.Lock()
 	m.closed = true
@@ -278,13 +279,20 @@ func (m *Meter) Close(ctx context.Context) error {
 		m.timer.Stop()
 	}
 	m.mu.Unlock()
+	settled := make(chan error, 1)
+	go func() {
+		m.turn.Lock()
+		defer m.turn.Unlock()
+		m.retire()
+		// This is the last chance, so it is tried even through an open breaker.
+		settled <- m.settle(true)
+	}()
 	select {
-	case m.turn <- struct{}{}:
+	case err := <-settled:
+		return err
+	case <-time.After(m.client.readTimeout):
+		return errors.New("paidup: the meter could not settle in time")
 	case <-ctx.Done():
 		return fmt.Errorf("paidup: %w", ctx.Err())
 	}
-	defer func() { <-m.turn }()
-	m.retire()
-	// This is the last chance, so it is tried even through an open breaker.
-	return m.settle(ctx, true)
 }

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paidup-dev/paidup/client"
 	"github.com/paidup-dev/paidup/client/sandboxtest"
 )
 
@@ -25,7 +26,6 @@ const benchCatalog = `
 free: {projects: 1, seats: 1, library: true, searches: {credits: 20, every: month}}
 plans:
   pro: {match: [prod_Pro], features: {export: true}}
-  pack: {match: [pack_once], features: {tokens: {credits: 1000000000000}}}
 `
 
 // slow-paidup adds 10 ms to each table call, and says where it can be sent signals.
@@ -78,12 +78,17 @@ func (b bench) do(d *driver, call string, with object) any {
 
 func user(n int) string { return "user_" + strconv.Itoa(n) }
 
-// meter has some processes take 3 tokens at a time from one account, and checks the statement against what they accepted.
-func (b bench) meter(processes int, pump object) {
-	const amount = 3
-	b.box.Buy(sandboxtest.Buy{Account: "ann", Plan: "pack"})
+// amount is what each take is for.
+const amount = 3
+
+// metered is what some processes accepted, and what the statement then says.
+type metered struct{ seconds, accepted, charged float64 }
+
+// meter gives an account some tokens, and has processes pump them. Each then closes its meter, or is killed.
+func (b bench) meter(tokens int64, processes int, pump object, kill bool) (m metered) {
+	must(b.box.Client.Grant(b.Context(), client.GrantRequest{Account: "ann", Features: &client.Allowances{"tokens": {Credits: tokens}}, Forever: true, Reason: "a benchmark"}))
 	maps.Copy(pump, object{"meter": "m", "amount": amount})
-	running, accepted := make([]*driver, processes), make([]float64, processes)
+	running, takes := make([]*driver, processes), make([]float64, processes)
 	for i := range running {
 		running[i] = b.process(nil)
 		b.do(running[i], "meter", object{"meter": "m", "account": "ann", "feature": "tokens"})
@@ -92,37 +97,66 @@ func (b bench) meter(processes int, pump object) {
 	began := time.Now()
 	for i, d := range running {
 		pumps.Go(func() {
-			accepted[i], _ = b.do(d, "pump", pump).(float64)
-			b.do(d, "close", object{"meter": "m"})
+			if takes[i], _ = b.do(d, "pump", pump).(float64); kill {
+				must(0, d.process.Kill())
+			} else {
+				b.do(d, "close", object{"meter": "m"})
+			}
 		})
 	}
 	pumps.Wait()
-	seconds, amounts, charged := time.Since(began).Seconds(), 0.0, 0.0
-	for _, n := range accepted {
-		amounts += n
+	m.seconds = time.Since(began).Seconds()
+	for _, n := range takes {
+		m.accepted += amount * n
 	}
-	for cursor, more := "", true; more; {
-		page := must(b.box.Client.Credits(b.Context(), "ann", "tokens", cursor))
+	if kill {
+		b.box.Advance("2m")
+	}
+	var page client.Credits
+	for more := true; more; more = page.Next != "" {
+		page = *must(b.box.Client.Credits(b.Context(), "ann", "tokens", page.Next))
 		for _, entry := range page.History {
-			charged += float64(entry.Amount)
-		}
-		if cursor, more = page.Next, page.Next != ""; page.Held != 0 || float64(1e12-page.Balance) != amount*amounts {
-			b.Errorf("the meters accepted %.0f, and the account has %d with %d held", amount*amounts, page.Balance, page.Held)
+			m.charged += float64(entry.Amount)
 		}
 	}
-	b.ReportMetric(amounts/seconds, "amounts/s")
-	b.ReportMetric(float64(b.front.requests.Load())/seconds, "requests/s")
-	b.ReportMetric(charged-amount*amounts, "credits-astray")
+	if page.Held != 0 || float64(tokens-page.Balance) != m.charged || m.charged > m.accepted || !kill && m.charged < m.accepted {
+		b.Errorf("the meters accepted %.0f of %d; the statement has %.0f, with %d left and %d held", m.accepted, tokens, m.charged, page.Balance, page.Held)
+	}
+	return m
+}
+
+func (b bench) reportPace(m metered) {
+	b.ReportMetric(m.accepted/amount/m.seconds, "amounts/s")
+	b.ReportMetric(float64(b.front.requests.Load())/m.seconds, "requests/s")
+	b.ReportMetric(m.charged-m.accepted, "credits-astray")
 }
 
 // BenchmarkSharedMeter offers a little over 20,000 amounts a second, for a minute, from four processes.
 func BenchmarkSharedMeter(b *testing.B) {
-	forEachClient(b, func(b bench) { b.meter(4, object{"rate": 5100, "seconds": 60}) })
+	forEachClient(b, func(b bench) { b.reportPace(b.meter(1e12, 4, object{"rate": 5100, "seconds": 60}, false)) })
 }
 
 // BenchmarkOneMeter takes as fast as one thread can.
 func BenchmarkOneMeter(b *testing.B) {
-	forEachClient(b, func(b bench) { b.meter(1, object{"seconds": 6}) })
+	forEachClient(b, func(b bench) { b.reportPace(b.meter(1e12, 1, object{"seconds": 6}, false)) })
+}
+
+// BenchmarkDrainedMeter has four processes take from 300,000 tokens until each is refused.
+func BenchmarkDrainedMeter(b *testing.B) {
+	const tokens = 300_000
+	forEachClient(b, func(b bench) {
+		m := b.meter(tokens, 4, object{"rate": 5100, "seconds": 600}, false)
+		b.ReportMetric(tokens-m.accepted, "credits-left")
+		b.ReportMetric(float64(b.front.requests.Load()), "requests")
+	})
+}
+
+// BenchmarkKilledMeter kills a process after 14 seconds of even use, and says how much of that use was never charged.
+func BenchmarkKilledMeter(b *testing.B) {
+	forEachClient(b, func(b bench) {
+		m := b.meter(1e12, 1, object{"rate": 5000, "seconds": 14}, true)
+		b.ReportMetric((m.accepted-m.charged)/m.accepted*m.seconds, "seconds-lost")
+	})
 }
 
 // BenchmarkCachedCheck goes round 10,000 accounts, and gives the median of 21 rounds. The cache's time is raised so that filling it does not outlast it.

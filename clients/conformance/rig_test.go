@@ -58,6 +58,7 @@ type outcome struct {
 
 // driver is a running client.
 type driver struct {
+	process *os.Process
 	mu      sync.Mutex
 	input   *json.Encoder
 	sent    int
@@ -73,6 +74,7 @@ func startDriver(t testing.TB, name string) *driver {
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
+	d.process = cmd.Process
 	t.Cleanup(func() {
 		if _, _ = cmd.Wait(), log.Close(); t.Failed() {
 			t.Logf("the driver logged:\n%s", must(os.ReadFile(log.Name())))

@@ -98,14 +98,15 @@
     - {network: {is: ok}, call: close, with: *a}
     - {get: *credits, gives: {balance: 915, held: 0, history: [{amount: 85}]}}
 
-- story: a take does not wait for a hung paidup
+- story: a meter does not wait for a hung paidup
   config: {read_timeout: 0.05}
   steps:
     - *pack
     - *meter
     - {network: {is: hung}, call: take, with: *five, fails: {kind: no_answer, message: in time}, requests: 1}
     - {network: {is: ok}, call: take, with: *five, eventually: true}
-    - {call: close, with: *a}
+    - {network: {is: hung}, call: close, with: *a, fails: {kind: no_answer, message: in time}}
+    - {network: {is: ok}, call: close, with: *a, eventually: true}
     - {get: *credits, gives: {balance: 995, held: 0}}
 
 - story: a refund stops a meter at its next block

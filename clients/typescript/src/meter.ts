@@ -99,15 +99,16 @@ export class Meter {
     }
   }
 
-  /** Settles what was taken and frees the rest. After a retryable error, calling it again settles what remains. */
+  /** Settles what was taken and frees the rest. It waits for `readTimeoutMs` at most. After a retryable error, calling it again settles what remains. */
   close(): Promise<void> {
     this.#closed = true;
     clearTimeout(this.#timer);
-    return this.#queue(() => {
+    const settled = this.#queue(() => {
       this.#swap(undefined);
       // This is the last chance, so it is tried even through an open breaker.
       return this.#settle(true);
     });
+    return within(this.till.readTimeoutMs, settled, "paidup: the meter could not settle in time");
   }
 
   /** Closes the meter at the end of the block that has `await using`. */

@@ -87,8 +87,6 @@ class Cache:
         slot = self._slots.setdefault(account, Slot())
         if slot.flight is None:
             slot.flight = asyncio.create_task(self._fly(account, slot, ask))
-            # Everyone may have stopped waiting, and asyncio would then log its error.
-            slot.flight.add_done_callback(asyncio.Task.exception)
         return slot.flight
 
     async def _fly(self, account: str, slot: Slot, ask: Ask) -> Answer:

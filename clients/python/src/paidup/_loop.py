@@ -12,6 +12,8 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, TypeVar, overload
 
+from ._errors import NoAnswer
+
 P = ParamSpec("P")
 R = TypeVar("R")
 Work = Coroutine[Any, Any, R]
@@ -51,6 +53,16 @@ def start(work: Work[R]) -> Future[R]:
             _loop = asyncio.new_event_loop()
             threading.Thread(target=_loop.run_forever, name="paidup", daemon=True).start()
     return asyncio.run_coroutine_threadsafe(work, _loop)
+
+
+async def within(seconds: float | None, task: asyncio.Task[R], message: str) -> R:
+    """Waits for a task, and raises NoAnswer with the message if it takes longer. The task goes on, even if this is cancelled."""
+    # Nobody may be waiting when it fails, and asyncio would then log its error.
+    task.add_done_callback(asyncio.Task.exception)
+    await asyncio.wait([task], timeout=seconds)
+    if not task.done():
+        raise NoAnswer(message)
+    return task.result()
 
 
 class Blocking:

@@ -29,7 +29,10 @@ class Meter(Blocking):
             self._run(self._metering.wait_and_draw(renewal, amount))
 
     def close(self) -> None:
-        """Settles what was taken and frees the rest. After a retryable error, calling it again settles what remains."""
+        """Settles what was taken and frees the rest. It waits for the client's read_timeout at most.
+
+        After a retryable error, calling it again settles what remains.
+        """
         self._run(self._metering.close())
 
     def __enter__(self) -> Self:

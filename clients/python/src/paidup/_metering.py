@@ -119,6 +119,10 @@ class Metering:
         self._closed = True
         if self._timer:
             self._timer.cancel()
+        settling = asyncio.create_task(self._settle_last())
+        await _loop.within(self._session.read_timeout, settling, "paidup: the meter could not settle in time")
+
+    async def _settle_last(self) -> None:
         async with self._turn:
             self._swap(None)
             # This is the last chance, so it is tried even through an open breaker.

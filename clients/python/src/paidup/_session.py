@@ -8,6 +8,7 @@ from typing import Any
 from ._breaker import Breaker
 from ._cache import Answer, Cache
 from ._errors import ApiError, NoAnswer, PaidupError, require_text
+from ._loop import within
 from ._transport import Call, Transport
 
 #: Enough for a healthy paidup to answer a probe. With no wait, a function that is frozen between requests would never see one finish.
@@ -73,10 +74,7 @@ class Session:
         try:
             probe = self._breaker.admit()
             flight = self.cache.join(account, self.ask)
-            await asyncio.wait([flight], timeout=PROBE_WAIT if probe else None)
-            if not flight.done():
-                raise NoAnswer("paidup is still not answering")
-            return flight.result(), None
+            return await within(PROBE_WAIT if probe else None, flight, "paidup is still not answering"), None
         except PaidupError as error:
             if stale := self.cache.stale(account):
                 return stale, error

@@ -2,8 +2,8 @@ package entitlement
 
 import "slices"
 
-// maxTurnsAhead bounds the work of one check. If more of a feature's sources than this begin
-// or end without changing it, the last moment examined is given, which is early and so safe.
+// maxTurnsAhead bounds the work of one check. If more of a feature's quantities and additions than
+// this begin or end without changing it, the last moment examined is given, which is early and so safe.
 const maxTurnsAhead = 50
 
 // Answer is what the account has at t, and when that changes if nothing else happens.
@@ -30,6 +30,7 @@ func nextChange(shares []share, t Time) Time {
 	if !slices.ContainsFunc(shares, func(s share) bool { return !s.isCredits() }) {
 		return Forever
 	}
+	shares = joined(shares)
 	present := amountAt(shares, t)
 	for range maxTurnsAhead {
 		if t = nextTurn(shares, t); t == Forever || amountAt(shares, t) != present {
@@ -37,6 +38,28 @@ func nextChange(shares []share, t Time) Time {
 		}
 	}
 	return t
+}
+
+// joined makes one share of each unbroken run that gives the same fixed amount, as a row of passes does.
+func joined(shares []share) (runs []share) {
+	type kind struct {
+		plan      string
+		allowance Allowance
+	}
+	latest := map[kind]*Span{}
+	for _, s := range shares {
+		addsUp := s.allowance == PerUnit || s.allowance.Add != 0
+		switch run := latest[kind{s.Plan, s.allowance}]; {
+		case addsUp:
+			runs = append(runs, s)
+		case run != nil && run.From <= s.From && s.From <= run.Until:
+			run.Until = max(run.Until, s.Until)
+		default:
+			run = new(*s.Span)
+			latest[kind{s.Plan, s.allowance}], runs = run, append(runs, share{run, s.allowance})
+		}
+	}
+	return runs
 }
 
 // nextTurn is the first moment after t at which one of the shares begins or ends.

@@ -47,15 +47,17 @@ func TestWhenAnAnswerChanges(t *testing.T) {
 	}
 }
 
-func TestALongRunOfPassesChangesNoLaterThanItEnds(t *testing.T) {
-	changes := func(n int) Time {
-		var purchases []Facts
-		for i := range n {
-			purchases = append(purchases, ordered(fmt.Sprint("cs_", i), "01-01", passes(1)))
+func TestALongRunOfSources(t *testing.T) {
+	const n = maxTurnsAhead + 10
+	changes := func(each Allowance) Time {
+		var sources []Source
+		for i := range Time(n) {
+			source := GrantSource(fmt.Sprint("gr_", i), "", 1, on("01-01")+i+1, false)
+			source.Holdings = []Holding{{Quantity: 1, From: on("01-01") + i, Features: Features{"seats": each}}}
+			sources = append(sources, source)
 		}
-		return At(*accessOf(shop(), purchases...).Answer("ann", 1, on("01-01"), nil).ChangesAt)
+		return At(*Combine(sources, shop()).Answer("ann", 1, on("01-01"), nil).ChangesAt) - on("01-01")
 	}
-	const pass = 30 * 24 * time.Hour
-	same(t, changes(3), on("01-01").Add(3*pass))
-	same(t, changes(maxTurnsAhead+10), on("01-01").Add(maxTurnsAhead*pass))
+	same(t, changes(Limit(5)), n)
+	same(t, changes(Add(5)), maxTurnsAhead)
 }

@@ -2,31 +2,51 @@
 
 package sim
 
-// paymentMutants break what a payment buys. Those named "believe" bring back what the first release's rules took for granted.
+// paymentMutants break what a payment buys. Each one named "believe" is a plausible shortcut in the rules.
 var paymentMutants = []mutant{
 	{
 		"believe that a proration buys nothing", "stripeapi/invoice.go",
-		"i.Lines = append(i.Lines, line)", "if !raw.Proration { i.Lines = append(i.Lines, line) }", Access,
+		"i.addLine(line, !raw.Proration)", "if !raw.Proration { i.addLine(line, true) }", Access,
 	},
 	{
 		"believe that an invoice opens every period", "entitlement/subscription.go",
-		"case b.present(onItsWay, failed, revoked):", "case b.present(onItsWay, failed, revoked), !b.present(paid, waived) && !b.inArrears():", Access,
+		"t.Paid == nil || t.Paid.Interval != item.Interval || base < f.PeriodEnd", "item.Metered", Access,
 	},
 	{
 		"believe that one invoice covers every item", "entitlement/invoice.go",
-		" || slices.ContainsFunc(s.Items, s.mayBePaidEarlier)", "", Access,
+		"return own && e.renews() &&", "return own || e.renews() &&", Access,
 	},
 	{
 		"believe that the current items were paid for", "entitlement/subscription.go",
-		"items, standing := b.lastPaid(),", "items, standing := b.Items,", Access,
+		"item = t.Paid.Item", "", Access,
 	},
 	{
 		"believe that a trial earns grace", "entitlement/subscription.go",
-		"term{extra: b.policy.RenewalLeeway}", "term{extra: b.policy.PastDueGrace}", Access,
+		" && (t.Paid == nil || !t.Paid.Trial)", "", Access,
 	},
 	{
-		"believe that a held draft is on its way", "entitlement/books.go",
-		"(invoice.Held || b.CollectionPaused)", "b.CollectionPaused", Access,
+		"believe that a held draft is on its way", "entitlement/fold.go",
+		"(i.Held || f.CollectionPaused)", "f.CollectionPaused", Access,
+	},
+	{
+		"believe that credit for unpaid time is money", "entitlement/fold.go",
+		"2*unpaid > debits", "unpaid < 0 && worst != nil", Access,
+	},
+	{
+		"believe that active means paid", "entitlement/subscription.go",
+		"e.Bill.Standing != OnItsWay })", "false })", Access,
+	},
+	{
+		"believe that a new item id is a new item", "entitlement/timeline.go",
+		"timelines = s.join(timelines)", "", Access,
+	},
+	{
+		"believe that every cancellation was asked for", "entitlement/subscription.go",
+		", f.CanceledByStripe:", ":", Access,
+	},
+	{
+		"read one tier of a tiered line", "stripeapi/invoice.go",
+		"last.Quantity += line.Quantity", "", Access,
 	},
 	{
 		"believe that quantity multiplies both limit and time", "entitlement/order.go",

@@ -9,9 +9,9 @@ declare -A go_tools=(
 )
 # cfn-lint brings AWS's SAM translator with it.
 conda_packages=(python=3.12 moto=5.1.22 cfn-lint=1.47.1 golangci-lint=2.12.2 flask flask-cors)
-# For the Python client and the examples that use it.
+# For the Python client, the examples that use it, and driving the sandbox with Stripe's SDK.
 python_packages=(
-  python=3.12 httpx=0.28.1 fastapi-core=0.136.3 django=6.0.3 uvicorn=0.54.0 psycopg=3.3.3
+  python=3.12 httpx=0.28.1 fastapi-core=0.136.3 django=6.0.3 uvicorn=0.54.0 psycopg=3.3.3 stripe=14.4.1
   ruff=0.16.9 mypy=1.20.0 pytest=9.1.1 pyyaml hatchling python-build pip
 )
 # The Debian package for each command.

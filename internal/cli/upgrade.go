@@ -56,9 +56,13 @@ func (s *session) printUpgrade(r walk.Report) {
 	if len(r.Corrections) == 0 {
 		return
 	}
-	s.say("\nThe present rules corrected the access of %s:", prose.Count(len(r.Corrections), "subscription"))
-	s.table("Account|Subscription|Had|Has|Why", "", rowsOf(r.Corrections, func(c walk.Correction) []string {
-		return []string{string(c.Account), c.Source, plansHeld(c.Had), plansHeld(c.Has), c.Reason}
+	s.say("\nThe present rules corrected the access of %s:", prose.Count(len(r.Corrections), "purchase"))
+	s.table("Account|Purchase|Had|Has|Why", "", rowsOf(r.Corrections, func(c walk.Correction) []string {
+		had, has := plansHeld(c.Had), plansHeld(c.Has)
+		if had == has {
+			has = "the same, with other notices or credits"
+		}
+		return []string{string(c.Account), c.Source, had, has, c.Reason}
 	}))
 }
 

@@ -23,9 +23,10 @@ var readAgain = regexp.MustCompile(` export\.purchases\.\d+\.(synced|subscriptio
 
 func anyOf(patterns ...string) string { return "(" + strings.Join(patterns, "|") + ")" }
 
-// corrected lists the accounts that the present rules decide otherwise, once their subscriptions have been read again.
+// corrected lists the accounts that the present rules decide otherwise, once their purchases have been read again.
+// The notice of the order that bounced now has an end.
 // Stripe canceled given-up for a declined change of plan, so it gets back the month that it had paid for.
-var corrected = []string{"given-up"}
+var corrected = []string{"bounced", "given-up"}
 
 // expectTheSameAnswers holds this build to every value that the release gave. It may add fields, but no item to a list and no feature.
 func (u *upgraded) expectTheSameAnswers(when string, except ...*regexp.Regexp) {
@@ -70,7 +71,7 @@ var added = regexp.MustCompile(` export\.(history\.\d+\.has|purchases\.\d+\.subs
 
 // walked gives the exceptions that hold once the walk has begun.
 func (u *upgraded) walked() []*regexp.Regexp {
-	changed := append(slices.Clone(corrected), `bounced check \S+\.notices`) // A failed order's notice now has an end.
+	changed := slices.Clone(corrected)
 	if u.format == 1 {
 		changed = append(changed, "invoiced export") // It gains the payment that was not made through Checkout.
 	}

@@ -22,7 +22,7 @@ type Report struct {
 	Corrections []Correction `json:"corrections"`
 }
 
-// Correction is a change that the present rules made to an account's access when one of its subscriptions was read again.
+// Correction is a change that the present rules made to an account's access when one of its purchases was read again.
 type Correction struct {
 	Account entitlement.AccountID `json:"account"`
 	view.Change

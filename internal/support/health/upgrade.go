@@ -33,7 +33,7 @@ func (c *Checker) Upgrade(ctx context.Context) (Check, error) {
 	}
 	corrected, err := c.count(ctx, record.Range{List: record.Corrections, After: record.Sortable(c.now().Add(-correctionsShown))})
 	if corrected.N > 0 {
-		return found(Warning, "it has finished, and corrected the access of %s", corrected.Of("subscription")).mend("see them with paidup upgrade"), err
+		return found(Warning, "it has finished, and corrected the access of %s", corrected.Of("purchase")).mend("see them with paidup upgrade"), err
 	}
 	return found(OK, "the table is up to date, in storage format %d", record.Format), err
 }

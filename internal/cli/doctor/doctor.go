@@ -85,6 +85,7 @@ func (d Doctor) Examine(ctx context.Context) (Report, error) {
 		{"Stripe key", v.key},
 		{"permissions", v.permissions},
 		{"Stripe account", v.account},
+		{"API version", v.apiVersion},
 		{"signing secret", v.signingSecret},
 		{"notification secret", v.notificationSecret},
 		{"webhook endpoint", v.webhookEndpoint},

@@ -132,7 +132,7 @@ func TestAHealthyDeploymentPassesEveryCheck(t *testing.T) {
 			t.Errorf("%+v", c)
 		}
 	}
-	if !report.Healthy || len(report.Checks) != 19 {
+	if !report.Healthy || len(report.Checks) != 20 {
 		t.Errorf("healthy is %t after %d checks", report.Healthy, len(report.Checks))
 	}
 }

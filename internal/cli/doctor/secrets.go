@@ -41,6 +41,8 @@ func (v *visit) permissions(ctx context.Context) (Check, error) {
 		return found(Problem, "%v", err).mend("edit the key in Stripe's Dashboard, under API keys"), nil
 	case errors.Is(err, billing.ErrRefused):
 		return found(Problem, "%v", err).mend(replaceKey), nil
+	case errors.Is(err, stripeapi.ErrVersion):
+		return refusedForVersion("one of its lists"), nil
 	case err != nil:
 		return Check{}, err
 	}

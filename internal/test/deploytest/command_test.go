@@ -63,14 +63,18 @@ func (o operator) doctor(wantExit int, status doctor.Status) (names []string) {
 	return names
 }
 
-// operate follows docs/deploying.md from the new stack to the first payment, and then opens the console.
-func operate(t *testing.T, built binaries) {
-	o := operator{&business{deployment: deploy(t, built, parameters{"AlarmEmail": "ops@example.com", "Console": "true"})}, filepath.Join(t.TempDir(), "paidup")}
+func newOperator(t *testing.T, built binaries, given parameters) operator {
+	o := operator{&business{deployment: deploy(t, built, given)}, filepath.Join(t.TempDir(), "paidup")}
 	goTool(t, "build", "-o", o.binary, "./cmd/paidup")
 	gateway, err := url.Parse(o.gateway)
 	must(t, err)
 	o.shop.SetDeliveryClient(&http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(gateway)}})
+	return o
+}
 
+// operate follows docs/deploying.md from the new stack to the first payment, and then opens the console.
+func operate(t *testing.T, built binaries) {
+	o := newOperator(t, built, parameters{"AlarmEmail": "ops@example.com", "Console": "true"})
 	expect(t, "the problems before setup", o.doctor(1, doctor.Problem), []string{"Stripe key", "signing secret", "API", "alarms"})
 	o.subscribeAgain()
 	o.key = decode[setup.Result](t, o.types(o.shop.Key(), 0, "setup", "--yes")).APIKey

@@ -67,6 +67,7 @@ func TestDeployed(t *testing.T) {
 	})
 
 	t.Run("the command", func(t *testing.T) { operate(t, built) })
+	t.Run("the workflow", func(t *testing.T) { followWorkflow(t, built) })
 
 	t.Run("sam local", func(t *testing.T) { followSamLocal(t, built) })
 }

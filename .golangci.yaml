@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [freeze, moto, browser, deployed, contract, examples, clients, mutants]
+  build-tags: [freeze, moto, browser, deployed, contract, examples, clients, migrating, mutants]
 linters:
   enable: [bodyclose, depguard, errorlint, exhaustive, gocritic, misspell, nilerr, noctx, nolintlint, revive, unconvert, unparam]
   exclusions:

@@ -45,16 +45,12 @@ type Difference struct {
 // that has no row has only what is free. It writes nothing. If any row is wrong it returns *input.Mistakes.
 func (m *Mover) Compare(ctx context.Context, rows []Row, progress Progress) (Comparison, error) {
 	c := Comparison{Differences: []Difference{}}
-	current, err := m.Reader.Catalog(ctx)
-	if err != nil {
-		return c, err
-	}
 	var mistakes input.Mistakes
-	groups := byAccount(rows, current.Catalog, &mistakes)
-	if err := mistakes.Err(); err != nil {
+	current, groups, err := m.check(ctx, rows, &mistakes)
+	if err = cmp.Or(err, mistakes.Err()); err != nil {
 		return c, err
 	}
-	y, inFile := yardstickOf(rows, current.Catalog, entitlement.At(m.Now())), map[record.Key]bool{}
+	y, inFile := yardstickOf(rows, current, entitlement.At(m.Now())), map[record.Key]bool{}
 	for batch := range slices.Chunk(groups, batchSize) {
 		accounts := make([]*record.Account, len(batch))
 		for i, group := range batch {

@@ -69,15 +69,14 @@ type work struct {
 // nothing, and returns *input.Mistakes. What an earlier run did is not done again, whoever ran it and for whatever reason.
 func (m *Mover) Grant(ctx context.Context, rows []Row, o GrantOptions) (Granted, error) {
 	result := Granted{Rows: len(rows), DryRun: o.DryRun}
-	current, err := m.Reader.Catalog(ctx)
+	var mistakes input.Mistakes
+	current, groups, err := m.check(ctx, rows, &mistakes)
 	if err != nil {
 		return result, err
 	}
-	var mistakes input.Mistakes
-	groups := byAccount(rows, current.Catalog, &mistakes)
 	todo := make([]work, len(groups))
 	for i, group := range groups {
-		todo[i] = work{result.giftsIn(group, current.Catalog, &mistakes), slices.Collect(maps.Values(balancesIn(group)))}
+		todo[i] = work{result.giftsIn(group, current, &mistakes), slices.Collect(maps.Values(balancesIn(group)))}
 	}
 	checked := 0
 	for batch := range slices.Chunk(todo, batchSize) {

@@ -20,7 +20,6 @@ import (
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/input"
-	"github.com/paidup-dev/paidup/internal/lookup"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support"
 	"github.com/paidup-dev/paidup/internal/support/explain"
@@ -37,8 +36,8 @@ type Mover struct {
 	Desk      *support.Desk
 	Credits   *credit.Service
 	Explainer *explain.Explainer
-	// Stripe is asked for the causes of differences, at the pace of bulk work.
-	Stripe lookup.Stripe
+	// Stripe should be at the pace of bulk work.
+	Stripe Stripe
 	// Workers is how many accounts are in hand at once.
 	Workers int
 }

@@ -114,7 +114,7 @@ func TestCompareFindsWhatDiffersAndNothingElse(t *testing.T) {
 		"small has_access, tokens more credits",
 		"unlisted has_access, export gains, tokens gains",
 	}, "account,plan,until,quantity",
-		"ann,Pro", "by_price,price_ProYearly", "dated,pro,2027-02-01", "team,seats", "nobody,free", "gone,pro,2026-12-01",
+		"ann,Pro", "by_price,price_ProYearly", "dated,price_ProMonthly,2027-02-01", "team,seats", "nobody,free", "gone,pro,2026-12-01",
 		"bigger_team,seats,,6", "comped,pro", "longer,pro,forever", "lost,seats", "refunded,basic", "shorter,pro,2027-01-20", "small,basic")
 	if calls := w.AWS.Take(); slices.ContainsFunc(calls, func(call string) bool { return !strings.Contains(call, "Get") && call != "Query" }) {
 		t.Errorf("a comparison made the calls %v", calls)

@@ -200,7 +200,7 @@ func New(s config.Settings, p Ports) *App {
 	}
 
 	a.Processor = a.lanes(writer, stripe)
-	a.Findings = &findings.Findings{Store: p.Store, Now: p.Now, Writer: writer}
+	a.Findings = &findings.Findings{Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer}
 	a.Rollout = &rollout.Rollout{Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Workers: p.Workers}
 	a.Upgrade = &walk.Walker{Store: p.Store, Now: p.Now, Reader: a.Reader, Writer: writer, Syncer: pacedSyncer, Stripe: paced, Workers: p.Workers}
 	a.Reconciler = &reconcile.Reconciler{
@@ -218,6 +218,7 @@ func New(s config.Settings, p Ports) *App {
 	a.Receiver = webhook.New(a.Ledger, p.Secrets, p.Metrics, p.Log)
 	a.API = api.New(api.Config{
 		Reader: a.Reader, Accounts: a.Accounts, Credits: a.Credits, Syncer: a.Syncer, Desk: a.Desk, Explainer: a.Explainer, Keys: a.Keys, Now: p.Now, Log: p.Log,
+		Checked: a.Health.NoteCheck,
 	})
 	return a
 }

@@ -46,6 +46,9 @@ func (s *session) printExplanation(x explain.Explanation) {
 	for _, note := range x.Notes {
 		s.say("Note: %s", note.Text)
 	}
+	for _, step := range x.Later() {
+		s.say("Also: %s", step.Text)
+	}
 	for _, id := range x.Near {
 		s.say("Did you mean: %s", shell.Explain(id))
 	}

@@ -31,7 +31,7 @@ func (s *session) findingsCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&q.Dismissed, "dismissed", false, "list the dismissed findings instead")
-	cmd.AddCommand(s.findingsDismiss())
+	cmd.AddCommand(s.findingsDismiss(), s.findingsReopen())
 	return cmd
 }
 
@@ -66,6 +66,25 @@ type dismissal struct {
 	Subject string `json:"subject"`
 	// Dismissed counts the purchases and grants whose findings were hidden.
 	Dismissed int `json:"dismissed"`
+}
+
+// reopening is what findings reopen did.
+type reopening struct {
+	Subject  string `json:"subject"`
+	Reopened int    `json:"reopened"`
+}
+
+func (s *session) findingsReopen() *cobra.Command {
+	return &cobra.Command{
+		Use: "reopen SUBJECT", Short: "Show the dismissed findings about a subject again, on the record", Args: takes(1, 1),
+		RunE: s.acting(func(ctx context.Context, a *app.App, by record.Actor, args []string) error {
+			n, err := a.Findings.Reopen(ctx, args[0], "", by)
+			if err != nil {
+				return err
+			}
+			return show(s, reopening{args[0], n}, func() { s.say("%s is open again.", args[0]) })
+		}),
+	}
 }
 
 func (s *session) findingsDismiss() *cobra.Command {

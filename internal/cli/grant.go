@@ -58,9 +58,6 @@ func (s *session) grantCommand() *cobra.Command {
 		if _, _, err := s.warnOfUnknownAccount(ctx, a, r.Account); err != nil {
 			return err
 		}
-		if warning := support.MinutesMixup(r.For); warning != "" {
-			s.note("Warning: %s", warning)
-		}
 		key = cmp.Or(key, rand.Text())
 		grant, err := a.Desk.Grant(ctx, r, by.Operator, key)
 		if _, wrong := errors.AsType[input.Error](err); wrong {
@@ -127,6 +124,9 @@ func (s *session) printGrant(g *record.Grant) {
 	rows = append(rows, []string{"  Ends", stamp(g.Until)}, []string{"  Reason", g.Reason}, []string{"  Made", stamp(g.Created) + " by " + g.Operator})
 	if g.Payment != "" {
 		rows = append(rows, []string{"  Payment", g.Payment + ", then " + g.PaymentStatus})
+	}
+	if g.Reversed() {
+		rows = append(rows, []string{"  Since", "that payment has been " + g.Cited.Standing()})
 	}
 	if g.Evidence != "" {
 		rows = append(rows, []string{"  Evidence", g.Evidence})

@@ -46,18 +46,18 @@ func TestDevsConsoleHasTheSandboxPanel(t *testing.T) {
 	}
 
 	visit(http.MethodGet, dev.Console, nil, 200, "Search")
-	token := find(`name="token" value="(\w+)"`)
+	token := find(`name="token" value="([\w.]+)"`)
 	visit(http.MethodPost, dev.URL+"/console/search", url.Values{"token": {token}, "q": {"<i>ann"}}, 200, `id="sandbox-clock"`)
 	action := dev.URL + find(`action="(/console/panel[^"]*)"`)
 	play := func(do string, status int, want string) {
 		t.Helper()
-		visit(http.MethodPost, action, url.Values{"token": {token}, "do": {do}, "plan": {"pro"}, "purchase": {"sub_000001"}}, status, want)
+		visit(http.MethodPost, action, url.Values{"token": {find(`name="token" value="([\w.]+)"`)}, "do": {do}, "plan": {"pro"}, "purchase": {"sub_000001"}}, status, want)
 	}
 	play("buy", 200, "pro · active · sub_000001")
 	play("pay decline", 200, "Played pay decline sub_000001")
 	play("advance 1mo", 200, "pro · past_due")
 	play("advance soon", 400, "such as 1y")
-	visit(http.MethodPost, action, url.Values{"do": {"cancel now"}, "purchase": {"sub_000001"}}, 403, "")
 	play("cancel now", 200, "pro · canceled")
 	play("cancel now", 409, "has ended")
+	visit(http.MethodPost, action, url.Values{"do": {"cancel now"}, "purchase": {"sub_000001"}}, 403, "")
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -38,7 +39,11 @@ Exit 1 means that something could not be read or, with --dry-run, that something
 			if err != nil {
 				return err
 			}
-			return show(s, view.OfReport(reports[0]), func() { s.printReport(reports[0]) })
+			repairs, err := a.Reconciler.Repairs(ctx, reports[0])
+			if err != nil {
+				return err
+			}
+			return show(s, view.OfReport(reports[0]), func() { s.printReport(reports[0], repairs) })
 		}),
 	}
 	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "write nothing")
@@ -78,11 +83,15 @@ func (s *session) compare(ctx context.Context, a *app.App, o reconcile.Options) 
 			s.note("Queued %s that had never arrived.", prose.Count(missed, "event"))
 		}
 	}
+	repairs, err := a.Reconciler.Repairs(ctx, report)
+	if err != nil {
+		return err
+	}
 	drift := o.Kind == record.Reconcile && o.DryRun && report.DifferenceCount > 0
-	return verdict(s, view.OfReport(report), !drift && report.UnreadableCount == 0, func() { s.printReport(report) })
+	return verdict(s, view.OfReport(report), !drift && report.UnreadableCount == 0, func() { s.printReport(report, repairs) })
 }
 
-func (s *session) printReport(r record.Report) {
+func (s *session) printReport(r record.Report, repairs []reconcile.Repair) {
 	state := "finished " + stamp(r.Ended)
 	if !r.Finished {
 		state = "has not finished: " + cmp.Or(r.Stopped, "it is in its "+string(r.Phase))
@@ -95,10 +104,14 @@ func (s *session) printReport(r record.Report) {
 	s.say("Checked %s, %s, %s and %s, and %d more by id, in %s.", prose.Count(c.Subscriptions, "subscription"), prose.Count(c.Orders, "order"),
 		prose.Count(c.Refunds, "refund"), prose.Count(c.Disputes, "dispute"), c.Unlisted, prose.Count(int(r.StripeCalls), "Stripe call"))
 	s.say("%s; %d could not be read.", prose.Count(r.DifferenceCount, "difference"), r.UnreadableCount)
-	if shown := r.Differences[:min(len(r.Differences), differencesShown)]; len(shown) > 0 {
+	if shown := repairs[:min(len(repairs), differencesShown)]; len(shown) > 0 {
 		s.say("")
-		s.table("Purchase|We had|Stripe has|Done", "", rowsOf(shown, func(d record.Difference) []string {
-			return []string{d.Purchase, d.Ours, d.Stripe, d.Action}
+		s.table("Purchase|We had|Stripe has|Done|Access", "", rowsOf(shown, func(d reconcile.Repair) []string {
+			var access []string
+			for _, change := range d.Access {
+				access = append(access, cmp.Or(string(change.Account), "an erased account")+" "+change.What)
+			}
+			return []string{d.Purchase, d.Ours, d.Stripe, d.Action, strings.Join(access, "; ")}
 		}))
 		if more := r.DifferenceCount - len(shown); more > 0 {
 			s.say("and %d more", more)

@@ -67,28 +67,32 @@ func flagWrites(before record.Account, account *record.Account) []record.Write {
 	return nil
 }
 
-// Dismiss hides those of an account's open findings that pick selects, with an audit entry, and says how many that was.
-func (w *Writer) Dismiss(ctx context.Context, audit *record.Audit, pick func(entitlement.Problem) bool) (hidden int, err error) {
+// Review hides those of an account's open findings that pick selects or, if the audit entry is of a reopening,
+// shows the dismissed ones again. It says how many that was.
+func (w *Writer) Review(ctx context.Context, audit *record.Audit, pick func(entitlement.Problem) bool) (n int, err error) {
+	reopen := audit.Action == record.ActionReopenFinding
 	err = record.Retry(func() error {
 		before, err := record.Fetch(ctx, w.store, record.NewAccount(audit.Account))
 		if err != nil {
 			return wrap("load the account", err)
 		}
 		findings := before.Findings(w.now())
-		hidden = 0
+		n = 0
 		for i, f := range findings {
-			if pick(f.Problem) && !f.Dismissed() {
+			if !pick(f.Problem) || f.Dismissed() != reopen {
+				continue
+			}
+			if n, findings[i].Mute = n+1, nil; !reopen {
 				findings[i].Mute = new(record.MuteOf(f.Raised))
 				findings[i].Mute.Dismissed = audit.ID
-				hidden++
 			}
 		}
-		if hidden == 0 {
+		if n == 0 {
 			return nil
 		}
 		account := new(*before)
 		account.Review = record.ReviewOf(findings)
-		return wrap("commit the dismissal", w.store.Commit(ctx, append(flagWrites(*before, account), record.Put(account), record.Set(audit))...))
+		return wrap("commit the review", w.store.Commit(ctx, append(flagWrites(*before, account), record.Put(account), record.Set(audit))...))
 	})
-	return hidden, err
+	return n, err
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
@@ -15,30 +16,73 @@ import (
 type Outcome struct {
 	Account entitlement.AccountID
 	entitlement.Difference
-	// After is the account's access once the work is done.
-	After entitlement.Access
+	Before, After entitlement.Access
 }
 
-// Work makes changes with the writer and the syncer that it is given.
-type Work func(*Writer, *Syncer) error
+// Parts is an engine on a store of its own, for work that is rehearsed or watched.
+type Parts struct {
+	Store  record.Store
+	Reader *Reader
+	Writer *Writer
+	Syncer *Syncer
+}
 
 // Rehearse says what work would change, in order of account, and writes nothing. The work runs
 // as it really would, reads of Stripe included, but its commits are kept in memory and then dropped.
-func (s *Syncer) Rehearse(ctx context.Context, work Work) ([]Outcome, error) {
-	return s.observe(ctx, &draft{Store: s.store, written: map[record.Key]drafted{}}, work)
+func (s *Syncer) Rehearse(ctx context.Context, work func(Parts) error) ([]Outcome, error) {
+	return s.reader.observe(ctx, setting{newDraft(s.store), s.reader.clock, nil, s.billing}, work)
 }
 
 // Watch does work, and says what it changed, in order of account.
-func (s *Syncer) Watch(ctx context.Context, work Work) ([]Outcome, error) {
-	return s.observe(ctx, s.store, work)
+func (s *Syncer) Watch(ctx context.Context, work func(Parts) error) ([]Outcome, error) {
+	return s.reader.observe(ctx, setting{s.store, s.reader.clock, s.writer.channels, s.billing}, work)
 }
 
-func (s *Syncer) observe(ctx context.Context, store record.Store, work Work) (outcomes []Outcome, err error) {
-	seen := &witness{Store: store, read: map[record.Key]entitlement.Access{}, changed: map[entitlement.AccountID]*revised{}}
-	reader := NewReader(seen, s.reader.clock, s.reader.catalogLag)
-	reader.catalog, reader.catalogChecked = s.reader.cachedCatalog()
-	writer := NewWriter(reader, s.writer.channels)
-	if err := work(writer, NewSyncer(writer, s.billing)); err != nil {
+// Supposed is what Stripe may say of a purchase at some moment.
+type Supposed struct {
+	At    record.Time
+	Facts entitlement.Facts
+}
+
+// Suppose rehearses the commit of each reading in turn, at its own time, and says what each would change.
+func (r *Reader) Suppose(ctx context.Context, readings ...Supposed) ([][]Outcome, error) {
+	store, all := newDraft(r.store), make([][]Outcome, len(readings))
+	for i, reading := range readings {
+		var err error
+		if all[i], err = r.observe(ctx, setting{store: store, clock: reading.At.UTC}, func(p Parts) error {
+			current, err := p.Reader.loadPurchase(ctx, reading.Facts.ID, reading.Facts.Customer)
+			if err == nil {
+				_, err = p.Writer.commitPurchase(ctx, current, update{facts: reading.Facts, fromStripe: true})
+			}
+			return err
+		}); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// SupposeLink rehearses a link of a stored purchase.
+func (r *Reader) SupposeLink(ctx context.Context, purchase string, to entitlement.AccountID) ([]Outcome, error) {
+	return r.observe(ctx, setting{store: newDraft(r.store), clock: r.clock}, func(p Parts) error {
+		return p.Writer.reassign(ctx, purchase, "", &purchaseLink{account: to}, record.Cause{})
+	})
+}
+
+// setting is what observed work runs on.
+type setting struct {
+	store    record.Store
+	clock    func() time.Time
+	channels []record.Channel
+	billing  Billing
+}
+
+func (r *Reader) observe(ctx context.Context, on setting, work func(Parts) error) (outcomes []Outcome, err error) {
+	seen := &witness{Store: on.store, read: map[record.Key]entitlement.Access{}, changed: map[entitlement.AccountID]*revised{}}
+	reader := NewReader(seen, on.clock, r.catalogLag)
+	reader.catalog, reader.catalogChecked = r.cachedCatalog()
+	writer := NewWriter(reader, on.channels)
+	if err := work(Parts{seen, reader, writer, NewSyncer(writer, on.billing)}); err != nil {
 		return nil, err
 	}
 	for _, id := range slices.Sorted(maps.Keys(seen.changed)) {
@@ -48,9 +92,16 @@ func (s *Syncer) observe(ctx context.Context, store record.Store, work Work) (ou
 			return nil, err
 		}
 		before, after := entitlement.Position{Access: account.before, Free: catalog.Free}, entitlement.Position{Access: account.after, Free: catalog.Free}
-		outcomes = append(outcomes, Outcome{id, entitlement.WhatChanges(before, after, writer.now()), account.after})
+		outcomes = append(outcomes, Outcome{id, entitlement.WhatChanges(before, after, writer.now()), account.before, account.after})
 	}
 	return outcomes, nil
+}
+
+// HeldForPayer reports whether the account was only the Stripe id under which unlinked purchases are held. What it loses is nobody's loss.
+func (o Outcome) HeldForPayer() bool {
+	return slices.ContainsFunc(o.Before.Sources, func(s entitlement.Source) bool {
+		return slices.Contains(s.Problems, entitlement.Problem{Kind: entitlement.UnlinkedPayer, Subject: string(o.Account)})
+	})
 }
 
 // witness is a Store that notes how each account was before its first commit, and is after its last.
@@ -100,6 +151,10 @@ type draft struct {
 	record.Store
 	mu      sync.Mutex
 	written map[record.Key]drafted
+}
+
+func newDraft(store record.Store) *draft {
+	return &draft{Store: store, written: map[record.Key]drafted{}}
 }
 
 // drafted is a record's JSON and revision. It is zero for one that was deleted.

@@ -57,11 +57,12 @@ func (d Decision) Reversed() bool { return d.Lacks() == LackByRefund || d.Lacks(
 // Reason says in words why the decision is what it is.
 func (d Decision) Reason() string {
 	reason := rules[d.Rule].reason
+	if d.RevokedBy != "" {
+		// The rule's own words would call the period paid.
+		reason = rules[d.RevokedBy].reason + " Access runs to the end of the time that other payments bought, plus any leeway or grace."
+	}
 	if d.OldPlan {
 		reason += " Not all of its present items are paid for, so the features are those last paid for."
-	}
-	if d.RevokedBy != "" {
-		reason += " Another payment gives nothing. " + rules[d.RevokedBy].reason
 	}
 	if d.Scheduled {
 		reason += " It is set to cancel, and access ends then."

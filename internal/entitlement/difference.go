@@ -55,9 +55,11 @@ type Difference struct {
 	Features []FeatureDifference
 }
 
-// Takes reports whether the account is left with less of any feature, now or later.
+// Takes reports whether the account is left with less of any feature, now or later, or loses a plan and gains none for it.
 func (d Difference) Takes() bool {
-	return slices.ContainsFunc(d.Features, func(f FeatureDifference) bool { return f.Shift.Takes() })
+	loses := slices.ContainsFunc(d.Plans, func(p PlanDifference) bool { return p.Is == Extent{} })
+	gains := slices.ContainsFunc(d.Plans, func(p PlanDifference) bool { return p.Was == Extent{} })
+	return loses && !gains || slices.ContainsFunc(d.Features, func(f FeatureDifference) bool { return f.Shift.Takes() })
 }
 
 // Position is all that decides an account's answers: its own access, and the features that every account has.

@@ -175,6 +175,9 @@ type SubscriptionItem struct {
 	Item
 	ID    string `json:"id,omitempty"`
 	Added Time   `json:"added,omitempty"`
+	// UnitAmount is the list price of one unit, for billing pages: no rule reads it. Currency is empty if there is no such one amount.
+	UnitAmount int64  `json:"unit_amount,omitempty"`
+	Currency   string `json:"currency,omitempty"`
 }
 
 // Interval is how often a price recurs. It is zero for a one-time price.

@@ -31,6 +31,50 @@ func addressIn(text string) string {
 	return text
 }
 
+// marks are what prose and chat put around an id.
+const marks = " \t\r\n\"'`“”‘’<>()[]{},;.#*"
+
+var (
+	itemID        = regexp.MustCompile(`^si_\w+$`)
+	invoiceNumber = regexp.MustCompile(`^[A-Za-z0-9]{3,12}-\d{4,}$`)
+	urlParts      = regexp.MustCompile(`\w+`)
+)
+
+// meant returns the id that text, which is no account's, stands for: one in quotes or brackets or in an address of
+// Stripe's Dashboard, the subscription of an item, or the invoice with a number. Failing those, it returns text.
+func (f *Finder) meant(ctx context.Context, t *Trail, text string) (string, error) {
+	bare := strings.Trim(text, marks)
+	isID := func(id string) bool {
+		return billing.KindOf(id) != "" || itemID.MatchString(id) || strings.HasPrefix(id, "evt_") || strings.HasPrefix(id, record.GrantPrefix)
+	}
+	if _, address, found := strings.Cut(bare, "dashboard.stripe.com/"); found {
+		parts := urlParts.FindAllString(address, -1)
+		if i := slices.IndexFunc(parts, isID); i >= 0 {
+			return parts[i], nil
+		}
+	}
+	switch {
+	case itemID.MatchString(bare):
+		if subscription, err := f.Stripe.SubscriptionOf(ctx, bare); t.Asked(err) && subscription != "" {
+			return subscription, nil
+		}
+		return text, nil
+	case isID(bare):
+		return bare, nil
+	case bare != text && bare != "":
+		if account, err := record.Fetch(ctx, f.Store, record.NewAccount(entitlement.AccountID(bare))); err != nil || account.ID != "" {
+			return bare, err
+		}
+	}
+	if invoiceNumber.MatchString(bare) {
+		// An account's id can look like this too, and Stripe has no search in some countries, so a failure here is no answer and no fault.
+		if invoice, err := f.Stripe.InvoiceNumbered(ctx, bare); err == nil && invoice != "" {
+			return invoice, nil
+		}
+	}
+	return text, nil
+}
+
 // Near lists the stored accounts, customers and purchases whose ids text may be a slip for. Accounts are
 // stored under digests and cannot be searched, so it tries other spellings: case, stray marks, and a key doubled or swapped.
 func (f *Finder) Near(ctx context.Context, text string) ([]string, error) {
@@ -58,7 +102,7 @@ func (f *Finder) Near(ctx context.Context, text string) ([]string, error) {
 }
 
 func spellings(text string) []string {
-	bare := strings.Trim(text, " \t\r\n\"'`“”‘’<>()[],;.#")
+	bare := strings.Trim(text, marks)
 	local, _, _ := strings.Cut(addressIn(text), "@")
 	lastOfURL := bare[strings.LastIndex(bare, "/")+1:]
 	var all []string

@@ -32,6 +32,9 @@ type Stripe interface {
 	Customer(ctx context.Context, id, accountKey string) (billing.Customer, error)
 	ByEmail(ctx context.Context, email string) ([]string, error)
 	Event(ctx context.Context, id string) ([]byte, error)
+	SubscriptionOf(ctx context.Context, item string) (string, error)
+	InvoiceNumbered(ctx context.Context, number string) (string, error)
+	NextInvoice(ctx context.Context, subscription string) (invoice entitlement.Invoice, whole bool, err error)
 	Checkouts(ctx context.Context, w billing.Window, accountKey string) (billing.Page[billing.ListedSession], error)
 	Subscriptions(ctx context.Context, w billing.Window, accountKey string) (billing.Page[billing.Listed], error)
 }
@@ -94,6 +97,13 @@ func (f *Finder) Follow(ctx context.Context, id string) (*Trail, error) {
 	}
 	if address := addressIn(id); account.ID == "" && len(address) < len(id) && strings.Contains(address, "@") {
 		return f.Follow(ctx, address) // The app may know its users by their addresses.
+	}
+	if account.ID == "" {
+		if meant, err := f.meant(ctx, t, id); err != nil {
+			return nil, err
+		} else if meant != id {
+			return f.Follow(ctx, meant)
+		}
 	}
 	if err := f.followStripeID(ctx, t, strings.TrimSpace(id), account.ID != ""); err != nil {
 		return nil, err

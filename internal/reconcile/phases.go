@@ -20,7 +20,6 @@ type comparison struct {
 	callsCounted int64
 	accountKey   string
 	ignoreOthers bool
-	catalog      entitlement.Catalog
 	// pagesRead counts the list pages of the present step, and lightSteps the steps in a row that needed few other calls.
 	pagesRead, lightSteps int
 	// seen holds a hash of each listed purchase, and of each listed Checkout's charge:
@@ -49,7 +48,6 @@ func (c *comparison) step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.catalog = catalog.Catalog
 	c.accountKey, c.ignoreOthers = catalog.AccountKey, catalog.Policy.OtherPayments == entitlement.Ignore
 	p, callsBefore := progress{checked: c.run.Checked}, c.Stripe.Calls()
 	c.pagesRead = 1

@@ -123,11 +123,12 @@ func (c *comparison) differs(d record.Difference) {
 
 // changed reports a purchase whose facts are not Stripe's, unless no event could have told us:
 // ours are only stale, or it is a new payment of a kind that only a comparison finds.
-func (c *comparison) changed(before, after *record.Purchase) {
+func (c *comparison) changed(before *record.Purchase, done repaired) {
+	after := done.Purchase
 	ours, theirs := before.Facts, after.Facts
 	unannounced := ours.Kind == "" && theirs.Kind == entitlement.KindOrder && theirs.Order.Unannounced() && c.run.Kind != record.Import
 	if !unannounced && (!before.Stale || !before.Shows(theirs)) {
-		d := record.Difference{Purchase: ours.ID, Ours: summarize(ours), Stripe: summarize(theirs), Changes: c.effects(before, after)}
+		d := done.describe(record.Difference{Purchase: ours.ID, Ours: summarize(ours), Stripe: summarize(theirs)})
 		if before.Exists() && before.Owner.Account != after.Owner.Account {
 			d.Stripe += ", for another account"
 		}
@@ -158,15 +159,15 @@ func (c *comparison) purchase(ctx context.Context, ours *record.Purchase, listed
 }
 
 func (c *comparison) adopt(ctx context.Context, ours *record.Purchase, listed entitlement.Facts) error {
-	result, err := withRetry(ctx, c.Reconciler, func() (engine.Result, error) {
+	done, err := c.apply(ctx, func(syncer *engine.Syncer) (engine.Result, error) {
 		facts, err := c.Stripe.Complete(ctx, listed)
 		if err != nil {
 			return engine.Result{}, err
 		}
-		return c.Syncer.Adopt(ctx, facts, c.request(ours, engine.Request{Customer: facts.Customer}))
+		return syncer.Adopt(ctx, facts, c.request(ours, engine.Request{Customer: facts.Customer}))
 	})
-	if result.Changed {
-		c.changed(ours, result.Purchase)
+	if done.Changed {
+		c.changed(ours, done)
 	}
 	return err
 }
@@ -176,33 +177,17 @@ func (c *comparison) request(ours *record.Purchase, req engine.Request) engine.R
 	return req
 }
 
-func (c *comparison) sync(ctx context.Context, ours *record.Purchase, req engine.Request) (engine.Result, error) {
-	return withRetry(ctx, c.Reconciler, func() (engine.Result, error) { return c.Syncer.SyncPurchase(ctx, c.request(ours, req)) })
+func (c *comparison) sync(ctx context.Context, ours *record.Purchase, req engine.Request) (repaired, error) {
+	return c.apply(ctx, func(syncer *engine.Syncer) (engine.Result, error) {
+		return syncer.SyncPurchase(ctx, c.request(ours, req))
+	})
 }
 
 // repair reads a purchase by id, and reports and mends whatever differs.
 func (c *comparison) repair(ctx context.Context, ours *record.Purchase, req engine.Request) error {
-	if !c.run.DryRun {
-		result, err := c.sync(ctx, ours, req)
-		if result.Changed {
-			c.changed(ours, result.Purchase)
-		}
-		return err
-	}
-	reading, err := withRetry(ctx, c.Reconciler, func() (billing.Reading, error) {
-		return c.Stripe.Read(ctx, billing.Query{Purchase: ours.ID, AccountKey: c.accountKey, Checkout: req.Checkout})
-	})
-	if err != nil {
-		return err
-	}
-	if reading.NotOrder != nil {
-		return engine.NotPurchase(reading.NotOrder)
-	}
-	theirs, err := c.Reader.Preview(ctx, ours, reading.Facts)
-	if err == nil && !ours.Shows(theirs) {
-		preview := *ours
-		preview.Facts = theirs
-		c.changed(ours, &preview)
+	done, err := c.sync(ctx, ours, req)
+	if done.Changed {
+		c.changed(ours, done)
 	}
 	return err
 }

@@ -70,20 +70,16 @@ func paymentOf(target billing.Target) *record.Payment {
 // repairPayment reads a purchase again, with the invoice of which Stripe says something that we lack.
 func (c *comparison) repairPayment(ctx context.Context, ours *record.Purchase, target billing.Target, stripeSays string) error {
 	difference := record.Difference{Purchase: ours.ID, Ours: summarize(ours.Facts), Stripe: stripeSays}
-	if c.run.DryRun {
-		if ours.Exists() {
-			c.differs(difference)
-		}
+	if c.run.DryRun && !ours.Exists() {
 		return nil
 	}
 	req := engine.Request{Customer: target.Customer}
 	if target.Invoice != "" {
 		req.Invoices = []string{target.Invoice}
 	}
-	result, err := c.sync(ctx, ours, req)
-	if result.Changed {
-		difference.Changes = c.effects(ours, result.Purchase)
-		c.differs(difference)
+	done, err := c.sync(ctx, ours, req)
+	if done.Changed {
+		c.differs(done.describe(difference))
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
 // Units is how many of its plan, and of its own features, the grant gives.
@@ -27,10 +28,17 @@ func (g *Grant) Holdings() (holdings []entitlement.Holding) {
 	return holdings
 }
 
-// Gives names that in a few words: "pro", "5 × team" or "pro with projects, sso".
+// Gives names that in a few words: "pro", "5 × team", "200 tokens" or "pro with projects, sso".
 func (g *Grant) Gives() string {
-	what := g.Plan
-	if own := strings.Join(slices.Sorted(maps.Keys(g.Features)), ", "); own != "" && what != "" {
+	what, names := g.Plan, slices.Sorted(maps.Keys(g.Features))
+	for i, name := range names {
+		if a := g.Features[name]; a.Credits > 0 {
+			if names[i] = prose.Number(a.Credits) + " " + name; a.Every != "" {
+				names[i] += " a " + a.Every
+			}
+		}
+	}
+	if own := strings.Join(names, ", "); own != "" && what != "" {
 		what += " with " + own
 	} else if own != "" {
 		what = own

@@ -1,6 +1,6 @@
 package record
 
-// PlanChange is what a repair did to one plan that a purchase gives one account.
+// PlanChange is what a repair did to how much of one plan an account has, from all of its sources.
 type PlanChange struct {
 	// Account is a digest of the account's id, so that erasure need not search the reports.
 	Account string `json:"account_digest"`
@@ -8,6 +8,14 @@ type PlanChange struct {
 	// Was and Is are zero for not held.
 	Was Extent `json:"was,omitzero"`
 	Is  Extent `json:"is,omitzero"`
+}
+
+// BalanceChange is what a repair did to an account's credits of one feature.
+type BalanceChange struct {
+	Account string `json:"account_digest"`
+	Feature string `json:"feature"`
+	Was     int64  `json:"was"`
+	Is      int64  `json:"is"`
 }
 
 // Extent is how much of a plan is held, and for how long.

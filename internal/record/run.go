@@ -82,8 +82,10 @@ type Difference struct {
 	Ours     string `json:"ours"`
 	Stripe   string `json:"stripe"`
 	Action   string `json:"action"`
-	// Changes says who gained or lost what by the repair.
-	Changes []PlanChange `json:"effects,omitempty"`
+	// Accounts has the digests of those that the purchase was and is in. Changes and Balances say what they gained or lost by the repair.
+	Accounts []string        `json:"account_digests,omitempty"`
+	Changes  []PlanChange    `json:"effects,omitempty"`
+	Balances []BalanceChange `json:"balances,omitempty"`
 }
 
 // Unreadable is one purchase that could not be compared. Its access was left as it was.

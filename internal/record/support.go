@@ -62,6 +62,7 @@ const (
 	ActionReplay          Action = "replay"
 	ActionDismiss         Action = "dismiss"
 	ActionDismissFinding  Action = "finding.dismiss"
+	ActionReopenFinding   Action = "finding.reopen"
 	ActionSync            Action = "sync"
 	ActionReconcile       Action = "reconcile"
 	ActionRedrive         Action = "redrive"

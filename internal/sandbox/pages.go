@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/text/currency"
@@ -58,7 +59,28 @@ var errNoPage = notFound("The sandbox has no such page. It keeps nothing after a
 
 var errDeclined = &Refusal{http.StatusPaymentRequired, "declined", "Your card was declined."}
 
+// lastSubmitted is the latest form that one kind of page carried out.
+type lastSubmitted struct {
+	mu         sync.Mutex
+	form, next string
+}
+
+// submit answers the second click of a double click, which the page refuses since the first has done it, as it answered the first.
+func (l *lastSubmitted) submit(ctx context.Context, page hostedPage, id string, form url.Values) (string, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	// The browser gives up on the first click's request, which must finish all the same.
+	next, err := page.submit(context.WithoutCancel(ctx), id, form)
+	if sent := id + "?" + form.Encode(); err == nil {
+		l.form, l.next = sent, next
+	} else if sent == l.form {
+		return l.next, nil
+	}
+	return next, err
+}
+
 func (s *Sandbox) hosted(page hostedPage) http.Handler {
+	var last lastSubmitted
 	return http.NewCrossOriginProtection().Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, id := r.Context(), r.PathValue("id")
 		var (
@@ -69,7 +91,7 @@ func (s *Sandbox) hosted(page hostedPage) http.Handler {
 		missing := stripefake.Try(func() {
 			if r.Method == http.MethodPost {
 				_ = r.ParseForm() // What cannot be read is absent, and is refused as that.
-				next, err = page.submit(ctx, id, r.PostForm)
+				next, err = last.submit(ctx, page, id, r.PostForm)
 			}
 			name, data, shown = page.show(ctx, id)
 		})

@@ -14,7 +14,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
-// maxPanelPurchases keeps the panel shorter than the page around it.
+// maxPanelPurchases keeps the panel shorter than the page around it. Live subscriptions are shown however many there are.
 const maxPanelPurchases = 4
 
 var (
@@ -61,7 +61,7 @@ func (p Panel) Render(ctx context.Context, account entitlement.AccountID, action
 	return template.HTML(page.String()), err
 }
 
-// purchasesOf returns an account's newest purchases: those that paidup gives it, and those that it has bought with buy.
+// purchasesOf returns an account's live subscriptions, and then its newest other purchases: those that paidup gives it, and those that it has bought with buy.
 func (p Panel) purchasesOf(ctx context.Context, account entitlement.AccountID, prices priceList) (found []panelPurchase, err error) {
 	stored, err := record.Fetch(ctx, p.Store, record.NewAccount(account))
 	if err != nil {
@@ -86,7 +86,9 @@ func (p Panel) purchasesOf(ctx context.Context, account entitlement.AccountID, p
 		}
 	}
 	slices.SortStableFunc(found, func(a, b panelPurchase) int { return b.created.Compare(a.created) })
-	return found[:min(len(found), maxPanelPurchases)], nil
+	live := slices.DeleteFunc(slices.Clone(found), func(p panelPurchase) bool { return !p.Live })
+	rest := slices.DeleteFunc(found, func(p panelPurchase) bool { return p.Live })
+	return append(live, rest[:min(len(rest), max(maxPanelPurchases-len(live), 1))]...), nil
 }
 
 func (p purchase) forPanel(prices priceList) panelPurchase {

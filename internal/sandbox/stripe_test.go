@@ -58,7 +58,8 @@ func TestAnAppsOwnCodeSellsThroughCheckoutAndThePortal(t *testing.T) {
 	b.expect("ann", "payment_required")
 	equal(t, "where paying leads", b.submit(session.URL, "pay=card").location, "http://app.test/done?id="+session.ID)
 	b.expect("ann", "projects=3 until 2027-02-04")
-	b.submit(session.URL, "pay=card").is(t, 409, "is complete")
+	equal(t, "where a second click leads", b.submit(session.URL, "pay=card").location, "http://app.test/done?id="+session.ID)
+	b.submit(session.URL, "pay=debit").is(t, 409, "is complete")
 	b.visit(b.object("charges?limit=1", "").Data[0].ReceiptURL).is(t, 200, "Paid on 1 January 2027")
 
 	portal := b.object("billing_portal/sessions", "return_url=http%3A%2F%2Fapp.test%2F&customer="+customer).URL

@@ -322,7 +322,11 @@ func (c *Client) subscriptionFacts(ctx context.Context, raw *stripe.Subscription
 		if err != nil {
 			return facts, err
 		}
-		sub.Items = append(sub.Items, entitlement.SubscriptionItem{Item: item, ID: listed.ID, Added: entitlement.Time(listed.Created)})
+		held := entitlement.SubscriptionItem{Item: item, ID: listed.ID, Added: entitlement.Time(listed.Created)}
+		if hasUnitAmount(listed.Price, raw.Currency) {
+			held.UnitAmount, held.Currency = listed.Price.UnitAmount, string(raw.Currency)
+		}
+		sub.Items = append(sub.Items, held)
 	}
 	if slices.ContainsFunc(sub.Items, func(i entitlement.SubscriptionItem) bool { return i.Quantity == 0 }) {
 		if err := c.confirmQuantities(ctx, raw.ID); err != nil {

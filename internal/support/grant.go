@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/paidup-dev/paidup/internal/billing"
@@ -15,6 +17,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/text/prose"
 	"github.com/paidup-dev/paidup/internal/text/when"
 )
 
@@ -49,6 +52,18 @@ type GrantRequest struct {
 	Notified bool   `json:"notified"`
 }
 
+var bareM = regexp.MustCompile(`^\s*(\d{1,3})\s*[mM]\s*$`)
+
+// minutesOrMonths reads the number in a length, such as 3m, that a catalogue takes for minutes and a person may mean as months.
+func minutesOrMonths(length string) (n int, ambiguous bool) {
+	match := bareM.FindStringSubmatch(length)
+	if match == nil {
+		return 0, false
+	}
+	n, _ = strconv.Atoi(match[1]) // Three digits always parse.
+	return n, true
+}
+
 func (r GrantRequest) check() error {
 	ends := 0
 	for _, given := range []bool{r.For != "", r.Until != "", r.Forever} {
@@ -56,7 +71,10 @@ func (r GrantRequest) check() error {
 			ends++
 		}
 	}
-	switch {
+	switch n, months := minutesOrMonths(r.For); {
+	case months:
+		return input.Errorf("%q is ambiguous: m could be minutes or months. For %s write %dd, or give an end date; for %s write %dmin",
+			r.For, prose.Count(n, "month"), 30*n, prose.Count(n, "minute"), n)
 	case ends != 1:
 		return input.Errorf("say when the grant ends with exactly one of: for, until, forever")
 	case r.AfterCurrent && r.For == "":

@@ -3,6 +3,7 @@ package support
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/paidup-dev/paidup/internal/billing"
@@ -10,11 +11,29 @@ import (
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
-// GrantWarnings says what is odd about the payment that a grant cites. The
+// UnknownFeatures says, a sentence each, which of a grant's own features are in no plan, and so are likely slips.
+func (d *Desk) UnknownFeatures(ctx context.Context, names []string) (doubts []string, err error) {
+	current, err := d.Reader.Catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if _, known := current.Form(name); !known {
+			doubts = append(doubts, fmt.Sprintf("No plan has a feature named %s. Unless the app asks for that very name, the customer gets nothing by it.", name))
+		}
+	}
+	return doubts, nil
+}
+
+// GrantWarnings says what is odd about a grant's own features, and about the payment that it cites. The
 // grant has been made by then, so a failure to check is one more warning.
-func (d *Desk) GrantWarnings(ctx context.Context, grant *record.Grant) (warnings []string) {
+func (d *Desk) GrantWarnings(ctx context.Context, grant *record.Grant) []string {
+	warnings, err := d.UnknownFeatures(ctx, slices.Sorted(maps.Keys(grant.Features)))
+	if err != nil {
+		warnings = append(warnings, "Whether any plan has its features could not be checked.")
+	}
 	if grant.Payment == "" {
-		return nil
+		return warnings
 	}
 	others, err := d.alsoCiting(ctx, grant)
 	if err != nil {

@@ -3,9 +3,7 @@ package support
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/paidup-dev/paidup/internal/billing"
@@ -13,7 +11,6 @@ import (
 	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support/shell"
-	"github.com/paidup-dev/paidup/internal/text/prose"
 	"github.com/paidup-dev/paidup/internal/view"
 )
 
@@ -83,19 +80,6 @@ func (d *Desk) Doubts(ctx context.Context, id entitlement.AccountID) ([]string, 
 		doubts = append(doubts, fmt.Sprintf("Did you mean %s?", other))
 	}
 	return doubts, err
-}
-
-// minutes matches a length that could be taken for months.
-var minutes = regexp.MustCompile(`^\s*(\d{1,2})\s*[mM]\s*$`)
-
-// MinutesMixup returns a warning if a grant's length, such as 1m, is in minutes and may have been meant as months.
-func MinutesMixup(length string) string {
-	match := minutes.FindStringSubmatch(length)
-	if match == nil {
-		return ""
-	}
-	n, _ := strconv.Atoi(match[1]) // Two digits always parse.
-	return fmt.Sprintf("%dm is %s, not %s. For months, give days, as in %dd, or a date.", n, prose.Count(n, "minute"), prose.Count(n, "month"), 30*n)
 }
 
 // Unmoved is a purchase that a link to its customer did not move, because the purchase itself names an account.

@@ -78,11 +78,19 @@ type checked struct {
 }
 
 type difference struct {
-	Purchase string       `json:"purchase"`
-	Ours     string       `json:"ours"`
-	Stripe   string       `json:"stripe"`
-	Action   string       `json:"action"`
-	Effects  []planChange `json:"effects,omitempty"`
+	Purchase string          `json:"purchase"`
+	Ours     string          `json:"ours"`
+	Stripe   string          `json:"stripe"`
+	Action   string          `json:"action"`
+	Effects  []planChange    `json:"effects,omitempty"`
+	Balances []balanceChange `json:"balances,omitempty"`
+}
+
+type balanceChange struct {
+	Account string `json:"account_digest"`
+	Feature string `json:"feature"`
+	Was     int64  `json:"was"`
+	Is      int64  `json:"is"`
 }
 
 type planChange struct {
@@ -111,7 +119,7 @@ func OfReport(r record.Report) Report {
 		ID: r.ID, Kind: r.Kind, DryRun: r.DryRun, History: r.History, Started: r.Started, Ended: r.Ended, Finished: r.Finished, Phase: r.Phase,
 		Stopped: r.Stopped, Checked: checked(r.Checked), DifferenceCount: r.DifferenceCount, UnreadableCount: r.UnreadableCount, StripeCalls: r.StripeCalls,
 		Differences: All(r.Differences, func(d record.Difference) difference {
-			return difference{d.Purchase, d.Ours, d.Stripe, d.Action, All(d.Changes, ofChange)}
+			return difference{d.Purchase, d.Ours, d.Stripe, d.Action, All(d.Changes, ofChange), All(d.Balances, func(b record.BalanceChange) balanceChange { return balanceChange(b) })}
 		}),
 		Unreadable: All(r.Unreadable, func(u record.Unreadable) unreadable { return unreadable(u) }),
 	}

@@ -46,7 +46,7 @@ var resources = map[string]resource{
 }
 
 // derived holds the kinds that are listed from other objects, and cannot be read by id.
-var derived = map[kind]bool{kindItem: true, kindInvoicePayment: true, kindTransaction: true}
+var derived = map[kind]bool{kindInvoicePayment: true, kindTransaction: true}
 
 // child is a list under an object.
 type child struct {

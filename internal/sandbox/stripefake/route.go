@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -77,6 +78,9 @@ func (s *Stripe) route(r *http.Request) any {
 	if r.Method == http.MethodGet {
 		return s.read(r, res, id, child)
 	}
+	if name == "invoices" && id == "create_preview" {
+		return s.previewInvoice(params(r.Form))
+	}
 	pattern := r.Method + " " + name
 	if id != "" {
 		pattern = strings.TrimSuffix(pattern+"/*/"+child, "/")
@@ -112,6 +116,9 @@ func (s *Stripe) find(k kind, id string) object {
 
 func (s *Stripe) read(r *http.Request, res resource, id, child string) any {
 	p, inner := params(r.Form), children[res.kind][child]
+	if res.kind == kindItem && id != "" && id != "search" && child == "" {
+		return s.readItem(id, p)
+	}
 	if child != "" && (id == "" || inner.list == nil) || id == "" && res.list == nil || id == "search" && searches[res.kind] == nil || id != "" && derived[res.kind] {
 		refuse(lacking(r))
 	}
@@ -129,6 +136,20 @@ func (s *Stripe) read(r *http.Request, res resource, id, child string) any {
 	o := s.find(res.kind, id)
 	p.only()
 	return s.render(o, s.parseExpansion(p, res.kind))
+}
+
+func (s *Stripe) readItem(id string, p params) any {
+	s.permit(kindItem, "read")
+	p.only()
+	for _, o := range s.objects {
+		if sub, is := o.(*subscription); is && !s.faults.otherAccount {
+			if i := slices.IndexFunc(sub.items, func(it item) bool { return it.id == id }); i >= 0 {
+				return sub.items[i].wire(s, sub, s.parseExpansion(p, kindItem))
+			}
+		}
+	}
+	refuse(noSuch(kindItem, id))
+	return nil
 }
 
 // replay is what an Idempotency-Key was first used for. Its id is the key after replayPrefix, which no path can name.

@@ -27,6 +27,18 @@ var searches = map[kind]func(*Stripe, query) listJSON{
 			"phone": func(c *customer) string { return c.phone },
 		})
 	},
+	kindInvoice: func(s *Stripe, q query) listJSON {
+		var all index[*invoice]
+		for _, o := range s.objects {
+			if inv, is := o.(*invoice); is && inv.status != invoiceDraft {
+				all.add(inv)
+			}
+		}
+		return matching(s, q, &all, func(inv *invoice) metadata { return inv.metadata }, map[string]func(*invoice) string{
+			"number": func(inv *invoice) string { return "INV-" + strings.TrimPrefix(inv.id, "in_") },
+			"status": func(inv *invoice) string { return inv.status },
+		})
+	},
 	kindProduct: func(s *Stripe, q query) listJSON {
 		return matching(s, q, &s.products, func(p *product) metadata { return p.metadata }, map[string]func(*product) string{
 			"active":      func(p *product) string { return strconv.FormatBool(!p.archived) },

@@ -6,6 +6,8 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/support/advice"
+	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
 // Cause is the answer to "why does this account have the access that it has?".
@@ -53,8 +55,9 @@ type Diagnosis struct {
 	Event    string `json:"event,omitempty"`
 	// Command is safe to paste into bash or zsh once any word in capitals is filled in.
 	Command string `json:"command,omitempty"`
-	// Mend is the same as Command, for a page to offer.
-	Mend Mend `json:"-"`
+	// Mend is the step that Command does, for a page to offer. Ways is set if Next is advice, and is what it says.
+	Mend advice.Step  `json:"-"`
+	Ways []advice.Way `json:"-"`
 	// AtRisk is set for access that will end unless a payment comes through.
 	AtRisk bool `json:"-"`
 
@@ -63,35 +66,32 @@ type Diagnosis struct {
 	// at is when access ends, for HasAccess. Otherwise it is when plans were lost, or asked for in vain.
 	at    record.Time
 	plans []string
+	// chosen is set for a loss that is no mishap: it was canceled, paused or used up, or ran its term.
+	chosen bool
 	// intended is set when it is meant to give nothing, by the catalogue or by whoever dismissed its finding.
 	intended bool
 }
 
-// Mend is an action that support can take.
-type Mend struct {
-	Action Action
-	// StripeID is what to link, and Account to whom, if that is known.
-	StripeID string
-	Account  entitlement.AccountID
+// mending returns the diagnosis with the step that mends it, or makes an exception.
+func (d Diagnosis) mending(step advice.Step) Diagnosis {
+	d.Mend, d.Command = step, step.Command()
+	return d
 }
 
-// Action names a kind of mend. The zero Action is none, or one that is made elsewhere.
-type Action string
-
-// The actions.
-const (
-	Sync   Action = "sync"
-	Replay Action = "replay"
-	Link   Action = "link"
-	Grant  Action = "grant"
-)
+// advising returns the diagnosis with advice for what to do next. If that has no command, it keeps its own.
+func (d Diagnosis) advising(a advice.Advice) Diagnosis {
+	d.Summary, d.Next, d.Ways = prose.Sentences(d.Summary, a.Summary), a.NextStep(), a.Ways
+	return d.mending(cmp.Or(a.First(), d.Mend))
+}
 
 // OursToMend reports whether someone may have paid and be without access through no fault of their own.
 func (d Diagnosis) OursToMend() bool { return !d.intended && slices.Contains(oursToMend, d.Cause) }
 
 // sort puts the answer first: the purchase that was asked about, then what is ours to mend, then the
 // latest loss that nothing has made good, then the access that lasts longest, then the rest, newest first.
+// A loss that they chose comes after whatever they still pay for.
 func (q *inquiry) sort(found []Diagnosis) {
+	paying := slices.ContainsFunc(found, func(d Diagnosis) bool { return d.Cause == HasAccess && d.Purchase != "" && d.at != 0 })
 	rank := func(d Diagnosis) int {
 		switch last := len(oursToMend); {
 		case d.OursToMend():
@@ -102,7 +102,7 @@ func (q *inquiry) sort(found []Diagnosis) {
 			return last + 1
 		case d.Cause == NotBegun:
 			return last + 2
-		case q.stillMissed(d):
+		case q.stillMissed(d) && (!d.chosen || !paying):
 			return last
 		default:
 			return last + 3
@@ -126,6 +126,6 @@ func (q *inquiry) stillMissed(d Diagnosis) bool {
 		return p.ID != d.Purchase && q.owns(p) && p.Ends > q.At && p.Source.Kind == entitlement.KindSubscription && p.Facts().Created > d.at
 	})
 	return !replaced && d.at > q.At.Add(-recently) && slices.ContainsFunc(d.plans, func(plan string) bool {
-		return len(shortfall(q.featuresOf(record.Held{Plan: plan, Quantity: 1}), q.Entitlements.Features)) > 0
+		return fallsShort(q.Entitlements.Features, q.featuresOf(record.Held{Plan: plan, Quantity: 1}))
 	})
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/paidup-dev/paidup/internal/credit"
+	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
 // readCredits adds the lots and the latest spends. It reads nothing for an account that has never had credits.
@@ -20,11 +22,26 @@ func (q *inquiry) readCredits(ctx context.Context) (err error) {
 	return err
 }
 
-// creditNotes says which credits have run out, since their feature is then missing though its purchase stands.
+// creditNotes says, in words to pass on, why a balance is not what the purchases would suggest.
 func (q *inquiry) creditNotes() (notes []Note) {
-	for _, statement := range q.Credits {
-		if statement.Balance == 0 && len(statement.History) > 0 {
-			notes = append(notes, Note{Text: fmt.Sprintf("They have no %s left, so the app is told that they lack that feature.", statement.Feature)})
+	note := func(format string, args ...any) { notes = append(notes, Note{Text: fmt.Sprintf(format, args...)}) }
+	for _, s := range q.Credits {
+		if s.Held > 0 {
+			var last record.Time
+			for _, hold := range q.accounts[q.account()].Holds.Open(q.At) {
+				if hold.Feature == s.Feature {
+					last = max(last, hold.Until)
+				}
+			}
+			note("%s %s are set aside for work in progress, and are not in the balance. What that work does not use comes back when it ends, by %s UTC on %s at the latest.",
+				prose.Number(s.Held), s.Feature, last.UTC().Format("15:04"), prose.Day(last))
+		}
+		if s.Owed > 0 {
+			note("They used %s %s more than they ended up paying for, because part of a plan's price was credited back or never billed. "+
+				"That comes out of later %[2]s that their credit with you pays for, and never out of what they pay new money for, packs or gifts.", prose.Number(s.Owed), s.Feature)
+		}
+		if s.Balance == 0 && len(s.History) > 0 {
+			note("They have no %s left, so the app is told that they lack that feature.", s.Feature)
 		}
 	}
 	return notes

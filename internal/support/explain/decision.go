@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/support/advice"
 	"github.com/paidup-dev/paidup/internal/support/shell"
 	"github.com/paidup-dev/paidup/internal/text/prose"
 )
@@ -16,20 +16,22 @@ import (
 func (q *inquiry) diagnoseDecision(p Purchase) []Diagnosis {
 	live, ended := split(p.held, q.At)
 	var found []Diagnosis
-	if unmapped := q.unmapped(p); len(unmapped) > 0 {
-		found = append(found, Diagnosis{
-			Cause: PriceNotInCatalog, Command: shell.Push, Summary: fmt.Sprintf("Paid, but %s matches no plan.", strings.Join(unmapped, ", ")),
-			Next: "Add it to a plan's match list and push the catalogue. Access then starts by itself.",
-		})
+	for _, problem := range q.problemsOf(p) {
+		if problem.Kind == entitlement.UnmappedPrice {
+			found = append(found, Diagnosis{Cause: PriceNotInCatalog}.advising(q.adviceOn(p, problem.Problem)))
+		}
+	}
+	if problem, raised := q.problemOf(p, entitlement.PaidWithoutAccess); raised && len(live) > 0 {
+		found = append(found, Diagnosis{Cause: PaidWithoutAccess}.advising(q.adviceOn(p, problem.Problem)))
 	}
 	switch {
 	case p.usedUp:
-		return append(found, q.exception(Diagnosis{Cause: Expired, at: p.Source.Start, Summary: fmt.Sprintf("The credits of %s are all spent or refunded.", list(planNames(p.held)))}))
+		return append(found, q.exception(Diagnosis{Cause: Expired, at: p.Source.Start, chosen: true, Summary: fmt.Sprintf("The credits of %s are all spent or refunded.", prose.List(planNames(p.held)))}))
 	case len(live) > 0 && len(ended) > 0:
-		loss := Diagnosis{Cause: Expired, at: lastEnd(ended), plans: planNames(ended)}
-		loss.Summary = fmt.Sprintf("Access to %s ended on %s, and the rest of the %s runs on.", list(loss.plans), prose.Day(loss.at), p.Noun())
+		loss := Diagnosis{Cause: Expired, at: lastEnd(ended), plans: planNames(ended), chosen: p.Source.Lacks() == entitlement.LackOfTime}
+		loss.Summary = fmt.Sprintf("Access to %s ended on %s, and the rest of the %s runs on.", prose.List(loss.plans), prose.Day(loss.at), p.Noun())
 		if p.Source.Kind == entitlement.KindSubscription {
-			loss.Summary, loss.Next = loss.Summary+" "+why(p), nextWithout(p)
+			loss.Summary, loss.Next = loss.Summary+" "+why(p), q.next(p)
 		}
 		return append(found, q.diagnoseAccess(p, live), q.exception(loss))
 	case len(live) > 0:
@@ -47,13 +49,10 @@ func (q *inquiry) diagnoseDecision(p Purchase) []Diagnosis {
 	return []Diagnosis{q.diagnoseNoAccess(p)}
 }
 
-func (q *inquiry) unmapped(p Purchase) (prices []string) {
-	for _, problem := range q.problemsOf(p) {
-		if problem.Kind == entitlement.UnmappedPrice {
-			prices = append(prices, problem.Subject)
-		}
-	}
-	return prices
+func (q *inquiry) adviceOn(p Purchase, problem entitlement.Problem) advice.Advice {
+	c := q.caseOf(p.Owner.Account, p.ID, problem)
+	c.Source = p.Source
+	return advice.For(c)
 }
 
 // problemsOf lists those of a purchase's problems that still matter.
@@ -77,14 +76,14 @@ func (q *inquiry) diagnoseAccess(p Purchase, live []record.Held) Diagnosis {
 		return Diagnosis{Cause: NotBegun, Summary: fmt.Sprintf("Paid for %s.", withTerms(live, q.At)), Next: beginsByItself}
 	}
 	if p.pack { // It has no time, so that any plan is told first.
-		return Diagnosis{Cause: HasAccess, Summary: sentences(fmt.Sprintf("%s has the credits of %s.", p.Owner.Account, withTerms(live, q.At)), why(p))}
+		return Diagnosis{Cause: HasAccess, Summary: prose.Sentences(fmt.Sprintf("%s has the credits of %s.", p.Owner.Account, withTerms(live, q.At)), why(p))}
 	}
-	d := Diagnosis{Cause: HasAccess, at: p.Ends, Next: nextWith(p, q.At)}
-	plans := ", on " + list(amounts(live))
+	d := Diagnosis{Cause: HasAccess, at: p.Ends, Next: q.next(p)}
+	plans := ", on " + prose.List(amounts(live))
 	if slices.ContainsFunc(live, func(h record.Held) bool { return h.Until != p.Ends || h.From > q.At }) {
 		plans = ": " + withTerms(live, q.At)
 	}
-	d.Summary = sentences(fmt.Sprintf("%s has access %s%s.", p.Owner.Account, prose.Until(p.Ends), plans), q.latestPlanChange(p.ID), why(p))
+	d.Summary = prose.Sentences(fmt.Sprintf("%s has access %s%s.", p.Owner.Account, prose.Until(p.Ends), plans), q.latestPlanChange(p.ID), why(p))
 	if end := q.runsOnUntil(live[0]); len(live) == 1 && p.Source.Kind == entitlement.KindOrder && end > p.Ends {
 		d.Summary = fmt.Sprintf("%s has access %s%s.", p.Owner.Account, prose.Until(end), plans)
 		d.Next = fmt.Sprintf("This %s runs %s, and the next follows on from it.", p.Noun(), prose.Until(p.Ends))
@@ -110,17 +109,16 @@ func (q *inquiry) diagnoseNoAccess(p Purchase) Diagnosis {
 		return q.diagnoseIgnored(p)
 	}
 	if problem, raised := q.problemOf(p, entitlement.PaidWithoutAccess); raised || p.Source.Rule == entitlement.RuleOrderUnmatched || p.Source.Rule == entitlement.RuleOrderReported {
-		d := q.diagnosePaid(p, problem.Until)
-		d.intended = !raised
-		return d
+		return q.diagnosePaid(p, problem.Until, !raised)
 	}
-	d := q.exception(Diagnosis{Cause: causeOf(p.Source.Decision), Summary: why(p), Next: nextWithout(p), at: p.Facts().Created, plans: p.Plans})
+	d := q.exception(Diagnosis{Cause: causeOf(p.Source.Decision), Summary: why(p), Next: q.next(p), at: p.Facts().Created, plans: p.Plans})
+	d.chosen = p.Source.Lacks() == entitlement.LackOfTime && p.Source.Awaits.Invoice == ""
 	if plans, at := q.lastAccess(p); at != 0 {
-		d.at, d.Summary = at, sentences(fmt.Sprintf("%s ended on %s.", accessTo(plans), prose.Day(at)), d.Summary)
+		d.at, d.Summary = at, prose.Sentences(fmt.Sprintf("%s ended on %s.", accessTo(plans), prose.Day(at)), d.Summary)
 	}
-	if _, raised := q.problemOf(p, entitlement.ActiveWithoutAccess); raised && !p.Facts().Subscription.Status.Ended() {
-		d.Cause, d.Summary = ActiveWithoutAccess, "Stripe calls the subscription active, and yet it gives nothing. "+d.Summary
-		d.Next = "Open its newest invoice in Stripe: access returns once that is finalised and paid. Grant access meanwhile if they should have it."
+	if problem, raised := q.problemOf(p, entitlement.ActiveWithoutAccess); raised && !p.Facts().Subscription.Status.Ended() {
+		d = d.advising(q.adviceOn(p, problem.Problem))
+		d.Cause = ActiveWithoutAccess
 	}
 	return q.adviseReplaced(p, d)
 }
@@ -129,7 +127,7 @@ func accessTo(plans []string) string {
 	if plans = slices.DeleteFunc(plans, func(plan string) bool { return plan == "" }); len(plans) == 0 {
 		return "Access"
 	}
-	return "Access to " + list(plans)
+	return "Access to " + prose.List(plans)
 }
 
 // lastAccess is what a purchase gave last, and when that ended. The time is zero if it never gave anything.
@@ -173,7 +171,8 @@ func (q *inquiry) adviseReplaced(p Purchase, d Diagnosis) Diagnosis {
 		return d
 	}
 	if other, found := q.accounts[p.Owner.Account].ReplacementOf(p.Plans, q.At); found {
-		d.Next = fmt.Sprintf("They have since paid for %s in its place. Cancel %s in Stripe and void its open invoice, so that they are not charged for both.", other, p.ID)
+		a := advice.Replaced(q.caseOf(p.Owner.Account, p.ID, entitlement.Problem{Subject: p.ID, With: other}))
+		d.Next, d.Ways = prose.Sentences(a.Summary, a.NextStep()), a.Ways
 	}
 	return d
 }
@@ -181,34 +180,13 @@ func (q *inquiry) adviseReplaced(p Purchase, d Diagnosis) Diagnosis {
 // diagnoseIgnored explains a payment outside Checkout under other_payments: ignore, which the rules do not look at.
 func (q *inquiry) diagnoseIgnored(p Purchase) Diagnosis {
 	if payment := p.Facts().Order.Payment; payment.State != entitlement.Paid {
-		return Diagnosis{Cause: NeverPaid, intended: true, Summary: sentences("It is not paid.", p.Source.Reason())}
+		return Diagnosis{Cause: NeverPaid, intended: true, Summary: prose.Sentences("It is not paid.", p.Source.Reason())}
 	}
-	d := q.diagnosePaid(p, 0)
-	d.intended = true
-	return d
+	return q.diagnosePaid(p, 0, true)
 }
 
-// diagnosePaid explains money that gives nothing, and says what to do under its rule. paidUntil is the end of what it paid for.
-func (q *inquiry) diagnosePaid(p Purchase, paidUntil record.Time) Diagnosis {
-	d := Diagnosis{Cause: PaidWithoutAccess, Summary: "Paid, and it gives nothing. " + why(p)}
-	switch p.Source.Rule {
-	case entitlement.RuleOrderReported:
-		d.Command, d.Next = shell.Push, "Set other_payments to apply and push the catalogue: every such payment then gives its plan. For this one alone, grant the plan."
-	case entitlement.RuleOrderIgnored:
-		d.Command, d.Next = shell.Push, "If such payments should give access, set other_payments to apply, push the catalogue and run paidup import --history."
-	case entitlement.RuleOrderUnmatched:
-		d.Command, d.Mend = shell.Command("sync", p.ID), Mend{Action: Sync}
-		d.Next = "If it should give access, put the plan's name under " + entitlement.PlanKey + " in its metadata in Stripe, then read it again."
-	case entitlement.RuleCanceled:
-		d = q.exception(d)
-		d.Summary = "Paid, and it gives nothing. The invoice was paid after the subscription had been canceled."
-		d.Next = fmt.Sprintf("Refund it in Stripe, or grant the time that it paid for, %s.", prose.Until(paidUntil))
-	case entitlement.RulePaused:
-		d = q.exception(d)
-		d.Next = fmt.Sprintf("Resume it in Stripe, or grant the time that is paid for, %s.", prose.Until(paidUntil))
-	default:
-		d = q.exception(d)
-		d.Next = fmt.Sprintf("Settle its other invoices in Stripe, or grant the time that is paid for, %s.", prose.Until(paidUntil))
-	}
-	return d
+// diagnosePaid explains money that gives nothing. paidUntil is the end of what it paid for.
+func (q *inquiry) diagnosePaid(p Purchase, paidUntil record.Time, intended bool) Diagnosis {
+	problem := entitlement.Problem{Kind: entitlement.PaidWithoutAccess, Subject: p.ID, Until: paidUntil}
+	return Diagnosis{Cause: PaidWithoutAccess, intended: intended}.advising(q.adviceOn(p, problem))
 }

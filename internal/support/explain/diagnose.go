@@ -7,6 +7,7 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/support/advice"
 	"github.com/paidup-dev/paidup/internal/support/shell"
 	"github.com/paidup-dev/paidup/internal/text/prose"
 )
@@ -64,8 +65,12 @@ func (q *inquiry) exception(d Diagnosis) Diagnosis {
 	if q.HeldForPayer() {
 		account = ""
 	}
-	d.Command, d.Mend = shell.Grant(account), Mend{Action: Grant}
-	return d
+	return d.mending(advice.Step{Act: advice.Grant, Account: account})
+}
+
+// HasAnyAccess reports whether any purchase or grant gives the account something now.
+func (x Explanation) HasAnyAccess() bool {
+	return slices.ContainsFunc(x.Diagnoses, func(d Diagnosis) bool { return d.Cause == HasAccess })
 }
 
 // HeldForPayer reports whether the account is only the Stripe id under which unlinked purchases are held.
@@ -77,23 +82,35 @@ func (x Explanation) HeldForPayer() bool {
 
 func (q *inquiry) diagnoseGrant(grant *record.Grant) Diagnosis {
 	held := heldBy(record.HeldIn(q.accounts[grant.Account]), grant.ID)
-	ended := Diagnosis{Cause: Expired, at: grant.Until, plans: []string{grant.Plan}}
+	ended := Diagnosis{Cause: Expired, at: grant.Until, chosen: true, plans: []string{grant.Plan}}
 	switch {
 	case grant.Revoked != 0 && grant.Revoked < grant.Until:
 		ended.at, ended.Summary = grant.Revoked, fmt.Sprintf("The grant of %s was revoked on %s.", grant.Gives(), prose.Day(grant.Revoked))
 	case grant.Until <= q.At:
 		ended.Summary = fmt.Sprintf("The grant of %s ended on %s.", grant.Gives(), prose.Day(grant.Until))
 	case len(held) == 0:
-		return Diagnosis{
-			Cause: PriceNotInCatalog, Command: shell.Push, Next: "Put the plan back in the catalogue, or revoke the grant.",
-			Summary: fmt.Sprintf("The granted plan %s gives nothing under the catalogue in force.", grant.Plan),
-		}
+		c := q.caseOf(grant.Account, grant.ID, entitlement.Problem{Kind: entitlement.GrantWithoutPlan, Subject: grant.ID})
+		return Diagnosis{Cause: PriceNotInCatalog}.advising(advice.For(c))
 	case held[0].From > q.At:
 		return Diagnosis{Cause: NotBegun, Summary: fmt.Sprintf("Will have %s, granted by %s.", withTerms(held, q.At), grant.Operator), Next: beginsByItself}
+	case grant.Plan == "":
+		return q.diagnoseOwnFeatures(grant)
 	default:
 		return Diagnosis{Cause: HasAccess, at: grant.Until, Summary: fmt.Sprintf("Has %s, granted by %s.", withTerms(held, q.At), grant.Operator)}
 	}
 	return q.exception(ended)
+}
+
+// diagnoseOwnFeatures names what a grant with no plan gives. Credits alone have no time, so that any plan is told first.
+func (q *inquiry) diagnoseOwnFeatures(grant *record.Grant) Diagnosis {
+	if q.accounts[grant.Account].UsedUp()[grant.ID] {
+		return Diagnosis{Cause: Expired, at: grant.Start(), chosen: true, Summary: fmt.Sprintf("The grant of %s is spent or has expired.", grant.Gives())}
+	}
+	d := Diagnosis{Cause: HasAccess, Summary: fmt.Sprintf("Was granted %s by %s on %s.", grant.Gives(), grant.Operator, prose.Day(grant.Created))}
+	if grant.Until != entitlement.Forever {
+		d.Next = "The grant ends on " + prose.Day(grant.Until) + "."
+	}
+	return d
 }
 
 func (q *inquiry) owns(p Purchase) bool { return p.Owner.Account == q.account() }
@@ -108,20 +125,19 @@ func (q *inquiry) diagnosePurchase(p Purchase) []Diagnosis {
 	case p.checkout != nil:
 		return []Diagnosis{q.exception(Diagnosis{Cause: NeverPaid, Summary: prose.Sentence(p.StripeSays), at: p.checkout.Created})}
 	case p.Ours == nil && p.Stripe == nil:
-		return []Diagnosis{{Cause: Unknown, Summary: "This purchase is not stored, and could not be read from Stripe.", Command: shell.Command("sync", p.ID), Mend: Mend{Action: Sync}}}
+		return []Diagnosis{Diagnosis{Cause: Unknown, Summary: "This purchase is not stored, and could not be read from Stripe."}.mending(syncing(p))}
 	case p.Erased:
 		return []Diagnosis{linking(p.ID, asked, Diagnosis{Cause: Erased, Summary: "Its account was erased, so it gives access to nobody."})}
 	case live && p.Owner.Basis == entitlement.Unlinked:
 		// The customer is linked, so that what they buy next follows.
-		return []Diagnosis{linking(string(p.Owner.Account), asked, Diagnosis{
-			Cause: Unlinked, Summary: fmt.Sprintf("Paid, but nothing says whose it is, so the access is held under %s.", p.Owner.Account),
-			Next: "Link it to the id by which the app knows them.",
-		})}
+		payer := string(p.Owner.Account)
+		d := Diagnosis{Cause: Unlinked}.advising(advice.For(q.caseOf(p.Owner.Account, p.ID, entitlement.Problem{Kind: entitlement.UnlinkedPayer, Subject: payer})))
+		return []Diagnosis{linking(payer, asked, d)}
 	case q.owns(p):
 		return q.diagnoseDecision(p)
 	case live && asked != "" && !q.isAnothers(p):
 		return []Diagnosis{linking(p.ID, asked, Diagnosis{
-			Cause: LinkedElsewhere, Takes: q.lossWithout(p.Owner.Account, p.ID),
+			Cause: LinkedElsewhere, Takes: p.ifLinked,
 			Summary: fmt.Sprintf("Paid, but the access is in the account %s, by %s.%s", p.Owner.Account, p.Owner.Basis.Words(), linkStory(p.Link)),
 			Next:    "A link takes it from that account, so make sure which of the two it was bought for.",
 		})}
@@ -130,8 +146,19 @@ func (q *inquiry) diagnosePurchase(p Purchase) []Diagnosis {
 }
 
 func linking(stripeID string, account entitlement.AccountID, d Diagnosis) Diagnosis {
-	d.Command, d.Mend = shell.Link(stripeID, account), Mend{Link, stripeID, account}
-	return d
+	return d.mending(advice.Step{Act: advice.Link, Subject: stripeID, Account: account})
+}
+
+func syncing(p Purchase) advice.Step { return advice.Step{Act: advice.Sync, Subject: p.ID} }
+
+// caseOf gathers what advice needs about one of the sources of an account that has been read.
+func (q *inquiry) caseOf(account entitlement.AccountID, source string, problem entitlement.Problem) advice.Case {
+	c := advice.Case{Problem: problem, Account: account, Access: q.accounts[account], Facts: q.purchase(source).Facts(), Catalog: q.catalog, Now: q.At}
+	c.Source, _ = c.Access.Source(source)
+	if i := slices.IndexFunc(q.Grants, func(g *record.Grant) bool { return g.ID == source }); i >= 0 {
+		c.Grant = q.Grants[i]
+	}
+	return c
 }
 
 func linkStory(link *record.Audit) string {
@@ -168,13 +195,14 @@ func (q *inquiry) diagnoseLag(p Purchase) (Diagnosis, bool) {
 	if !p.Differs && (p.Stripe != nil || len(p.Events) == 0) {
 		return Diagnosis{}, false
 	}
-	d := Diagnosis{Command: shell.Command("sync", p.ID), Mend: Mend{Action: Sync}}
+	d := Diagnosis{}.mending(syncing(p))
 	switch {
 	case len(p.Events) > 0:
 		event := p.Events[0] // Failed events come first.
 		d.Event, d.Cause, d.Summary = event.ID, EventPending, fmt.Sprintf("Stripe sent %s, and it is waiting in the queue.", event.Type)
 		if event.Status == record.Failed || event.Reason != "" {
-			d.Cause, d.Command, d.Mend = EventFailed, shell.Command("events", "replay", event.ID), Mend{Action: Replay}
+			d = d.mending(advice.Step{Act: advice.Replay, Subject: event.ID})
+			d.Cause = EventFailed
 			d.Summary = fmt.Sprintf("Stripe sent %s. Applying it has failed so far, and is being retried: %s.", event.Type, event.Reason)
 		}
 		if event.Status == record.Failed {

@@ -39,6 +39,8 @@ type Explanation struct {
 	Diagnoses []Diagnosis
 	// Notes is what else bears on the answer.
 	Notes []Note
+	// Forecast is what happens next if nothing else does and every coming payment succeeds, in order of time.
+	Forecast []Step
 	// Entitlements is for the account that the query led to. Its account is empty if it led to none.
 	Entitlements entitlement.Answer
 	Purchases    []Purchase
@@ -98,7 +100,7 @@ func (e *Explainer) Explain(ctx context.Context, id string) (Explanation, error)
 	if q.trail, err = e.Finder.Follow(ctx, id); err != nil {
 		return Explanation{}, err
 	}
-	for _, step := range []func(context.Context) error{q.readEvents, q.readPurchases, q.readAccount, q.readCredits, q.readNear} {
+	for _, step := range []func(context.Context) error{q.readEvents, q.readPurchases, q.readAccount, q.readCredits, q.readLinks, q.readForecast, q.readNear} {
 		if err := step(ctx); err != nil {
 			return Explanation{}, err
 		}

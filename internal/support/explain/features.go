@@ -18,11 +18,24 @@ type Feature struct {
 	Limit int64
 	// Balance is set for credits.
 	Balance int64
+	// Expiring is how many of them are the first to go unless they are spent, and Expires is when.
+	Expiring int64
+	Expires  record.Time
 	// Until is when the amount next changes, and Then is what it becomes: empty if the feature ends.
 	Until record.Time
 	Then  string
 	// Free is set if every account has it.
 	Free bool
+}
+
+// firstToExpire adds up what is left in those of the lots that end first. It is zero if none ends.
+func firstToExpire(lots []entitlement.Lot) (credits int64, at record.Time) {
+	for _, lot := range lots { // The usable ones are in order of their ends.
+		if lot.Left > 0 && lot.Ends != entitlement.Forever && (at == 0 || lot.Ends == at) {
+			credits, at = credits+lot.Left, lot.Ends
+		}
+	}
+	return credits, at
 }
 
 // featureTerms lists, by name, the features that an access gives at a time.
@@ -32,6 +45,12 @@ func featureTerms(access entitlement.Access, now record.Time, free entitlement.F
 	for _, name := range set.Names() {
 		f := set[name]
 		features = append(features, Feature{Name: name, Limit: f.Limit, Balance: f.Balance, Until: f.End(), Free: slices.Equal(f.Sources, []string{entitlement.FreeSource})})
+	}
+	balances := access.Balances(now, free)
+	for i, f := range features {
+		if f.Balance > 0 {
+			features[i].Expiring, features[i].Expires = firstToExpire(balances[f.Name].Lots)
+		}
 	}
 	turns := access.Turns(now)
 	for _, turn := range turns[:min(len(turns), maxTurns)] {

@@ -76,7 +76,7 @@ func (q *inquiry) stepOf(c change) string {
 	had, has := c.own()
 	step := q.planChange(had, has)
 	if step != "" && c.Decision.OldPlan && !c.before.OldPlan {
-		return "Fell back to " + list(amounts(has))
+		return "Fell back to " + prose.List(amounts(has))
 	}
 	return step
 }
@@ -132,13 +132,13 @@ func (q *inquiry) happened(c change) string {
 	if step = q.stepOf(c); step != "" {
 		step += "."
 	}
-	return cmp.Or(sentences(step, paymentNews(c), turn(c)), "Its details changed in Stripe.")
+	return cmp.Or(prose.Sentences(step, paymentNews(c), turn(c)), "Its details changed in Stripe.")
 }
 
 // began words the first that was seen of a purchase.
 func began(c change) string {
 	_, has := c.own()
-	plans, rule := list(amounts(without(has, []record.Held{{}}))), c.Decision.Rule
+	plans, rule := prose.List(amounts(without(has, []record.Held{{}}))), c.Decision.Rule
 	with := func(verb, joint string) string {
 		if plans == "" {
 			return verb + "."
@@ -147,9 +147,9 @@ func began(c change) string {
 	}
 	switch {
 	case c.Cause.Kind == record.ByReconcile:
-		return sentences(with("The "+c.noun+" was found in Stripe", ", for "), plain(rule))
+		return prose.Sentences(with("The "+c.noun+" was found in Stripe", ", for "), plain(rule))
 	case c.Decision.Until == 0:
-		return sentences("A new "+c.noun+".", plain(rule))
+		return prose.Sentences("A new "+c.noun+".", plain(rule))
 	case rule == entitlement.RuleTrial:
 		return with("Started a trial", " of ")
 	case rule != entitlement.RuleOrderPaid:
@@ -232,5 +232,5 @@ func (q *inquiry) outcome(c change) string {
 	case c.Source != "" && gives+lost == "":
 		return "Gives no access."
 	}
-	return sentences(gives, lost)
+	return prose.Sentences(gives, lost)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/support/advice"
 	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
@@ -24,6 +25,21 @@ func (q *inquiry) notes() (notes []Note) {
 		}
 	}
 	add(q.otherAccess(), "")
+	for _, d := range q.Diagnoses[1:] {
+		if q.Diagnoses[0].Cause == HasAccess && d.Cause == Expired && q.stillMissed(d) {
+			add(d.Summary, "")
+		}
+	}
+	for _, f := range q.findings {
+		// The others are diagnoses.
+		if f.Dismissed() || f.Kind.HasAlarm() || f.Kind == entitlement.UnlinkedPayer || f.Kind == entitlement.GrantWithoutPlan {
+			continue
+		}
+		if c := q.caseOf(q.account(), f.Source, f.Problem); c.Grant != nil || c.Facts.Kind != "" {
+			a := advice.For(c)
+			add(prose.Sentences(a.Summary, a.NextStep()), "")
+		}
+	}
 	for _, p := range q.Purchases {
 		other := p.Owner.Account
 		switch {
@@ -74,12 +90,6 @@ func (q *inquiry) notesOn(p Purchase) (notes []string) {
 			notes = append(notes, fmt.Sprintf("A credit note gave back %s of %s. Stripe made no refund for it, so access stays: to end it, cancel or refund in Stripe.",
 				billing.Money(unrefunded, payment.Currency), what))
 		}
-	}
-	if _, raised := q.problemOf(p, entitlement.PayingTwice); raised {
-		notes = append(notes, fmt.Sprintf("They are paying twice: the subscription %s adds nothing to their other purchases.", p.ID))
-	}
-	if _, raised := q.problemOf(p, entitlement.UnclearPayment); raised {
-		notes = append(notes, "One of an invoice's several payments has gone back. Access stays, since nothing says what that part bought.")
 	}
 	if p.Link != nil && p.Ends > q.At {
 		text := fmt.Sprintf("The %s is theirs by %s.%s", p.Noun(), p.Owner.Basis.Words(), linkStory(p.Link))

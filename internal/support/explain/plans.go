@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
@@ -44,18 +43,13 @@ func planNames(held []record.Held) []string {
 }
 
 // amount writes "pro" or "5 × seats". A plan that the history did not record is just "access".
-func amount(h record.Held) string {
-	if h.Quantity > 1 {
-		return fmt.Sprintf("%d × %s", h.Quantity, h.Plan)
-	}
-	return cmp.Or(h.Plan, "access")
-}
+func amount(h record.Held) string { return prose.Plan(cmp.Or(h.Plan, "access"), h.Quantity) }
 
 func amounts(held []record.Held) []string { return wordEach(held, amount) }
 
 // withTerms writes "pro until 4 Feb 2027 and pass from 1 Mar 2027 until 31 Mar 2027".
 func withTerms(held []record.Held, now record.Time) string {
-	return list(wordEach(held, func(h record.Held) string {
+	return prose.List(wordEach(held, func(h record.Held) string {
 		if h.From > now {
 			return fmt.Sprintf("%s from %s %s", amount(h), prose.Day(h.From), prose.Until(h.Until))
 		}
@@ -73,25 +67,6 @@ func wordEach(held []record.Held, word func(record.Held) string) (words []string
 	return words
 }
 
-// maxListed keeps a sentence readable.
-const maxListed = 6
-
-// list writes "a, b and c".
-func list(items []string) string {
-	if len(items) > maxListed {
-		items = append(items[:maxListed-1:maxListed-1], fmt.Sprintf("%d more", len(items)-maxListed+1))
-	}
-	if last := len(items) - 1; last > 0 {
-		return strings.Join(items[:last], ", ") + " and " + items[last]
-	}
-	return strings.Join(items, "")
-}
-
-// sentences joins those that are not empty.
-func sentences(all ...string) string {
-	return strings.Join(slices.DeleteFunc(all, func(s string) bool { return s == "" }), " ")
-}
-
 // planChange words the step from one set of a source's plans to another, without a full stop.
 // It is empty if the plans are the same, or if either set is empty or was not recorded.
 func (q *inquiry) planChange(had, has []record.Held) string {
@@ -100,9 +75,9 @@ func (q *inquiry) planChange(had, has []record.Held) string {
 	case len(had) == 0, len(has) == 0, slices.Contains(planNames(slices.Concat(had, has)), ""):
 		return ""
 	case len(lost) == 0 && len(gained) > 0:
-		return "Added " + list(amounts(gained))
+		return "Added " + prose.List(amounts(gained))
 	case len(lost) > 0 && len(gained) == 0:
-		return "Dropped " + list(amounts(lost))
+		return "Dropped " + prose.List(amounts(lost))
 	case len(lost) == 0:
 		if slices.Equal(amounts(had), amounts(has)) {
 			return ""
@@ -111,13 +86,13 @@ func (q *inquiry) planChange(had, has []record.Held) string {
 	}
 	before, after := q.featuresOf(had...), q.featuresOf(has...)
 	verb := "Changed"
-	switch less, more := len(shortfall(before, after)) > 0, len(shortfall(after, before)) > 0; {
+	switch less, more := fallsShort(after, before), fallsShort(before, after); {
 	case more && !less:
 		verb = "Upgraded"
 	case less && !more:
 		verb = "Downgraded"
 	}
-	return fmt.Sprintf("%s from %s to %s", verb, list(amounts(lost)), list(amounts(gained)))
+	return fmt.Sprintf("%s from %s to %s", verb, prose.List(amounts(lost)), prose.List(amounts(gained)))
 }
 
 // featuresOf is what plans give under the catalogue in force, whatever their dates.
@@ -129,15 +104,9 @@ func (q *inquiry) featuresOf(held ...record.Held) entitlement.FeatureSet {
 	return entitlement.Combine([]entitlement.Source{source}, q.catalog).At(q.At, q.catalog.Free)
 }
 
-// shortfall words each way in which got is less than want.
-func shortfall(want, got entitlement.FeatureSet) (short []string) {
-	for _, name := range want.Names() {
-		switch has, found := got[name]; {
-		case !found:
-			short = append(short, name+" goes")
-		case has.Limit != 0 && (want[name].Limit == 0 || has.Limit < want[name].Limit):
-			short = append(short, fmt.Sprintf("%s falls to %d", name, has.Limit))
-		}
-	}
-	return short
+// fallsShort reports whether got lacks a feature that want has, or has a lower limit.
+func fallsShort(got, want entitlement.FeatureSet) bool {
+	return slices.ContainsFunc(entitlement.CompareFeatures(want, got), func(d entitlement.FeatureDifference) bool {
+		return d.Shift == entitlement.ShiftLoses || d.Shift == entitlement.ShiftLowered
+	})
 }

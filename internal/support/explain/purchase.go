@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/paidup-dev/paidup/internal/billing"
+	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/record"
@@ -52,6 +53,11 @@ type Purchase struct {
 	// next is the source that reading Stripe would store, and nextOwner whose it would be. Both are set if it differs.
 	next      entitlement.Source
 	nextOwner entitlement.Owner
+	// ifRead is what that would change, and ifLinked what a link to the account that was asked about would take.
+	ifRead   []engine.Outcome
+	ifLinked string
+	// steps is its part of the forecast.
+	steps []Step
 	// dismissed is an event for it that failed and was set aside since it was last read.
 	dismissed *record.Event
 	// checkout is set for a Checkout Session that bought nothing.
@@ -163,7 +169,10 @@ func (q *inquiry) addStripe(ctx context.Context, view *Purchase, p *record.Purch
 	if !p.Exists() {
 		view.Owner = view.nextOwner
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return q.rehearse(ctx, view)
 }
 
 func (q *inquiry) addLink(ctx context.Context, view *Purchase) error {

@@ -17,6 +17,7 @@ const (
 	Trial StintKind = "trial"
 	Grace StintKind = "grace"
 	Pass  StintKind = "pass"
+	Pack  StintKind = "pack"
 )
 
 // usualRenewal outlasts the hour for which every renewal is a draft. Leeway so short is not worth telling.
@@ -55,12 +56,12 @@ func (q *inquiry) stints(changes []change) (all []Stint) {
 		if q.owns(p) {
 			present.decision, present.held = p.Source.Decision, p.held
 		}
-		all = append(all, layOut(append(states, present))...)
+		all = append(all, layOut(append(states, present), q.isPack)...)
 	}
 	return all
 }
 
-func layOut(states []giving) (stints []Stint) {
+func layOut(states []giving, isPack func(plan string) bool) (stints []Stint) {
 	for i, state := range states {
 		end := entitlement.Forever
 		if i+1 < len(states) {
@@ -68,6 +69,9 @@ func layOut(states []giving) (stints []Stint) {
 		}
 		for _, held := range state.held {
 			s := Stint{held.Source, held.Plan, state.kindOf(held), max(state.since, held.From), min(end, held.Until)}
+			if state.decision.Rule == entitlement.RuleOrderPaid && isPack(held.Plan) {
+				s.Kind = Pack
+			}
 			// Each of a subscription's items has the same leeway, whichever of them ends first.
 			if paid := held.Until - (state.decision.Until - state.decision.PaidUntil); state.decision.PaidUntil != 0 && paid < s.Until {
 				grace := s
@@ -79,6 +83,17 @@ func layOut(states []giving) (stints []Stint) {
 		}
 	}
 	return stints
+}
+
+// isPack reports whether a plan, bought once, gives credits and nothing else.
+func (q *inquiry) isPack(name string) bool {
+	plan, _ := q.catalog.Plan(name)
+	for _, allowance := range plan.Features {
+		if allowance.Credits == 0 || allowance.Every != "" {
+			return false
+		}
+	}
+	return len(plan.Features) > 0
 }
 
 func (g giving) kindOf(held record.Held) StintKind {

@@ -13,6 +13,7 @@ type View struct {
 	Near          []string           `json:"near,omitempty"`
 	Diagnoses     []Diagnosis        `json:"diagnoses"`
 	Notes         []Note             `json:"notes,omitempty"`
+	Forecast      []Step             `json:"forecast,omitempty"`
 	Entitlements  entitlement.Answer `json:"entitlements"`
 	Purchases     []purchaseView     `json:"purchases"`
 	MorePurchases int                `json:"more_purchases,omitempty"`
@@ -27,7 +28,7 @@ type View struct {
 // View gives the explanation as users' programs see it.
 func (x Explanation) View() View {
 	return View{
-		Query: x.Query, Found: x.Found, Near: x.Near, Diagnoses: x.Diagnoses, Notes: x.Notes, Entitlements: x.Entitlements,
+		Query: x.Query, Found: x.Found, Near: x.Near, Diagnoses: x.Diagnoses, Notes: x.Notes, Forecast: x.Forecast, Entitlements: x.Entitlements,
 		Purchases: view.All(x.Purchases, Purchase.view), MorePurchases: x.MorePurchases, Grants: view.All(x.Grants, view.OfGrant),
 		Credits: x.Credits, Timeline: view.All(x.Timeline, view.OfChange), Story: x.Story, StripeError: x.StripeError, At: x.At,
 	}

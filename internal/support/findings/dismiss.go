@@ -14,11 +14,28 @@ import (
 
 // Dismiss hides the open findings about a subject until their facts change, and says how many purchases and grants
 // they touched. An empty kind is every kind. Each account gets an audit entry. It is safe to interrupt and run again.
-func (s *Findings) Dismiss(ctx context.Context, subject string, kind entitlement.ProblemKind, by record.Actor) (hidden int, err error) {
-	switch {
-	case strings.TrimSpace(by.Reason) == "":
+func (s *Findings) Dismiss(ctx context.Context, subject string, kind entitlement.ProblemKind, by record.Actor) (int, error) {
+	if strings.TrimSpace(by.Reason) == "" {
 		return 0, input.Error("a reason is required")
-	case subject == "" || len(subject) > billing.MaxID:
+	}
+	n, err := s.review(ctx, record.ActionDismissFinding, subject, kind, by)
+	if n == 0 && err == nil {
+		err = input.Errorf("no open finding is about %q: it has gone or been dismissed, or that is not its subject", subject)
+	}
+	return n, err
+}
+
+// Reopen undoes Dismiss. A finding of a kind that rings does so again.
+func (s *Findings) Reopen(ctx context.Context, subject string, kind entitlement.ProblemKind, by record.Actor) (int, error) {
+	n, err := s.review(ctx, record.ActionReopenFinding, subject, kind, by)
+	if n == 0 && err == nil {
+		err = input.Errorf("no dismissed finding is about %q: it has gone or is open, or that is not its subject", subject)
+	}
+	return n, err
+}
+
+func (s *Findings) review(ctx context.Context, action record.Action, subject string, kind entitlement.ProblemKind, by record.Actor) (reviewed int, err error) {
+	if subject == "" || len(subject) > billing.MaxID {
 		return 0, input.Error("name the finding by its subject, which is the id beside its kind")
 	}
 	if err := support.CheckReason(by.Reason); err != nil {
@@ -30,23 +47,20 @@ func (s *Findings) Dismiss(ctx context.Context, subject string, kind entitlement
 		return 0, fmt.Errorf("look for findings about %s: %w", subject, err)
 	}
 	for _, account := range accounts {
-		n, err := s.Writer.Dismiss(ctx, record.NewAudit(s.Now(), by, record.ActionDismissFinding, subject, account), pick)
+		n, err := s.Writer.Review(ctx, record.NewAudit(s.Now(), by, action, subject, account), pick)
 		if err != nil {
-			return hidden, err
+			return reviewed, err
 		}
-		hidden += n
+		reviewed += n
 	}
 	if pick(entitlement.Problem{Kind: UnreadablePurchase, Subject: subject}) {
-		if done, err := s.dismissFailedRead(ctx, subject, by); err != nil {
-			return hidden, fmt.Errorf("dismiss the failed read of %s: %w", subject, err)
+		if done, err := s.reviewFailedRead(ctx, action, subject, by); err != nil {
+			return reviewed, fmt.Errorf("review the failed read of %s: %w", subject, err)
 		} else if done {
-			hidden++
+			reviewed++
 		}
 	}
-	if hidden == 0 {
-		return 0, input.Error(fmt.Sprintf("no open finding is about %q: it has gone or been dismissed, or that is not its subject", subject))
-	}
-	return hidden, nil
+	return reviewed, nil
 }
 
 // accountsWith lists the accounts that may have a finding about the subject. Only a price needs a search.
@@ -68,7 +82,7 @@ func (s *Findings) accountsWith(ctx context.Context, subject string, pick func(e
 			return nil, err
 		}
 		for _, f := range account.Findings(s.now()) {
-			if pick(f.Problem) && !f.Dismissed() {
+			if pick(f.Problem) {
 				ids = append(ids, account.ID)
 				break
 			}
@@ -77,17 +91,20 @@ func (s *Findings) accountsWith(ctx context.Context, subject string, pick func(e
 	return ids, nil
 }
 
-func (s *Findings) dismissFailedRead(ctx context.Context, id string, by record.Actor) (done bool, err error) {
+func (s *Findings) reviewFailedRead(ctx context.Context, action record.Action, id string, by record.Actor) (done bool, err error) {
+	reopen := action == record.ActionReopenFinding
 	err = record.Retry(func() error {
 		failed, purchase := record.NewFailedRead(id), record.NewPurchase(id)
 		if err := s.Store.Get(ctx, failed, purchase); err != nil {
 			return err
 		}
-		if done = failed.Exists() && failed.Dismissed == "" && !failed.Over(purchase); !done {
+		if done = failed.Exists() && (failed.Dismissed != "") == reopen && !failed.Over(purchase); !done {
 			return nil
 		}
-		audit := record.NewAudit(s.Now(), by, record.ActionDismissFinding, id, purchase.Owner.Account)
-		failed.Dismissed = audit.ID
+		audit := record.NewAudit(s.Now(), by, action, id, purchase.Owner.Account)
+		if failed.Dismissed = audit.ID; reopen {
+			failed.Dismissed = ""
+		}
 		writes := []record.Write{record.Put(failed), record.Set(audit)}
 		// An erasure meanwhile must not be followed by an entry that names the account.
 		return s.Store.Commit(ctx, append(writes, record.Check(purchase))...)

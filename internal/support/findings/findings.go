@@ -12,6 +12,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/support/advice"
 	"github.com/paidup-dev/paidup/internal/view"
 )
 
@@ -19,7 +20,7 @@ import (
 const maxCases = 10
 
 // UnreadablePurchase is the finding for a purchase that a comparison could not read.
-const UnreadablePurchase entitlement.ProblemKind = "unreadable_purchase"
+const UnreadablePurchase = advice.UnreadablePurchase
 
 // Kinds lists every kind of finding, most urgent first.
 func Kinds() []entitlement.ProblemKind {
@@ -59,7 +60,8 @@ type Case struct {
 	Amount   int64  `json:"amount"`
 	Currency string `json:"currency,omitempty"`
 
-	rule entitlement.Rule
+	// until is when the problem stops mattering.
+	until record.Time
 	// failure is why it could not be read.
 	failure string
 	// dismissal is the id of the audit entry that hid it.
@@ -70,6 +72,7 @@ type Case struct {
 type Findings struct {
 	Store  record.Store
 	Now    func() time.Time
+	Reader *engine.Reader
 	Writer *engine.Writer
 }
 
@@ -153,8 +156,7 @@ func (t *tally) add(kind entitlement.ProblemKind, subject string, c Case, rings 
 
 func (t *tally) addAccount(account *record.Account, now record.Time) {
 	for _, f := range account.Findings(now) {
-		source, _ := account.Source(f.Source)
-		c := Case{Account: account.ID, Purchase: f.Source, With: f.With, rule: source.Rule}
+		c := Case{Account: account.ID, Purchase: f.Source, With: f.With, until: f.Until}
 		if f.Mute != nil {
 			c.dismissal = f.Mute.Dismissed
 		}

@@ -2,6 +2,8 @@ package health
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
@@ -13,6 +15,8 @@ import (
 const (
 	// stuckAfter is longer than a brief outage and the first several retries.
 	stuckAfter = 15 * time.Minute
+	// slowAfter is far longer than an event usually waits.
+	slowAfter = time.Minute
 	// reconcileOverdue matches the alarm: the day between comparisons, and two hours for one to finish.
 	reconcileOverdue = 26 * time.Hour
 	// sample bounds the notifications read. The check needs only to know that some are stuck.
@@ -60,24 +64,39 @@ func (c *Checker) Events(ctx context.Context) (Check, error) {
 			mend("see them all with paidup events list --status failed, put the cause right, and run paidup events replay "+failed[0].ID).
 			means("%s failed, so a customer may have the wrong access", n.Of("event")), err
 	}
-	pending, err := c.Ledger.List(ctx, ledger.Filter{Status: record.Pending, Limit: 1, OldestFirst: true})
-	if len(pending) > 0 && c.older(pending[0].Received, stuckAfter) {
-		n, err := c.CountEvents(ctx, record.Pending)
-		return found(Problem, "%s has been waiting since %s", pending[0].ID, pending[0].Received).
-			mend("see paidup events show "+pending[0].ID+", and read the processor's log").
-			means("%s stuck or waiting, so a customer may have the wrong access", n.Of("event")), err
+	pending, err := c.Ledger.List(ctx, ledger.Filter{Status: record.Pending, Limit: sample, OldestFirst: true})
+	if err != nil || len(pending) == 0 {
+		return found(OK, "none has failed or is stuck").means("None has failed or is waiting"), err
 	}
-	return found(OK, "none has failed or is stuck").means("None has failed or is stuck"), err
+	n, err := c.CountEvents(ctx, record.Pending)
+	oldest := pending[0]
+	waiting := fmt.Sprintf("%s waiting, the oldest (%s) for %s", n.Of("event"), oldest.Type, c.age(oldest.Received))
+	check := found(Warning, "%s has been waiting since %s", oldest.ID, oldest.Received).mend("see paidup events show " + oldest.ID + ", and read the processor's log")
+	switch retried := slices.IndexFunc(pending, func(e *record.Event) bool { return e.Reason != "" }); {
+	case c.older(oldest.Received, stuckAfter):
+		check.Status = Problem
+		return check.means("%s, so a customer may have the wrong access", waiting), err
+	case retried >= 0:
+		return found(Warning, "%s is being retried: %s", pending[retried].ID, pending[retried].Reason).mend("see paidup events show "+pending[retried].ID).
+			means("%s. Some have failed so far and are being retried, so a customer's access may be late", waiting), err
+	case c.older(oldest.Received, slowAfter):
+		return check.means("%s, so a customer's access may be late", waiting), err
+	}
+	return found(OK, "none has failed or is stuck").means("%s", waiting), err
 }
 
 // Notifications checks that none is stuck in the outbox.
 func (c *Checker) Notifications(ctx context.Context) (Check, error) {
-	const stuck = "Messages to your app or your customers are not getting through. Access is not affected"
 	waiting, err := c.Outbox.Waiting(ctx, sample)
 	if len(c.Outbox.Senders) == 0 && len(waiting) == 0 {
 		return found(NotChecked, "notifications and emails are off").means("Switched off"), err
 	}
-	check := found(OK, "none is stuck").means("None is stuck")
+	count := prose.Tally{N: len(waiting), Floor: len(waiting) == sample}.Of("message") + " waiting"
+	stuck := count + ". They are not getting through to your app or your customers. Access is not affected"
+	check := found(OK, "none is stuck").means("%s, and none is stuck", count)
+	if len(waiting) == 0 {
+		check.Meaning = "None is waiting"
+	}
 	for _, n := range waiting {
 		mend := "make NotifyUrl answer 2xx; it is retried until then"
 		if n.Channel == record.ToCustomer {
@@ -86,13 +105,13 @@ func (c *Checker) Notifications(ctx context.Context) (Check, error) {
 		switch old := c.older(n.Created, stuckAfter); {
 		case c.Outbox.Senders[n.Channel] == nil:
 			return found(Problem, "%s is waiting for a channel that is switched off", n.ID).
-				mend("deploy with NotifyUrl or EmailFrom as it was; or, to discard what is waiting, run paidup setup --accept-parameters").means(stuck), nil
+				mend("deploy with NotifyUrl or EmailFrom as it was; or, to discard what is waiting, run paidup setup --accept-parameters").means("%s", stuck), nil
 		case old && n.Attempts == 0:
-			return found(Problem, "%s has not been tried since it was made at %s", n.ID, n.Created).mend(readReconcilerLog).means(stuck), nil
+			return found(Problem, "%s has not been tried since it was made at %s", n.ID, n.Created).mend(readReconcilerLog).means("%s", stuck), nil
 		case old:
-			return found(Problem, "%s has been undelivered since %s: %s", n.ID, n.Created, n.Reason).mend(mend).means(stuck), nil
+			return found(Problem, "%s has been undelivered since %s: %s", n.ID, n.Created, n.Reason).mend(mend).means("%s", stuck), nil
 		case n.Attempts > 0:
-			check = found(Warning, "%s is being retried: %s", n.ID, n.Reason).mend(mend).means("A message is being sent again. Access is not affected")
+			check = found(Warning, "%s is being retried: %s", n.ID, n.Reason).mend(mend).means("%s, and some are being sent again. Access is not affected", count)
 		}
 	}
 	return check, err

@@ -14,6 +14,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/notify"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support/findings"
+	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
 // Status is how a check came out.
@@ -69,14 +70,29 @@ type Checker struct {
 	// Local reports whether this is paidup dev, which Stripe cannot reach and which compares only when told to.
 	// It is asked each time, since dev learns its address only once it listens.
 	Local func() bool
+
+	checks checkLog
 }
 
 func (c *Checker) now() record.Time { return entitlement.At(c.Now()) }
 
 func (c *Checker) older(t record.Time, than time.Duration) bool { return t.Add(than) < c.now() }
 
+// age writes how long ago a moment was, in its largest whole unit.
+func (c *Checker) age(t record.Time) string {
+	switch seconds := int(max(c.now()-t, 0)); {
+	case seconds < 60:
+		return prose.Count(seconds, "second")
+	case seconds < 2*60*60:
+		return prose.Count(seconds/60, "minute")
+	default:
+		return prose.Count(seconds/(60*60), "hour")
+	}
+}
+
 // The names of the checks.
 const (
+	AccessCheck        = "access checks"
 	StripeCheck        = "Stripe"
 	EventsCheck        = "events"
 	DeadLettersCheck   = "dead letters"
@@ -92,7 +108,7 @@ func (c *Checker) All(ctx context.Context, failed func(error)) []Check {
 		name string
 		look func(context.Context) (Check, error)
 	}{
-		{StripeCheck, c.Connection}, {EventsCheck, c.Events}, {DeadLettersCheck, c.DeadLetters},
+		{AccessCheck, c.AccessChecks}, {StripeCheck, c.Connection}, {EventsCheck, c.Events}, {DeadLettersCheck, c.DeadLetters},
 		{FindingsCheck, c.OpenFindings}, {ReconcileCheck, c.Reconcile}, {NotificationsCheck, c.Notifications},
 	} {
 		check, err := next.look(ctx)

@@ -12,6 +12,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/ops/secret"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
 const (
@@ -32,6 +33,7 @@ func (c *Checker) Connection(ctx context.Context) (Check, error) {
 	call, cancel := context.WithTimeout(ctx, stripePatience)
 	defer cancel()
 	events, err := recentEvents(call, c.Stripe, ledger.EventTypes(), max(c.now().Add(-DeliveryWindow), schedule.Installed))
+	sent := prose.Tally{N: len(events), Floor: len(events) >= sample}.Of("event") + " in the last hour"
 	switch {
 	case errors.Is(err, secret.ErrNotSet):
 		return found(Problem, "no key is stored").mend("run paidup setup").means("paidup is not connected to Stripe, so no payment gives access"), nil
@@ -44,12 +46,13 @@ func (c *Checker) Connection(ctx context.Context) (Check, error) {
 	case err != nil:
 		return Check{}, err
 	case c.Local():
-		return found(OK, "it answers to the key").means("Stripe is answering"), nil
+		return found(OK, "it answers to the key").means("Stripe is answering. %s", sent), nil
 	}
 	check, err := c.arrivalOf(ctx, events, Problem)
 	if check.Status == NotChecked {
 		check.Status = OK
 	}
+	check.Meaning += ". " + sent
 	return check, err
 }
 

@@ -64,7 +64,7 @@ func Explain(id string) string {
 	return Command(append([]string{"explain"}, operands(id)...)...)
 }
 
-// Grant gives an account a week's access.
-func Grant(account entitlement.AccountID) string {
-	return Command(append([]string{"grant", "--for", "7d", "--reason", "REASON"}, operands(cmp.Or(string(account), AnyAccount), "PLAN")...)...)
+// Grant gives an account a plan, on the terms that the flags say. An account that is empty is left to fill in.
+func Grant(account entitlement.AccountID, plan string, flags ...string) string {
+	return Command(slices.Concat([]string{"grant"}, flags, []string{"--reason", "REASON"}, operands(cmp.Or(string(account), AnyAccount), plan))...)
 }

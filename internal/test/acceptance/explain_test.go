@@ -112,8 +112,8 @@ func TestExplainWhatIsNotFound(t *testing.T) {
 	w := apptest.New(t)
 	sub := w.Buy("paying-user", sample.Pro).Subscription
 	for typed, near := range map[string][]string{
-		"Paying-User": {"paying-user"}, "paying_user": {"paying-user"}, `"paying-user".`: {"paying-user"}, "payign-user": {"paying-user"},
-		"https://dashboard.stripe.com/subscriptions/" + sub: {sub}, "sub_nope": nil, "nobody@example.com": nil, "<@>": nil,
+		"Paying-User": {"paying-user"}, "paying_user": {"paying-user"}, "payign-user": {"paying-user"},
+		"https://example.com/subscriptions/" + sub: {sub}, "sub_nope": nil, "nobody@example.com": nil, "<@>": nil,
 	} {
 		x := explained(t, w, typed)
 		equal(t, typed+" is found", x.Found, false)
@@ -184,7 +184,7 @@ func TestExplainOrdersOutsideCheckout(t *testing.T) {
 	answers(t, w, "bare", explain.PaidWithoutAccess, "under paidup_plan", "paidup sync "+bare.PaymentIntent)
 
 	push(t, w, reportOthers)
-	answers(t, w, "credited", explain.PaidWithoutAccess, "Set other_payments to apply", "paidup catalog push FILE")
+	answers(t, w, "credited", explain.PaidWithoutAccess, "set other_payments to apply", "paidup catalog push FILE")
 	push(t, w, "policy: {other_payments: ignore}\n")
 	answers(t, w, "credited", explain.PaidWithoutAccess, "ignores such payments", "import --history")
 }
@@ -213,9 +213,9 @@ func TestExplainSubscriptionsThatGiveNothing(t *testing.T) {
 	w.Shop.Pay(invoice)
 	w.Flush()
 	w.Chores()
-	answers(t, w, "late", explain.PaidWithoutAccess, "paid after the subscription had been canceled", "Refund it in Stripe, or grant the time that it paid for, until 1 Mar 2027")
+	answers(t, w, "late", explain.PaidWithoutAccess, "paid after the subscription had been canceled", "Grant pro until 1 Mar 2027", "refund "+invoice)
 	w.Advance(2 * time.Hour)
-	answers(t, w, "stuck", explain.ActiveWithoutAccess, "Stripe calls the subscription active", "ended on 4 Feb 2027", "Open its newest invoice")
+	answers(t, w, "stuck", explain.ActiveWithoutAccess, "Stripe calls this subscription active", "ended on 4 Feb 2027", "still a draft")
 }
 
 func TestExplainStopsLeadingWithADismissedFinding(t *testing.T) {

@@ -84,7 +84,7 @@ func TestADismissalLastsUntilTheFactsChange(t *testing.T) {
 	w := apptest.New(t)
 	paid := payFor(w, "ann", "platinum", stripefake.Succeeds)
 	w.Flush()
-	expectFinding(t, w, "ann, 49.00 USD, rings", "Correct paidup_plan", "paidup sync "+paid.PaymentIntent)
+	expectFinding(t, w, "ann, 49.00 USD, rings", "under paidup_plan", "paidup sync "+paid.PaymentIntent)
 	version := w.Access("ann").Version
 	dismiss(t, w, paid.PaymentIntent)
 	equal(t, "the account's version", w.Access("ann").Version, version)
@@ -119,7 +119,7 @@ func TestPayingTwice(t *testing.T) {
 	t.Parallel()
 	w := apptest.New(t)
 	first, second := w.Buy("ann", sample.Pro).Subscription, w.Buy("ann", sample.Pro).Subscription
-	expectFinding(t, w, "ann, 29.00 USD, silent", "Cancel "+second, "paidup link "+second+" ACCOUNT")
+	expectFinding(t, w, "ann, 29.00 USD, silent", "Set "+second+" in Stripe to cancel", "paidup link "+second+" ACCOUNT")
 	dismiss(t, w, second)
 	w.Shop.Pay(renew(w, first))
 	w.Shop.Pay(renew(w, second))
@@ -223,7 +223,7 @@ func TestAGrantWithoutItsPlanGoesWithTheGrant(t *testing.T) {
 	w.Must(err)
 	push(t, w, "")
 	equal(t, "findings", findings(t, w), []string{"grant_without_plan " + g.ID + " ×1"})
-	expectFinding(t, w, "ann, , silent", "Put the plan back", "paidup catalog push FILE")
+	expectFinding(t, w, "ann, , silent", "Put the plan beta in the catalogue", "paidup catalog push FILE")
 	w.Advance(7 * day)
 	expectNoFinding(t, w)
 	equal(t, "flags", flagCount(t, w), 0)

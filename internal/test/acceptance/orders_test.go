@@ -65,7 +65,7 @@ func TestCase44ALifetimeItemOnASubscriptionsInvoice(t *testing.T) {
 	push(t, w, reportOthers)
 	w.Expect("ann", "export", "none")
 	equal(t, "findings", findings(t, w), []string{"paid_without_access " + ann.Invoice + " ×1"})
-	expectFinding(t, w, "ann, 109.00 USD, rings", "other_payments: apply", "paidup catalog push FILE")
+	expectFinding(t, w, "ann, 109.00 USD, rings", "set other_payments to apply", "paidup catalog push FILE")
 	push(t, w, "")
 	expectNoFinding(t, w)
 	w.Shop.SetMetadata(ann.Subscription, "account_id", "ann's team")
@@ -112,7 +112,7 @@ func TestCase45AOneOffInvoiceWithAServicePeriod(t *testing.T) {
 
 	push(t, w, reportOthers)
 	equal(t, "findings", findings(t, w), []string{"paid_without_access " + bought.Invoice + " ×1"})
-	expectFinding(t, w, "ann, 12000.00 USD, rings", "other_payments: apply", "paidup catalog push FILE")
+	expectFinding(t, w, "ann, 12000.00 USD, rings", "set other_payments to apply", "paidup catalog push FILE")
 	for _, id := range []string{"ann", "ann@example.com", bought.Invoice, charge} {
 		equal(t, "the cause, from "+id, explained(t, w, id).Diagnoses[0].Cause, explain.PaidWithoutAccess)
 	}
@@ -134,7 +134,7 @@ func TestCase46ABarePaymentIntent(t *testing.T) {
 	w.Advance(day)
 	equal(t, "differences", compare(t, w, daily).DifferenceCount, 0)
 	equal(t, "findings", findings(t, w), []string{"paid_without_access " + nameless.PaymentIntent + " ×1"})
-	expectFinding(t, w, "bob, 49.00 USD, rings", "add paidup_plan", "paidup sync "+nameless.PaymentIntent)
+	expectFinding(t, w, "bob, 49.00 USD, rings", "under paidup_plan", "paidup sync "+nameless.PaymentIntent)
 
 	w.Shop.SetDisputeStatus(w.Shop.Dispute(named.Charge), "lost")
 	w.Flush()

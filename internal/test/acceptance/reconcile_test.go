@@ -71,8 +71,8 @@ func TestCase27EventsLostForWeeks(t *testing.T) {
 	slices.SortFunc(reports[0].Differences, func(a, b record.Difference) int { return strings.Compare(a.Action, b.Action) })
 	year := record.Extent{Quantity: 1, Until: entitlement.At(apptest.Start.AddDate(1, 0, 3))}
 	equal(t, "the stored report", reports[0].Differences, []record.Difference{
-		{Purchase: joined.Subscription, Ours: "never seen", Stripe: "active" + state, Action: "added", Changes: []record.PlanChange{{Account: record.Digest("joined"), Plan: "pro", Is: year}}},
-		{Purchase: left.Subscription, Ours: "active" + state, Stripe: "canceled" + state, Action: "repaired", Changes: []record.PlanChange{{Account: record.Digest("left"), Plan: "pro", Was: year}}},
+		{Purchase: joined.Subscription, Ours: "never seen", Stripe: "active" + state, Action: "added", Accounts: []string{record.Digest("joined")}, Changes: []record.PlanChange{{Account: record.Digest("joined"), Plan: "pro", Is: year}}},
+		{Purchase: left.Subscription, Ours: "active" + state, Stripe: "canceled" + state, Action: "repaired", Accounts: []string{record.Digest("left")}, Changes: []record.PlanChange{{Account: record.Digest("left"), Plan: "pro", Was: year}}},
 	})
 	equal(t, "cause", export(t, w, "left").History[0].Cause, record.Cause{Kind: record.ByReconcile, Ref: reports[0].ID})
 	w.Chores()

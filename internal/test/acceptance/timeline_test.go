@@ -276,7 +276,7 @@ func TestCase91ASubscriptionThatReplacesAnotherIsNotPayingTwice(t *testing.T) {
 	expectNoFinding(t, w)
 	var advice []string
 	for _, d := range explained(t, w, "ann").Diagnoses {
-		if strings.Contains(d.Next, "Cancel") {
+		if strings.Contains(d.Next, "cancel "+d.Purchase) {
 			advice = append(advice, d.Purchase)
 		}
 	}
@@ -285,7 +285,7 @@ func TestCase91ASubscriptionThatReplacesAnotherIsNotPayingTwice(t *testing.T) {
 
 	month := w.Buy("bob", sample.Pro).Subscription
 	year := w.Buy("bob", sample.ProYearly).Subscription
-	expectFinding(t, w, "bob, 29.00 USD, silent", "Cancel "+month, "paidup link "+month+" ACCOUNT")
+	expectFinding(t, w, "bob, 29.00 USD, silent", "Set "+month+" in Stripe to cancel", "paidup link "+month+" ACCOUNT")
 	listed, err := w.Findings.List(t.Context(), everyFinding)
 	w.Must(err)
 	equal(t, "the other purchase", listed[0].With, year)

@@ -2,10 +2,62 @@ package prose
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 )
+
+// maxListed keeps a sentence readable.
+const maxListed = 6
+
+// List writes "a, b and c".
+func List(items []string) string {
+	if len(items) > maxListed {
+		items = append(items[:maxListed-1:maxListed-1], fmt.Sprintf("%d more", len(items)-maxListed+1))
+	}
+	if last := len(items) - 1; last > 0 {
+		return strings.Join(items[:last], ", ") + " and " + items[last]
+	}
+	return strings.Join(items, "")
+}
+
+// Sentences joins those that are not empty.
+func Sentences(all ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(all), func(s string) bool { return s == "" }), " ")
+}
+
+// Difference says in sentences what a change does to an account. It is empty if it does nothing.
+func Difference(account entitlement.AccountID, d entitlement.Difference) string {
+	var plans, now, said []string
+	for _, plan := range d.Plans {
+		plans = append(plans, PlanDifference(plan))
+	}
+	// Those that change a balance or an amount come first, since a long list is cut short.
+	var dates []string
+	for _, f := range d.Features {
+		switch moved := f.Shift == entitlement.ShiftEndsLater || f.Shift == entitlement.ShiftEndsSooner; {
+		case f.From == 0 && !moved:
+			now = append(now, FeatureDifference(f))
+		case len(plans) > 0: // The plans' own dates tell it.
+		case f.From == 0:
+			dates = append(dates, FeatureDifference(f))
+		default:
+			dates = append(dates, fmt.Sprintf("on %s, %s", Day(f.From), FeatureDifference(f)))
+		}
+	}
+	subject := fmt.Sprintf("For the account %s, ", account)
+	if len(plans) > 0 {
+		subject, said = "At once, ", []string{fmt.Sprintf("The account %s %s.", account, List(plans))}
+	}
+	if all := append(now, dates...); len(all) > 0 {
+		said = append(said, subject+List(all)+".")
+	} else if len(plans) > 0 {
+		said = append(said, "Its features stay as they are for now.")
+	}
+	return Sentences(said...)
+}
 
 // Number writes "12,500".
 func Number(n int64) string {

@@ -24,6 +24,9 @@ import (
 // maxBody is several times the largest request: a grant with the longest reason and evidence.
 const maxBody = 64 << 10
 
+// checkPath is the access check.
+const checkPath = "/v1/entitlements"
+
 // route is one method on one path. Its handler writes only successes.
 type route struct {
 	method, path string
@@ -40,8 +43,10 @@ type Config struct {
 	Desk      *support.Desk
 	Explainer *explain.Explainer
 	Keys      *apikey.Keys
-	Now       func() time.Time
-	Log       *slog.Logger
+	// Checked, if set, is told of each access check: "" if it was answered or was the caller's mistake, and otherwise why it failed.
+	Checked func(ctx context.Context, failure string)
+	Now     func() time.Time
+	Log     *slog.Logger
 }
 
 type server struct{ Config }
@@ -49,7 +54,7 @@ type server struct{ Config }
 // routes lists everything under /v1. A test compares it with docs/openapi.yaml.
 func (s *server) routes() []route {
 	return []route{
-		{http.MethodGet, "/v1/entitlements", record.ScopeRead, s.entitlements},
+		{http.MethodGet, checkPath, record.ScopeRead, s.entitlements},
 		{http.MethodGet, "/v1/entitlements/all", record.ScopeBilling, s.allEntitlements},
 		{http.MethodGet, "/v1/account", record.ScopeBilling, s.account},
 		{http.MethodGet, "/v1/accounts", record.ScopeBilling, s.accounts},
@@ -74,8 +79,12 @@ func New(c Config) http.Handler {
 	mux := http.NewServeMux()
 	for _, rt := range s.routes() {
 		mux.HandleFunc(rt.path, func(w http.ResponseWriter, r *http.Request) {
-			if err := s.serve(w, r, rt); err != nil {
+			err := s.serve(w, r, rt)
+			if err != nil {
 				s.fail(r.Context(), w, rt, err)
+			}
+			if rt.path == checkPath && s.Checked != nil {
+				s.Checked(r.Context(), failureOf(err))
 			}
 		})
 	}
@@ -105,6 +114,17 @@ func (s *server) serve(w http.ResponseWriter, r *http.Request, rt route) error {
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, maxBody)
 	return rt.handle(w, r, key)
+}
+
+// failureOf words the failure of a request that an app made in good faith. It names no account.
+func failureOf(err error) string {
+	if revoked, is := errors.AsType[apikey.RevokedError](err); is {
+		return "the app is using the revoked key " + revoked.Name
+	}
+	if err == nil || errors.Is(err, context.Canceled) || Classify(err).Status < http.StatusInternalServerError {
+		return ""
+	}
+	return fmt.Sprintf("paidup answered %d", Classify(err).Status)
 }
 
 func decode[T any](r *http.Request) (body T, err error) {

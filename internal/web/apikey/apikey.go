@@ -21,6 +21,16 @@ import (
 // ErrInvalid means that a key is malformed, unknown or revoked.
 var ErrInvalid = errors.New("the API key is missing, wrong or revoked")
 
+// RevokedError is the ErrInvalid of a key that is right and has been revoked. Only its holder can cause it.
+type RevokedError struct {
+	Name string
+	At   record.Time
+}
+
+func (e RevokedError) Error() string { return ErrInvalid.Error() }
+
+func (e RevokedError) Unwrap() error { return ErrInvalid }
+
 var (
 	// A key is its public id and 130 random bits, too many to guess, so a fast hash is enough.
 	keyShape  = regexp.MustCompile(`^paidup_([a-z2-7]{12})_[A-Z2-7]{26}$`)
@@ -129,8 +139,11 @@ func (k *Keys) Check(ctx context.Context, secret string) (Key, error) {
 	if err != nil {
 		return Key{}, err
 	}
-	if key.Revoked != 0 || subtle.ConstantTimeCompare(key.Hash, hash(secret)) != 1 {
+	if subtle.ConstantTimeCompare(key.Hash, hash(secret)) != 1 {
 		return Key{}, ErrInvalid
+	}
+	if key.Revoked != 0 {
+		return Key{}, RevokedError{key.Name, key.Revoked}
 	}
 	return public(key), nil
 }

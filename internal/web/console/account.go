@@ -4,9 +4,12 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/support/advice"
 	"github.com/paidup-dev/paidup/internal/support/explain"
 	"github.com/paidup-dev/paidup/internal/text/prose"
 )
@@ -20,10 +23,14 @@ type accountView struct {
 	Answer         verdict
 	Urgent, Others []verdict
 	Chart          chart
-	// Plans is empty if any product's id is a plan. Plan is the likeliest to be granted.
-	Plans []string
-	Plan  string
+	// Plans is empty if any product's id is a plan, and Balances lists the features that are credits.
+	Plans, Balances []string
+	// Draft is what the grant form starts with: the terms that the answer advises, if it does.
+	Draft grantDraft
+	Cards []creditCard
 }
+
+type grantDraft struct{ Plan, Lasts, When, Quantity string }
 
 // verdict is a diagnosis as it is put to the reader.
 type verdict struct {
@@ -77,12 +84,19 @@ func (v *visit) accountPage(ctx context.Context, failed attempt) error {
 			view.Others = append(view.Others, verdictOf(d, x))
 		}
 	}
-	for _, p := range x.Purchases {
-		if len(p.Plans) > 0 && (view.Plan == "" || p.ID == view.Answer.Purchase) {
-			view.Plan = p.Plans[0]
-		}
-	}
+	view.Balances, view.Draft, view.Cards = creditFeatures(catalog.Catalog), draftFor(view.Answer.Mend), v.creditCards(x)
 	return show(v, "account", "Customer", failed, view)
+}
+
+func draftFor(step advice.Step) grantDraft {
+	if step.Act != advice.Grant || step.Plan == "" {
+		return grantDraft{Lasts: "for"}
+	}
+	d := grantDraft{Plan: step.Plan, Lasts: "until", When: step.Until.UTC().Format(time.DateTime)}
+	if step.Quantity > 1 {
+		d.Quantity = strconv.FormatInt(step.Quantity, 10)
+	}
+	return d
 }
 
 func verdictOf(d explain.Diagnosis, x explain.Explanation) verdict {
@@ -90,6 +104,8 @@ func verdictOf(d explain.Diagnosis, x explain.Explanation) verdict {
 	switch {
 	case !x.Found && d.Cause == explain.NeverPaid:
 		v.Title, v.Command = "Not found", ""
+	case d.Cause == explain.Expired && x.HasAnyAccess():
+		v.Title = "Part of their access has ended"
 	case d.AtRisk:
 		v.look = look{"Has access, for now", "warn"}
 	case v.Tone == "bad" && !d.OursToMend():

@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/input"
-	"github.com/paidup-dev/paidup/internal/support/explain"
+	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/support/advice"
 	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
@@ -28,20 +30,26 @@ func (v *visit) search(ctx context.Context) error {
 
 func (v *visit) sync(ctx context.Context) (string, error) {
 	purchase := v.field("purchase")
-	x, err := v.Explainer.Explain(ctx, v.place.Query)
+	var results []support.Synced
+	read := func(d *support.Desk) (err error) {
+		results, err = d.Sync(ctx, cmp.Or(purchase, v.place.Query), v.actor())
+		return err
+	}
+	outcomes, err := v.Desk.Rehearse(ctx, func(d *support.Desk) error {
+		if err := read(d); len(results) == 0 {
+			return err
+		}
+		return nil // What one purchase fails with must not hide what the others would take.
+	})
 	if err != nil {
 		return "", err
 	}
-	q := question{Title: "Stripe's state gives less. Apply it?", Button: "Yes, apply it"}
-	for _, d := range x.Diagnoses {
-		if d.Takes != "" && d.Mend.Action != explain.Link && cmp.Or(purchase, d.Purchase) == d.Purchase {
-			q.Points = append(q.Points, d.Summary, d.Takes)
+	if len(support.Losses(outcomes)) > 0 {
+		if err := v.confirmSync(ctx, purchase, outcomes); err != nil {
+			return "", err
 		}
 	}
-	if err := v.confirm(q); err != nil {
-		return "", err
-	}
-	results, err := v.Desk.Sync(ctx, cmp.Or(purchase, v.place.Query), v.actor())
+	err = read(v.Desk)
 	changed := 0
 	for _, result := range results {
 		if result.Changed {
@@ -49,6 +57,21 @@ func (v *visit) sync(ctx context.Context) (string, error) {
 		}
 	}
 	return fmt.Sprintf("Read %s from Stripe; %d changed.", prose.Count(len(results), "purchase"), changed), err
+}
+
+// confirmSync says what has happened in Stripe, to one purchase or to any if that is empty.
+func (v *visit) confirmSync(ctx context.Context, purchase string, outcomes []engine.Outcome) error {
+	x, err := v.Explainer.Explain(ctx, v.place.Query)
+	if err != nil {
+		return err
+	}
+	q := question{Title: "Stripe's state gives less. Apply it?", Button: "Yes, apply it", outcomes: outcomes}
+	for _, d := range x.Diagnoses {
+		if d.Takes != "" && d.Mend.Act != advice.Link && cmp.Or(purchase, d.Purchase) == d.Purchase {
+			q.Points = append(q.Points, d.Summary)
+		}
+	}
+	return v.confirm(q)
 }
 
 // accountField is the account that was typed, or else the one that the form is for.
@@ -90,9 +113,9 @@ func (v *visit) confirmLink(ctx context.Context, stripeID string, account entitl
 	if err != nil {
 		return err
 	}
-	losses, err := v.Explainer.LinkTakes(ctx, stripeID, account)
-	if err != nil {
+	outcomes, err := v.Desk.Rehearse(ctx, func(d *support.Desk) error { return d.Link(ctx, stripeID, account, v.actor()) })
+	if err != nil || len(doubts)+len(support.Losses(outcomes)) == 0 {
 		return err
 	}
-	return v.confirm(question{Title: fmt.Sprintf("Link %s to %s?", stripeID, account), Points: append(losses, doubts...), Button: "Yes, link it"})
+	return v.confirm(question{Title: fmt.Sprintf("Link %s to %s?", stripeID, account), Points: doubts, Button: "Yes, link it", outcomes: outcomes})
 }

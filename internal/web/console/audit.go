@@ -27,7 +27,7 @@ func (v *visit) audit(ctx context.Context) error {
 	}
 	return show(v, "audit", "Audit", attempt{}, auditView{page, []record.Action{
 		record.ActionGrant, record.ActionRevoke, record.ActionLink, record.ActionSync, record.ActionReplay, record.ActionDismiss,
-		record.ActionDismissFinding, record.ActionRedrive, record.ActionReconcile, record.ActionCatalogPush, record.ActionCatalogRollback,
+		record.ActionDismissFinding, record.ActionReopenFinding, record.ActionRedrive, record.ActionReconcile, record.ActionCatalogPush, record.ActionCatalogRollback,
 		record.ActionKeyCreate, record.ActionKeyRevoke, record.ActionEmailTemplate, record.ActionErase, record.ActionSetup,
 	}})
 }

@@ -30,6 +30,7 @@ type stretchKind struct{ Class, Name string }
 var (
 	stintKinds = map[explain.StintKind]stretchKind{
 		explain.Paid: {"paid", "Paid"}, explain.Trial: {"trial", "Trial"}, explain.Grace: {"grace", "Leeway or grace"}, explain.Pass: {"pass", "Pass"},
+		explain.Pack: {"pack", "Credits"},
 	}
 	grantTime   = stretchKind{"grant", "Grant"}
 	earlierTime = stretchKind{"earlier", "Paid, before this history"}

@@ -5,8 +5,10 @@ package console
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/app/config"
@@ -18,6 +20,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/support/explain"
 	"github.com/paidup-dev/paidup/internal/support/findings"
 	"github.com/paidup-dev/paidup/internal/support/health"
+	"github.com/paidup-dev/paidup/internal/text/prose"
 	"github.com/paidup-dev/paidup/internal/web/api"
 	"github.com/paidup-dev/paidup/internal/web/apikey"
 )
@@ -91,15 +94,19 @@ var routes = map[string]handler{
 	"GET " + Path + "/findings":         (*visit).findings,
 	"GET " + Path + "/reconcile":        (*visit).reconcile,
 	"GET " + Path + "/audit":            (*visit).audit,
+	"GET " + Path + "/spends":           (*visit).spends,
+	"GET " + Path + "/notifications":    (*visit).notifications,
 	"POST " + Path + "/search":          (*visit).search,
 	"POST " + Path + "/sync":            action((*visit).sync),
 	"POST " + Path + "/link":            action((*visit).link),
 	"POST " + Path + "/grant":           action((*visit).grant),
+	"POST " + Path + "/give-credits":    action((*visit).giveCredits),
 	"POST " + Path + "/revoke":          action((*visit).revoke),
 	"POST " + Path + "/replay":          eventAction((*visit).replay),
 	"POST " + Path + "/dismiss-events":  eventAction((*visit).dismissEvents),
 	"POST " + Path + "/redrive":         eventAction((*visit).redrive),
 	"POST " + Path + "/dismiss-finding": findingAction((*visit).dismissFinding),
+	"POST " + Path + "/reopen-finding":  findingAction((*visit).reopenFinding),
 	"POST " + Path + "/sync-finding":    findingAction((*visit).syncFinding),
 	"POST " + Path + "/compare":         (*visit).compareAction,
 	"POST " + Path + "/filter":          (*visit).filter,
@@ -114,7 +121,11 @@ func New(c Config) http.Handler {
 	s := &server{Config: c}
 	for pattern, h := range routes {
 		s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, h) })
+		if address, isForm := strings.CutPrefix(pattern, "POST "); isForm {
+			s.mux.HandleFunc("GET "+address, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, (*visit).backToForm) })
+		}
 	}
+	s.mux.Handle("GET "+Path+"/sign-in", http.RedirectHandler(Path, http.StatusSeeOther))
 	s.mux.HandleFunc("GET "+Path+"/assets/{name}", serveAsset)
 	s.mux.HandleFunc("GET "+Path+"/enter", s.enter)
 	s.mux.HandleFunc("POST "+Path+"/sign-in", s.signIn)
@@ -146,6 +157,8 @@ func (s *server) serve(w http.ResponseWriter, r *http.Request, h handler) {
 	switch {
 	case errors.Is(err, errSignedOut):
 		s.signInPage(w, r, http.StatusUnauthorized, "", interruptedBy(r))
+	case errors.As(err, new(apikey.RevokedError)):
+		s.signInPage(w, r, http.StatusUnauthorized, s.classify(r, err).Message, interruptedBy(r))
 	case errors.Is(err, errStaleForm):
 		v.mustShow(v.offerAgain(draftOf(r), attempt{Message: errStaleForm.message, status: errStaleForm.status}))
 	case err != nil:
@@ -165,7 +178,7 @@ func (v *visit) admit() (err error) {
 		if err := v.r.ParseForm(); err != nil {
 			return refusal{http.StatusBadRequest, "The form could not be read: " + err.Error()}
 		}
-		if !sameSecret(v.r.PostForm.Get(fieldToken), v.session.formToken()) {
+		if token, _, _ := strings.Cut(v.r.PostForm.Get(fieldToken), "."); !sameSecret(token, v.session.formToken()) {
 			return errStaleForm
 		}
 	}
@@ -192,6 +205,10 @@ var (
 func (s *server) classify(r *http.Request, err error) api.Failure {
 	if own, ok := errors.AsType[refusal](err); ok {
 		return api.Failure{Status: own.status, Message: own.message}
+	}
+	if revoked, ok := errors.AsType[apikey.RevokedError](err); ok {
+		message := fmt.Sprintf("The key %s was revoked on %s. Ask for a new operator key.", revoked.Name, prose.Day(revoked.At))
+		return api.Failure{Status: http.StatusUnauthorized, Message: message}
 	}
 	f := api.Classify(err)
 	if f.Status >= http.StatusInternalServerError {

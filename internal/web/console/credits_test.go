@@ -20,6 +20,6 @@ func TestTheAccountPageShowsLotsAndSpends(t *testing.T) {
 	_, err = s.Credits.Spend(t.Context(), engine.Spend{Account: "ann", Key: "k", Feature: "tokens", Amount: 880, Note: "<b>a job</b>"})
 	s.Must(err)
 	page := s.search("ann")
-	page.expect(http.StatusOK, "120 tokens left", "More on 1 Feb 2027", "880 of 1000", "-880")
+	page.expect(http.StatusOK, "120 tokens left", "More on 1 Feb 2027", "880 of 1,000", "-880")
 	page.lacks("<b>a job")
 }

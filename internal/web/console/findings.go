@@ -7,23 +7,25 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/app/config"
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/support/advice"
 	"github.com/paidup-dev/paidup/internal/support/findings"
 	"github.com/paidup-dev/paidup/internal/support/health"
-	"github.com/paidup-dev/paidup/internal/support/shell"
 	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
 var findingTitles = map[entitlement.ProblemKind]string{
-	entitlement.PaidWithoutAccess:    "Paid, and has no access",
-	entitlement.ActiveWithoutAccess:  "Active in Stripe, and losing access",
-	entitlement.UnmappedPrice:        "A price that matches no plan",
-	entitlement.UnknownStatus:        "A status that paidup does not know",
-	findings.UnreadablePurchase:      "Could not be read from Stripe",
-	entitlement.PayingTwice:          "Paying twice",
-	entitlement.GrantPaymentReversed: "A grant whose payment went back",
-	entitlement.UnclearPayment:       "Part of a payment went back",
-	entitlement.GrantWithoutPlan:     "A grant whose plan is gone",
-	entitlement.UnlinkedPayer:        "A payer with no account",
+	entitlement.PaidWithoutAccess:     "Paid, and has no access",
+	entitlement.ActiveWithoutAccess:   "Active in Stripe, and losing access",
+	entitlement.UnmappedPrice:         "A price that matches no plan",
+	entitlement.UnknownStatus:         "A status that paidup does not know",
+	findings.UnreadablePurchase:       "Could not be read from Stripe",
+	entitlement.PayingTwice:           "Paying twice",
+	entitlement.GrantPaymentReversed:  "A grant whose payment went back",
+	entitlement.UnclearPayment:        "Part of a payment went back",
+	entitlement.GrantWithoutPlan:      "A grant whose plan is gone",
+	entitlement.UnclearChange:         "A change whose invoice was voided",
+	entitlement.UnpaidInvoiceCredited: "Credit for an invoice that was not paid",
+	entitlement.UnlinkedPayer:         "A payer with no account",
 }
 
 // findingRow is a finding with the ways to mend it from here.
@@ -82,13 +84,13 @@ func (v *visit) findingRow(f findings.Finding) findingRow {
 	if v.Mode != config.Live {
 		dashboard += "test/"
 	}
-	row := findingRow{Finding: f, Go: "Open the account", InStripe: dashboard + "search?query=" + url.QueryEscape(f.Subject), CanSync: f.Command == shell.Command("sync", f.Subject)}
+	row := findingRow{Finding: f, Go: "Open the account", InStripe: dashboard + "search?query=" + url.QueryEscape(f.Subject), CanSync: f.First.Act == advice.Sync}
 	switch {
 	case f.Kind == entitlement.GrantWithoutPlan, f.Kind == entitlement.GrantPaymentReversed:
 		row.Go, row.InStripe = "Open the account to revoke it", ""
 	case f.Kind == entitlement.UnlinkedPayer:
 		row.Go = "Link it to an account"
-	case f.Command == shell.Grant(f.Account):
+	case f.First.Act == advice.Grant:
 		row.Go = "Open the account to grant access"
 	case f.Account == "" || f.Count > 1:
 		row.Go = ""
@@ -105,6 +107,12 @@ func (v *visit) dismissFinding(ctx context.Context) (string, error) {
 	subject := v.field("subject")
 	_, err := v.Findings.Dismiss(ctx, subject, entitlement.ProblemKind(v.field("kind")), v.actor())
 	return "Dismissed the finding about " + subject + ". It comes back if its facts change.", err
+}
+
+func (v *visit) reopenFinding(ctx context.Context) (string, error) {
+	subject := v.field("subject")
+	_, err := v.Findings.Reopen(ctx, subject, entitlement.ProblemKind(v.field("kind")), v.actor())
+	return "Reopened the finding about " + subject + ".", err
 }
 
 func (v *visit) syncFinding(ctx context.Context) (string, error) {

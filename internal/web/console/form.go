@@ -3,19 +3,23 @@ package console
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
 	"path"
 	"strings"
 
+	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
+	"github.com/paidup-dev/paidup/internal/support"
+	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
 // Fields that are about a form, and not part of what it asks for.
 const (
-	// fieldToken proves that the form came from one of the session's own pages.
+	// fieldToken proves that the form came from one of the session's own pages. After a dot, it tells one showing of the form from another.
 	fieldToken = "token"
 	// fieldFrom tells a page's forms apart, so that an error is shown in the one that was sent.
 	fieldFrom = "from"
@@ -63,7 +67,7 @@ func (v *visit) act(ctx context.Context, work func(*visit, context.Context) (str
 	if v.r.PostForm.Has(fieldEdit) {
 		return page(ctx, again)
 	}
-	notice, err := work(v, ctx)
+	notice, err := v.once(ctx, work)
 	if q, asks := errors.AsType[question](err); asks {
 		return v.ask(q)
 	}
@@ -79,22 +83,33 @@ func (v *visit) act(ctx context.Context, work func(*visit, context.Context) (str
 // question is what an action must say before it goes ahead.
 type question struct {
 	Title string
-	// Points are its consequences, each a sentence. With none there is nothing to ask.
-	Points []string
+	// outcomes is what a rehearsal of the action changed, and Points what else there is to say, each a sentence.
+	outcomes []engine.Outcome
+	Points   []string
 	// Button says yes.
 	Button string
 }
 
 func (q question) Error() string { return q.Title }
 
+// digest covers all that is shown but the size of a balance, which a busy account would change before anyone could answer.
 func (q question) digest() string {
-	return record.Digest(q.Title + "\n" + strings.Join(q.Points, "\n"))
+	text := q.Title + "\n" + strings.Join(q.Points, "\n")
+	for _, o := range q.outcomes {
+		for _, plan := range o.Plans {
+			text += "\n" + string(o.Account) + prose.PlanDifference(plan)
+		}
+		for _, f := range o.Features {
+			text += fmt.Sprintln(o.Account, f.Feature, f.Shift.Takes(), f.Is.Limit)
+		}
+	}
+	return record.Digest(text)
 }
 
 // confirm returns q as an error, for an action to return, unless the form answers it.
-// An answer holds only for the very words that were shown, so if the facts have moved on it asks again.
+// An answer holds only for what was shown, so if the facts have moved on it asks again.
 func (v *visit) confirm(q question) error {
-	if len(q.Points) == 0 || v.field(fieldConfirmed) == q.digest() {
+	if v.field(fieldConfirmed) == q.digest() {
 		return nil
 	}
 	return q
@@ -108,6 +123,9 @@ type questionView struct {
 func (v *visit) ask(q question) error {
 	form := draftOf(v.r)
 	form.Fields.Set(fieldConfirmed, q.digest())
+	if q.Points = append(support.Changes(q.outcomes), q.Points...); len(q.Points) == 0 {
+		q.Points = []string{"It changes nobody's plans, features or credits."}
+	}
 	return show(v, "confirm", "Please confirm", attempt{}, questionView{q, form})
 }
 

@@ -47,6 +47,8 @@ func featureEnd(f explain.Feature) string {
 	switch {
 	case f.Then != "":
 		return prose.Until(f.Until) + ", then " + f.Then
+	case f.Expiring > 0:
+		return prose.Number(f.Expiring) + " expire on " + prose.Day(f.Expires)
 	case f.Free:
 		return "free"
 	}

@@ -5,11 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/paidup-dev/paidup/internal/catalog"
+	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
@@ -23,6 +27,26 @@ func (v *visit) grant(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return v.makeGrant(ctx, request)
+}
+
+// giveCredits is a grant of one lot, which lasts for good unless the form gives it an end.
+func (v *visit) giveCredits(ctx context.Context) (string, error) {
+	typed := strings.NewReplacer(",", "", " ", "").Replace(v.field("amount"))
+	if amount, err := strconv.ParseInt(typed, 10, 64); err != nil || amount < 1 || !groupedNumber.MatchString(v.field("amount")) {
+		return "", input.Errorf("the amount must be a whole number above 0, not %q", v.field("amount"))
+	}
+	expires := v.field("expires")
+	return v.makeGrant(ctx, support.GrantRequest{
+		Account: v.place.Account, Features: catalog.Forms{v.field("feature"): catalog.Form("{credits: " + typed + "}")},
+		Until: expires, Forever: expires == "", Reason: v.field("reason"),
+	})
+}
+
+// groupedNumber takes 1000, 1,000 and 1 000. It refuses 1,5, which may be meant as a fraction.
+var groupedNumber = regexp.MustCompile(`^(\d+|\d{1,3}([, ]\d{3})+)$`)
+
+func (v *visit) makeGrant(ctx context.Context, request support.GrantRequest) (string, error) {
 	earlier, err := v.confirmGrant(ctx, request)
 	if err != nil {
 		return "", err
@@ -36,7 +60,9 @@ func (v *visit) grant(ctx context.Context) (string, error) {
 		return "", err
 	}
 	v.place.Query = string(grant.Account)
-	v.place.Warning = strings.Join(v.Desk.GrantWarnings(ctx, grant), " ")
+	if grant.Payment != "" { // A doubt about its features has been answered.
+		v.place.Warning = strings.Join(v.Desk.GrantWarnings(ctx, grant), " ")
+	}
 	return fmt.Sprintf("Granted %s %s.", grant.Gives(), term(grant)), nil
 }
 
@@ -76,20 +102,33 @@ func (v *visit) grantRequest(ctx context.Context) (support.GrantRequest, error) 
 		err = input.Error("give a length of time, such as 7d, or a date")
 	case lasts == "until":
 		r.Until = when
-	case support.MinutesMixup(when) != "":
-		err = input.Error(support.MinutesMixup(when))
 	default:
 		r.For, r.AfterCurrent = when, lasts == "after"
 	}
 	return r, err
 }
 
-// confirmGrant asks about a doubtful account, and about a plan that it has been granted already.
+// confirmGrant asks about a doubtful account or feature, about credits, and about a plan that the account has been granted already.
 // It returns how many grants the account has ever had.
 func (v *visit) confirmGrant(ctx context.Context, r support.GrantRequest) (earlier int, err error) {
-	q := question{Title: fmt.Sprintf("Grant %s to %s?", cmp.Or(r.Plan, record.OwnFeatures), r.Account), Button: "Yes, grant it"}
+	var grant *record.Grant
+	q := question{Button: "Yes, grant it"}
+	if q.outcomes, err = v.Desk.Rehearse(ctx, func(d *support.Desk) (err error) {
+		grant, err = d.Grant(ctx, r, v.session.operator, "")
+		return err
+	}); err != nil {
+		return 0, err
+	}
+	q.Title = fmt.Sprintf("Grant %s to %s?", grant.Gives(), r.Account)
 	if q.Points, err = v.Desk.Doubts(ctx, r.Account); err != nil {
 		return 0, err
+	}
+	unknown, err := v.Desk.UnknownFeatures(ctx, slices.Sorted(maps.Keys(r.Features)))
+	if err != nil {
+		return 0, err
+	}
+	if len(unknown) > 0 {
+		q.Points = append(append(q.Points, unknown...), "To add to a balance, go back and use Give credits.")
 	}
 	account, err := record.Fetch(ctx, v.Store, record.NewAccount(r.Account))
 	if err != nil {
@@ -100,12 +139,19 @@ func (v *visit) confirmGrant(ctx context.Context, r support.GrantRequest) (earli
 		return 0, err
 	}
 	for _, g := range grants {
-		if g.Plan == r.Plan && g.Revoked == 0 && g.Until > entitlement.At(v.Now()) {
+		if g.Plan == r.Plan && (r.Plan != "" || maps.Equal(g.Features, grant.Features)) && g.Revoked == 0 && g.Until > entitlement.At(v.Now()) {
 			q.Button = "Yes, make another grant"
 			q.Points = append(q.Points, fmt.Sprintf("It already has a grant of %s %s, made by %s on %s: %s", g.Gives(), term(g), g.Operator, moment(g.Created), g.Reason))
 		}
 	}
+	if len(q.Points) == 0 && !slices.ContainsFunc(q.outcomes, movesCredits) {
+		return len(grants), nil
+	}
 	return len(grants), v.confirm(q)
+}
+
+func movesCredits(o engine.Outcome) bool {
+	return slices.ContainsFunc(o.Features, func(f entitlement.FeatureDifference) bool { return f.Was.Balance != f.Is.Balance })
 }
 
 func (v *visit) revoke(ctx context.Context) (string, error) {
@@ -118,8 +164,11 @@ func (v *visit) revoke(ctx context.Context) (string, error) {
 		return "", alreadyRevoked(grant, by)
 	}
 	if grant.Exists() && by.Reason != "" {
-		loss, err := v.Explainer.RevokeTakes(ctx, grant)
-		q := question{Title: "Revoke the grant of " + grant.Gives() + "?", Points: []string{cmp.Or(loss, "It gives nothing now.")}, Button: "Yes, revoke it"}
+		outcomes, err := v.Desk.Rehearse(ctx, func(d *support.Desk) error {
+			_, err := d.Revoke(ctx, grant.ID, by)
+			return err
+		})
+		q := question{Title: "Revoke the grant of " + grant.Gives() + "?", Button: "Yes, revoke it", outcomes: outcomes}
 		if err = cmp.Or(err, v.confirm(q)); err != nil {
 			return "", err
 		}

@@ -7,7 +7,9 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 
+	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
@@ -118,13 +120,32 @@ func (v *visit) filter(ctx context.Context) error {
 		l = l.with(name, v.field(name))
 	}
 	typed, err := v.idField(ctx, "account")
-	if l.Account = entitlement.AccountID(typed); err == nil && typed != "" {
-		err = input.CheckAccount(l.Account)
+	if err == nil && typed != "" {
+		l.Account, err = v.filterAccount(ctx, l.route, typed)
 	}
 	if err == nil {
 		http.Redirect(v.w, v.r, l.URL(), http.StatusSeeOther)
 	}
 	return err
+}
+
+// filterAccount finds the account that was meant by anything that the search takes. Events can also be filtered by a Stripe id itself.
+func (v *visit) filterAccount(ctx context.Context, route, typed string) (entitlement.AccountID, error) {
+	id := entitlement.AccountID(typed)
+	account, err := record.Fetch(ctx, v.Store, record.NewAccount(id))
+	if err != nil || account.ID != "" || route == "events" && (billing.KindOf(typed) != "" || strings.HasPrefix(typed, "evt_")) {
+		return id, err
+	}
+	x, err := v.Explainer.Explain(ctx, typed)
+	switch {
+	case err != nil:
+		return "", err
+	case x.Found && x.Entitlements.Account != "":
+		return x.Entitlements.Account, nil
+	case len(x.Near) == 1:
+		return entitlement.AccountID(x.Near[0]), nil
+	}
+	return id, input.CheckAccount(id)
 }
 
 // rows is one page of a list. Next is the address of the following page, if there may be one.

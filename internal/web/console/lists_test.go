@@ -88,7 +88,7 @@ func TestTheOverviewIsGreenOnlyWhenAllIsWell(t *testing.T) {
 				s.Buy(account, sample.Pro)
 			}
 			s.after(3 * time.Hour)
-		}, []string{"Something is wrong", checked("Stripe", health.Problem), "Stripe refuses", checked("events", health.Problem), "stuck"}},
+		}, []string{"Something is wrong", checked("Stripe", health.Problem), "Stripe refuses", checked("events", health.Problem), "waiting, the oldest"}},
 		"Stripe is down and nothing waits": {func(s *site) { stripeAnswers(s.World, http.StatusServiceUnavailable) }, []string{"Stripe is not answering"}},
 		"a dead letter": {func(s *site) {
 			stripeAnswers(s.World, http.StatusBadRequest)
@@ -185,9 +185,9 @@ func TestAFindingLeadsToItsMendOrIsDismissed(t *testing.T) {
 	const ok = http.StatusOK
 	s := signedIn(t)
 	paid := payForNoPlan(s.World, "ann")
-	list := s.get("/console/findings").expect(ok, "Paid, and has no access", ">ann</a>", "49.00 USD", "Correct paidup_plan", "dashboard.stripe.com/test/")
+	list := s.get("/console/findings").expect(ok, "Paid, and has no access", ">ann</a>", "49.00 USD", "under paidup_plan", "dashboard.stripe.com/test/")
 	list.follow("Open the account").expect(ok, paid.PaymentIntent)
-	list.submit("sync-finding").expect(ok, "1 finding<")
+	list = list.submit("sync-finding").expect(ok, "1 finding<")
 	s.Shop.SetMetadata(paid.PaymentIntent, "paidup_plan", "lifetime")
 	list.submit("sync-finding").expect(ok, "No finding is open")
 	s.get("/console/audit").expect(ok, "<b>sync</b>", paid.PaymentIntent, "key:desk")
@@ -232,9 +232,9 @@ func TestARepairSaysWhoGainedAndWhoLost(t *testing.T) {
 	s.get("/console/reconcile").submit("compare").expect(ok, "will start within a minute", "about to start")
 	s.after(time.Minute)
 	last := s.get("/console/reconcile").expect(ok, "Last reconcile", "Compare now", "for another account",
-		`>ann</a> <span class="effect bad">lost pro<`, `>bob</a> <span class="effect good">gained pro until 4 Feb 2027<`)
+		`>ann</a> <span class="effect bad">loses pro until 4 Feb 2027<`, `>bob</a> <span class="effect good">gains pro until 4 Feb 2027<`)
 	s.get("/console").expect(ok, checked("reconcile", health.Warning), "<b>reconcile</b>")
-	last.follow("1 Jan 2027, 10:00").expect(ok, "An earlier import").lacks("gained pro")
+	last.follow("1 Jan 2027, 10:00").expect(ok, "An earlier import").lacks("gains pro")
 	s.after(time.Minute)
 	expectCount(t, "runs", s.get("/console/reconcile").countOnEveryPage("?run="), 2)
 	expectCount(t, "runs with differences", last.submit("filter", "status", "eventful").countOnEveryPage("?run="), 1)

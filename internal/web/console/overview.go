@@ -14,9 +14,12 @@ const overviewRows = 6
 type checkRow struct {
 	health.Check
 	Label string
-	// Page is the route that has more about it, if there is one.
+	// Page is the address, under Path, that has more about it, if there is one.
 	Page string
 }
+
+// Address is where Page is.
+func (c checkRow) Address() string { return Path + "/" + c.Page }
 
 // Tone names the check's colour. One that could not look at anything has none.
 func (c checkRow) Tone() string {
@@ -24,12 +27,13 @@ func (c checkRow) Tone() string {
 }
 
 var checkRows = map[string]checkRow{
-	health.StripeCheck:        {Label: "Stripe"},
+	health.AccessCheck:        {Label: "Access checks"},
+	health.StripeCheck:        {Label: "Stripe", Page: "events?status=done"},
 	health.EventsCheck:        {Label: "Events", Page: "events"},
 	health.DeadLettersCheck:   {Label: "Dead letters", Page: "events"},
 	health.FindingsCheck:      {Label: "Findings", Page: "findings"},
 	health.ReconcileCheck:     {Label: "Daily comparison", Page: "reconcile"},
-	health.NotificationsCheck: {Label: "Notifications"},
+	health.NotificationsCheck: {Label: "Notifications", Page: "notifications"},
 }
 
 type overviewView struct {
@@ -37,6 +41,15 @@ type overviewView struct {
 	Problems, Warnings int
 	Latest             []eventRow
 	Audit              []auditRow
+}
+
+// notifications lists the first of the messages that are waiting to be delivered.
+func (v *visit) notifications(ctx context.Context) error {
+	waiting, err := v.Health.Outbox.Waiting(ctx, pageRows)
+	if err != nil {
+		return err
+	}
+	return show(v, "notifications", "Notifications", attempt{}, waiting)
 }
 
 func (v *visit) overview(ctx context.Context) error {

@@ -25,7 +25,7 @@ func TestSampleCustomersAreDiagnosedAndMended(t *testing.T) {
 	}
 	for query, want := range map[string][]string{
 		"paying":               {cause("has_access"), "4 payments", "until 23 Jan 2027, then 1", "It renews on 20 Jan 2027", "Paid: 20 Sep 2026 until 20 Jan 2027", "Leeway or grace: 20 Jan 2027 until 23 Jan 2027"},
-		"trial":                {cause("has_access"), "Trial: 27 Dec 2026 until 10 Jan 2027", "The trial ends on 10 Jan 2027, and Stripe then charges them"},
+		"trial":                {cause("has_access"), "Trial: 27 Dec 2026 until 10 Jan 2027", "The trial ends on 10 Jan 2027, when Stripe charges them 29.00 USD"},
 		"past-due":             {cause("has_access"), "The renewal of 28 Dec 2026 failed", "Stripe will retry", "Leeway or grace: 28 Dec 2026 until 4 Jan 2027"},
 		"passes":               {cause("has_access"), "Pass: 11 Jan 2027 until 10 Feb 2027", "passes has access until 10 Feb 2027", "Bought pass. Gives pass until 11 Jan 2027."},
 		"granted":              {cause("has_access"), "Grant: 29 Dec 2026 until 28 Jan 2027"},
@@ -90,14 +90,14 @@ func TestGrantForm(t *testing.T) {
 
 	granted := s.search("ann")
 	granted.submit("revoke", "reason", " ").expect(http.StatusBadRequest, "A reason is required.").
-		submit("revoke", "reason", "Mistake").confirm("The account ann loses pro until 8 Jan 2027. At once, export goes and projects falls to 10.").expect(ok, "Revoked by key:desk")
+		submit("revoke", "reason", "Mistake").confirm("The account ann loses pro until 8 Jan 2027. At once, export goes and projects falls from 50 to 10.").expect(ok, "Revoked by key:desk")
 	s.Expect("ann", "export", "none")
 	granted.submit("revoke", "reason", "Second thoughts").expect(http.StatusConflict, "already revoked, by key:desk", "Second thoughts").lacks("Revoked the grant")
 
-	form.submit("grant", append(typed, "when", "1m")...).expect(http.StatusBadRequest, "1m is 1 minute, not 1 month")
+	form.submit("grant", append(typed, "when", "1m")...).expect(http.StatusBadRequest, "For 1 month write 30d")
 	s.Expect("ann", "export", "none")
 	form.submit("grant", append(typed, "lasts", "until", "when", "2027-03-01")...).expect(ok, "until 1 Mar 2027")
-	form.submit("grant", typed...).expect(ok, "already has a grant").submit("grant", "edit", "yes").expect(ok, kept...)
+	s.search("ann").submit("grant", typed...).expect(ok, "already has a grant").submit("grant", "edit", "yes").expect(ok, kept...)
 }
 
 func TestWithStripeDownWhatIsStoredIsShownAndNoAddressLeaks(t *testing.T) {
@@ -119,7 +119,7 @@ func TestAGrantWithAQuantityAStartAndItsOwnFeatures(t *testing.T) {
 	typed := []string{"plan", "seats", "quantity", "5", "starts", "2027-01-10", "features", "sso=true\r\n\r\nprojects=500", "when", "30d", "reason", "A deal"}
 	form := s.search("ann")
 	form.submit("grant", append(typed, "quantity", "five")...).expect(http.StatusBadRequest, "must be a whole number", `value="2027-01-10"`, "projects=500")
-	form.submit("grant", append(typed, "payment", bobs.Charge)...).
+	form.submit("grant", append(typed, "payment", bobs.Charge)...).confirm("No plan has a feature named sso").
 		expect(ok, "from 10 Jan 2027 until 9 Feb 2027", "not begun", "belongs to another account, bob", "Grant: 10 Jan 2027 until 9 Feb 2027")
 	s.Expect("ann", "sso", "none")
 	s.Advance(10 * apptest.Day)

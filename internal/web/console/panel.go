@@ -27,7 +27,7 @@ func (v *visit) renderPanel(account entitlement.AccountID) (template.HTML, error
 	if v.Panel == nil {
 		return "", nil
 	}
-	return v.Panel.Render(v.r.Context(), account, v.url("panel", place{Query: v.place.Query, Account: account}), v.session.formToken())
+	return v.Panel.Render(v.r.Context(), account, v.url("panel", place{Query: v.place.Query, Account: account}), v.session.freshToken())
 }
 
 func (v *visit) submitPanel(ctx context.Context) error {

@@ -76,7 +76,7 @@ func (v *visit) funcs(page, title string, failed attempt) template.FuncMap {
 		},
 		"frame":   func() frame { return f },
 		"attempt": func() attempt { return failed },
-		"token":   v.session.formToken,
+		"token":   v.session.freshToken,
 		"asset":   assetURL,
 		"panel":   v.renderPanel,
 		// about is the page about an id; post and postFor are where this page's forms go.
@@ -86,7 +86,7 @@ func (v *visit) funcs(page, title string, failed attempt) template.FuncMap {
 			return v.url(route, place{Query: f.Query, Account: account})
 		},
 		"day": prose.Day, "moment": moment, "until": prose.Until, "count": prose.Count, "words": prose.Words[string], "sentence": prose.Sentence, "featureEnd": featureEnd,
-		"money": billing.Money, "capital": capital, "term": term,
+		"money": billing.Money, "number": prose.Number, "list": prose.List, "capital": capital, "term": term,
 		"compare": compare, "payments": paymentsOf, "paymentTone": paymentTone,
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"net/http"
 
 	"github.com/paidup-dev/paidup/internal/billing"
-	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/reconcile"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/support/health"
@@ -23,20 +22,9 @@ type runsView struct {
 	// Open is the run that is shown in full, if there is one, and Latest says whether it is the newest.
 	Open      *record.Run
 	Latest    bool
-	Repairs   []repairRow
+	Repairs   []reconcile.Repair
 	Check     checkRow
 	Requested bool
-}
-
-type repairRow struct {
-	record.Difference
-	Access []accessChange
-}
-
-// accessChange is a record.PlanChange in words. Account is empty if it has been erased.
-type accessChange struct {
-	Account    entitlement.AccountID
-	What, Tone string
 }
 
 func (v *visit) reconcile(ctx context.Context) error { return v.runsPage(ctx, attempt{}) }
@@ -66,7 +54,7 @@ func (v *visit) runsPage(ctx context.Context, failed attempt) error {
 		} else if !view.Open.Exists() {
 			return refusal{http.StatusNotFound, "There is no such run."}
 		}
-		if view.Repairs, err = v.repairsOf(ctx, view.Open.Report); err != nil {
+		if view.Repairs, err = v.Reconciler.Repairs(ctx, view.Open.Report); err != nil {
 			return err
 		}
 		view.Latest = id == schedule.Latest
@@ -81,50 +69,6 @@ func (v *visit) runsPage(ctx context.Context, failed attempt) error {
 		view.Check = checkRow{}
 	}
 	return show(v, "reconcile", "Reconcile", failed, view)
-}
-
-func (v *visit) repairsOf(ctx context.Context, report record.Report) ([]repairRow, error) {
-	accounts := map[string]*record.Account{}
-	var unread []*record.Account
-	for _, d := range report.Differences {
-		for _, e := range d.Changes {
-			if accounts[e.Account] == nil {
-				accounts[e.Account] = record.NewAccountByDigest(e.Account)
-				unread = append(unread, accounts[e.Account])
-			}
-		}
-	}
-	if err := record.GetAll(ctx, v.Store, unread); err != nil {
-		return nil, fmt.Errorf("find the repaired accounts: %w", err)
-	}
-	repairs := make([]repairRow, len(report.Differences))
-	for i, d := range report.Differences {
-		repairs[i].Difference = d
-		for _, e := range d.Changes {
-			change := changeOf(e)
-			if account := accounts[e.Account]; !account.ErasedSince(report.Started) {
-				change.Account = account.ID
-			}
-			repairs[i].Access = append(repairs[i].Access, change)
-		}
-	}
-	return repairs, nil
-}
-
-func changeOf(e record.PlanChange) accessChange {
-	held := func(h record.Extent) string {
-		if h.Quantity > 1 {
-			return fmt.Sprintf("%d × %s %s", h.Quantity, e.Plan, prose.Until(h.Until))
-		}
-		return e.Plan + " " + prose.Until(h.Until)
-	}
-	switch {
-	case e.Was == record.Extent{}:
-		return accessChange{What: "gained " + held(e.Is), Tone: "good"}
-	case e.Is == record.Extent{}:
-		return accessChange{What: "lost " + e.Plan, Tone: "bad"}
-	}
-	return accessChange{What: "had " + held(e.Was) + ", and now has " + held(e.Is), Tone: "warn"}
 }
 
 func (v *visit) compareAction(ctx context.Context) error {

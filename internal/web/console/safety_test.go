@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
@@ -25,7 +26,7 @@ func TestALinkFirstSaysWhoLosesWhat(t *testing.T) {
 	bought := s.Buy("a", sample.Pro)
 	s.Buy("b", sample.Basic)
 	for _, id := range []string{bought.Subscription, bought.Session} {
-		s.search("b").submit("link", "stripe_id", id).expect(ok, "The account a loses pro until 4 Feb 2027. At once, export goes and projects falls to 1.")
+		s.search("b").submit("link", "stripe_id", id).expect(ok, "The account a loses pro until 4 Feb 2027. At once, export goes and projects falls from 50 to 1.")
 	}
 	s.Expect("a", "export", "2027-02-04 09:00")
 
@@ -95,6 +96,8 @@ func TestOneIntentMakesOneGrant(t *testing.T) {
 	asked := first.search("ann").submit("grant", aWeekOfPro...)
 	first.expectGrants("ann", 1)
 	asked.confirm("already has a grant of pro until 8 Jan 2027").expect(ok, "Granted pro")
+	asked.confirm().expect(ok, "Granted pro")
+	first.Advance(time.Minute)
 	asked.confirm().expect(ok, `id="confirm"`)
 	first.expectGrants("ann", 2)
 }

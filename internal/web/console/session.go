@@ -30,6 +30,9 @@ type session struct {
 // formToken is in every form, and cannot be known to another site.
 func (s session) formToken() string { return hex.EncodeToString(s.secret.derive("form")) }
 
+// freshToken is formToken, made different for each form that is shown. See once.
+func (s session) freshToken() string { return s.formToken() + "." + rand.Text() }
+
 func sameSecret(a, b string) bool { return hmac.Equal([]byte(a), []byte(b)) }
 
 // signInRecord is a session begun with an operator key. It is in the table so
@@ -79,8 +82,10 @@ func (s *server) sessionOf(r *http.Request) (session, error) {
 	if err != nil {
 		return session{}, err
 	}
-	if !key.Exists() || key.Revoked != 0 {
+	if !key.Exists() {
 		return session{}, errSignedOut
+	} else if key.Revoked != 0 {
+		return session{}, apikey.RevokedError{Name: key.Name, At: key.Revoked}
 	}
 	return session{apikey.Key{Name: key.Name}.Operator(), secret}, nil
 }

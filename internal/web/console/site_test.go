@@ -140,5 +140,5 @@ func (p page) lacks(texts ...string) page {
 // confirm expects a question with those texts, and says yes.
 func (p page) confirm(texts ...string) page {
 	p.t.Helper()
-	return p.expect(http.StatusOK, append(texts, `id="confirm"`)...).submit("(?:link|grant|revoke|sync)")
+	return p.expect(http.StatusOK, append(texts, `id="confirm"`)...).submit("(?:link|grant|give-credits|revoke|sync)")
 }

@@ -1,0 +1,129 @@
+package advice
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/paidup-dev/paidup/internal/billing"
+	"github.com/paidup-dev/paidup/internal/entitlement"
+)
+
+func (c Case) fold() entitlement.Fold { return entitlement.FoldOf(c.Facts, c.Catalog.Policy) }
+
+// granting makes up for what the subscription does not give of some lines, and dismisses the finding, which a grant leaves standing.
+func (c Case) granting(lines []entitlement.Line) (way Way) {
+	spans := c.Access.Spans()
+	for _, line := range lines {
+		plan, matches := c.Catalog.Match(line.Item)
+		short := line.Quantity
+		for _, span := range spans {
+			if span.Source == c.Source.ID && span.Plan == plan && span.Until >= line.Until {
+				short -= span.Quantity
+			}
+		}
+		if matches && short > 0 && line.Until > c.Now {
+			way.Steps = append(way.Steps, Step{Act: Grant, Account: c.Account, Plan: plan, Quantity: short, Until: line.Until})
+		}
+	}
+	way.Steps = append(way.Steps, c.step(Dismiss))
+	return way
+}
+
+func (c Case) paidSubscription() Advice {
+	fold := c.fold()
+	var lines []entitlement.Line
+	var refund Way
+	refundable := true
+	for _, e := range fold.Withheld(c.Source, c.Catalog) {
+		lines = append(lines, entitlement.Line{Item: e.Item, Until: e.End})
+		// A refund gives back only new money, and takes away whatever else that invoice pays for.
+		refundable = refundable && e.Bill.Amount > 0 && e.Bill.FromBalance == 0 && !e.Bill.OneTime && !fold.Supports(e.Bill.ID, c.Now)
+		if step := (Step{Act: Refund, Subject: e.Bill.ID}); !slices.Contains(refund.Steps, step) {
+			refund.Steps = append(refund.Steps, step)
+		}
+	}
+	if !refundable {
+		refund = Way{}
+	}
+	grant := c.granting(lines)
+	switch c.Source.Rule {
+	case entitlement.RuleCanceled:
+		return advise("An invoice was paid after the subscription had been canceled, so it gives nothing. Under canceled: keep_paid_time, it would.",
+			grant, refund.when("If they do not want it"))
+	case entitlement.RulePaused:
+		return advise("The subscription is paused and gives nothing, though some of its time is paid for.",
+			do(c.step(Resume)).when("If the pause was not meant"), grant.when("If they should have that time meanwhile"), c.dismiss("If they asked for the pause"))
+	}
+	return advise("Some of this subscription's time is paid for, and is not given. "+c.Source.Reason(), grant, refund.when("If they do not want it"))
+}
+
+func (c Case) activeWithoutAccess() Advice {
+	const summary = "Stripe calls this subscription active, but its access has ended or is about to."
+	sub := c.Facts.Subscription
+	var lines []entitlement.Line
+	for _, item := range sub.Items {
+		lines = append(lines, entitlement.Line{Item: item.Item, Until: sub.PeriodEnd})
+	}
+	var collect Way
+	for _, invoice := range c.Facts.Coming(c.Catalog.Policy, c.Now) {
+		if invoice.State == entitlement.Draft {
+			return advise(summary+" Its invoice is still a draft.", do(Step{Act: Finalize, Subject: invoice.ID}, Step{Act: Collect, Subject: invoice.ID}))
+		}
+		if c.Facts.GivesIfPaid(invoice.ID, c.Catalog.Policy, c.Now) {
+			collect.Steps = append(collect.Steps, Step{Act: Collect, Subject: invoice.ID})
+		}
+	}
+	if len(collect.Steps) > 0 {
+		return advise(summary+" It waits for a payment.", collect, c.granting(lines).when("If they should have access without paying"))
+	}
+	return advise(summary+" No payment stands for the present period, and none is being asked for.",
+		c.granting(lines).when("If they should have access"), c.dismiss(""))
+}
+
+func (c Case) unpaidInvoiceCredited() Advice {
+	credit, invoices := c.fold().UnpaidCredit(c.With), c.Facts.Subscription.Invoices
+	invoice := invoices[max(slices.IndexFunc(invoices, func(i entitlement.Invoice) bool { return i.ID == c.With }), 0)]
+	summary := fmt.Sprintf("A change put %s into their Stripe balance for time that the invoice %s billed, though that invoice is %s. The balance will pay for later invoices.",
+		billing.Money(credit, invoice.Currency), c.With, invoice.Standing())
+	// While the invoice can be paid, taking the credit back could leave them paying for that time twice.
+	if invoice.Outstanding() {
+		return advise(summary, do(Step{Act: Collect, Subject: c.With}), c.dismiss("If you forgive it"))
+	}
+	return advise(summary, do(Step{Act: DebitBalance, Subject: c.Facts.Customer, Amount: credit, Currency: invoice.Currency}, c.step(Dismiss)), c.dismiss("If you forgive it"))
+}
+
+func (c Case) unclearChange() Advice {
+	var lines []entitlement.Line
+	var back Way
+	for _, t := range c.fold().Timelines {
+		i := slices.IndexFunc(t.Waiting, func(e *entitlement.Entry) bool { return e.Bill.ID == c.With })
+		if t.Held == nil || i < 0 {
+			continue
+		}
+		lines = append(lines, t.Waiting[i].Line)
+		// Going back to another interval would make Stripe bill afresh.
+		if t.Paid != nil && t.Paid.Interval == t.Held.Interval && t.Paid.Item != t.Held.Item {
+			back.Steps = append(back.Steps, Step{Act: ChangeBack, Subject: c.Subject, Item: t.Held.ID, To: t.Paid.Item})
+		}
+	}
+	if len(back.Steps) < len(lines) {
+		back = c.dismiss("")
+	}
+	return advise("The subscription holds what the voided invoice "+c.With+" sold. Stripe does not say whether that was forgiven, so they keep what they last paid for until a later invoice is paid.",
+		c.granting(lines).when("If they should have the change now"), back)
+}
+
+// Replaced advises on a subscription whose payment has failed, and in whose place they have paid for another purchase, c.With.
+func Replaced(c Case) Advice {
+	end := c.step(End)
+	if c.Source.PaidUntil > c.Now {
+		end.Until = c.Source.PaidUntil
+	}
+	way := do(end).when("So that they are not charged for both")
+	for _, invoice := range c.Facts.Subscription.Invoices {
+		if invoice.Outstanding() && invoice.State != entitlement.Processing {
+			way.Steps = append(way.Steps, Step{Act: Void, Subject: invoice.ID})
+		}
+	}
+	return advise("They have since paid for "+c.With+" in its place.", way)
+}

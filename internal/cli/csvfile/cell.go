@@ -8,6 +8,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/text/sheet"
 	"github.com/paidup-dev/paidup/internal/text/when"
@@ -52,6 +54,10 @@ func (r row) account() (entitlement.AccountID, error) {
 		return id, fmt.Errorf("the account %q stands for a missing value; fill it in or remove the row", text)
 	case strings.ContainsFunc(text, hidden):
 		return id, fmt.Errorf("the account %+q holds a line break, or an invisible or damaged character", text)
+	case strings.ContainsAny(text, "\u00a0\u2007\u202f"):
+		return id, fmt.Errorf("the account %+q has a no-break space within it, so it is not the id that it looks like; retype it", text)
+	case !norm.NFC.IsNormalString(text):
+		return id, fmt.Errorf("the account %+q has an accent apart from its letter, so it is not the id that it looks like; retype it", text)
 	}
 	return id, id.Check()
 }

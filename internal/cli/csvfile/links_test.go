@@ -77,6 +77,8 @@ func TestEveryBadRowIsReportedAtOnce(t *testing.T) {
 		{"cus_I,NULL", "missing value"},
 		{"cus_J,Acme, Ltd", "3 cells and the header has 2"},
 		{"cus_K,a\u200b", `"a\u200b" holds`},
+		{"cus_O,Acme\u00a0Ltd", "a no-break space within it"},
+		{"cus_P,Zoe\u0308", "an accent apart from its letter"},
 		{`cus_L,5" disk`, "a quote is out of place"},
 		{"cus_M,\"open\ncus_N,b", "never closed"},
 	}

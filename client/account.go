@@ -67,6 +67,26 @@ type Purchase struct {
 	HasAccess   bool      `json:"has_access"`
 	// AccessUntil has leeway and grace in it. It is the zero time both for good and for no access.
 	AccessUntil time.Time `json:"access_until"`
+	// Gives is what it gives now. It differs from Plans while a change is unpaid.
+	Gives []GivenPlan `json:"gives"`
+	// Owed is zero unless it has a payable invoice. RenewsAt then holds only if that is paid.
+	Owed Owed `json:"owed"`
+}
+
+// GivenPlan is a plan that a purchase gives now.
+type GivenPlan struct {
+	Plan     string `json:"plan"`
+	Quantity int64  `json:"quantity"`
+	// Until has leeway and grace in it. It is the zero time for good.
+	Until time.Time `json:"until"`
+}
+
+// Owed is the total of a purchase's payable invoices, in the currency's smallest unit.
+type Owed struct {
+	Amount   int64  `json:"amount"`
+	Currency string `json:"currency"`
+	// Payment is the oldest of them, to offer as "pay now".
+	Payment string `json:"payment"`
 }
 
 // PurchasedPlan is one item of a purchase.
@@ -77,6 +97,9 @@ type PurchasedPlan struct {
 	// Interval is "day", "week", "month" or "year", or empty for a one-time price. IntervalCount is zero unless it is above one.
 	Interval      string `json:"interval"`
 	IntervalCount int64  `json:"interval_count"`
+	// UnitAmount is the list price of one unit of a subscription's item. Currency is empty where there is no one such amount.
+	UnitAmount int64  `json:"unit_amount"`
+	Currency   string `json:"currency"`
 }
 
 // AccountGrant is a grant without support's notes.

@@ -32,7 +32,8 @@ func TestAccount(t *testing.T) {
 		Account: account, Entitlements: *r.ask(account), Customers: []string{bought.Customer},
 		Purchases: []client.Purchase{{
 			ID: bought.Subscription, Kind: client.KindSubscription, Customer: bought.Customer, Created: apptest.Start, State: client.StateActive,
-			Plans:    []client.PurchasedPlan{{Plan: "pro", Price: sample.Pro, Quantity: 1, Interval: "month"}},
+			Plans:    []client.PurchasedPlan{{Plan: "pro", Price: sample.Pro, Quantity: 1, Interval: "month", UnitAmount: 2900, Currency: "usd"}},
+			Gives:    []client.GivenPlan{{Plan: "pro", Quantity: 1, Until: february.Add(3 * apptest.Day)}},
 			RenewsAt: february, HasAccess: true, AccessUntil: february.Add(3 * apptest.Day),
 		}},
 		Grants: []client.AccountGrant{{ID: grant.ID, Plan: "basic", Quantity: 1, State: client.StateActive, From: apptest.Start}},

@@ -18,8 +18,9 @@ func TestAGrantHasEveryFormAQuantityAndAStart(t *testing.T) {
 	grant := must(r.client.Grant(t.Context(), client.GrantRequest{
 		Account: "acme", Features: &deal, Quantity: 5, From: february, For: 30 * apptest.Day, Reason: "a deal",
 	}))
+	same(t, true, strings.Contains(grant.Warning, "No plan has a feature named sso"))
 	same(t, &client.Grant{
-		ID: grant.ID, Account: "acme", Features: &deal, Quantity: 5, Reason: "a deal",
+		ID: grant.ID, Warning: grant.Warning, Account: "acme", Features: &deal, Quantity: 5, Reason: "a deal",
 		Created: apptest.Start, From: february, Until: february.Add(30 * apptest.Day),
 	}, grant)
 	same(t, deal, must(r.client.Account(t.Context(), "acme")).Grants[0].Features)

@@ -36,7 +36,7 @@ type Payment struct {
 	Refunded int64 `json:"refunded"`
 	// CreditNotes is the total of those issued after it was paid, refunded or not.
 	CreditNotes int64 `json:"credit_notes"`
-	// Payable says whether to offer "pay now".
+	// Payable says whether to offer "pay now": its page takes the payment, and paying would give something.
 	Payable bool `json:"payable"`
 }
 

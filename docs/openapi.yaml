@@ -668,8 +668,8 @@ components:
         more_grants: {type: integer}
     Purchase:
       type: object
-      required: [id, kind, customer, created, state, plans, renews_at, ends_at, trial_ends_at, access_until, has_access]
-      description: "`renews_at`, `ends_at` and `trial_ends_at` are the dates to tell the customer, and null where there is none. `access_until` has leeway and grace in it, and is null both for good and for no access."
+      required: [id, kind, customer, created, state, plans, renews_at, ends_at, trial_ends_at, access_until, has_access, gives, owed]
+      description: "`renews_at`, `ends_at` and `trial_ends_at` are the dates to tell the customer, and null where there is none. While something is `owed`, `renews_at` holds only if that is paid. `access_until` has leeway and grace in it, and is null both for good and for no access."
       properties:
         id: {type: string}
         kind: {type: string, enum: [subscription, order]}
@@ -682,15 +682,36 @@ components:
         trial_ends_at: {$ref: "#/components/schemas/Moment"}
         access_until: {$ref: "#/components/schemas/Moment"}
         has_access: {type: boolean, description: Whether it gives a plan now.}
+        gives: {type: array, items: {$ref: "#/components/schemas/GivenPlan"}, description: "What it gives now. It differs from `plans` while a change is unpaid."}
+        owed: {$ref: "#/components/schemas/Owed"}
+    GivenPlan:
+      type: object
+      description: "`until` has leeway and grace in it."
+      required: [plan, quantity, until]
+      properties:
+        plan: {type: string}
+        quantity: {type: integer}
+        until: {$ref: "#/components/schemas/End"}
+    Owed:
+      type: object
+      nullable: true
+      description: The total of a purchase's payable invoices, or null if it has none.
+      required: [amount, currency, payment]
+      properties:
+        amount: {type: integer, description: In the currency's smallest unit.}
+        currency: {type: string}
+        payment: {type: string, description: "The oldest of them, to offer as \"pay now\"."}
     PurchasedPlan:
       type: object
-      required: [plan, price, quantity, interval]
+      required: [plan, price, quantity, interval, unit_amount, currency]
       properties:
         plan: {type: string}
         price: {type: string, nullable: true, description: Null for a plan named by `paidup_plan`.}
         quantity: {type: integer}
         interval: {type: string, nullable: true, description: "`day`, `week`, `month` or `year`. Null for a one-time price. It can also be null for a subscription that has not been read since an upgrade."}
         interval_count: {type: integer, description: Absent if it is one.}
+        unit_amount: {type: integer, nullable: true, description: "The list price of one unit for one interval, before discounts and tax. Null for an order, and for a price that is tiered, metered or billed in another currency than its own."}
+        currency: {type: string, nullable: true, description: "Null where `unit_amount` is."}
     GrantFeatures:
       type: object
       maxProperties: 50
@@ -738,7 +759,7 @@ components:
         state: {type: string, enum: [open, processing, needs_action, failed, paid, partly_refunded, refunded, disputed, void, written_off]}
         refunded: {type: integer, description: "How much has gone back, or is on its way."}
         credit_notes: {type: integer, description: "The total of the credit notes issued after it was paid, refunded or not."}
-        payable: {type: boolean, description: "Whether to offer \"pay now\": its link leads to a page that takes the payment."}
+        payable: {type: boolean, description: "Whether to offer \"pay now\": its link leads to a page that takes the payment, and paying would give something. An unpaid invoice for time that is over, or of a subscription that was canceled on request, is not payable, though Stripe would still take the money."}
     AccountPage:
       type: object
       required: [accounts, next]

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/input"
 	"github.com/paidup-dev/paidup/internal/record"
@@ -39,17 +38,17 @@ type Payment struct {
 	Refunded int64  `json:"refunded"`
 	// CreditNotes is the total of the credit notes issued after it was paid, refunded or not.
 	CreditNotes int64 `json:"credit_notes"`
-	// Payable is set for an invoice that its page would take a payment for.
+	// Payable is set for an invoice that its page would take a payment for, if that would give something.
 	Payable bool `json:"payable"`
 
 	stored entitlement.Payment
 }
 
-func paymentOf(purchase string, p entitlement.Payment) Payment {
+func paymentOf(purchase entitlement.Facts, p entitlement.Payment, policy entitlement.Policy, now record.Time) Payment {
 	view := Payment{
-		ID: p.ID, Purchase: purchase, Created: p.Created.UTC(), Amount: p.Amount, Currency: p.Currency,
+		ID: p.ID, Purchase: purchase.ID, Created: p.Created.UTC(), Amount: p.Amount, Currency: p.Currency,
 		State: string(p.State), Refunded: p.Refunded(), CreditNotes: p.CreditNotes, stored: p,
-		Payable: billing.KindOf(p.ID) == billing.KindInvoice && p.Outstanding() && p.State != entitlement.Processing,
+		Payable: payable(purchase, p, policy, now),
 	}
 	if p.State == entitlement.Paid {
 		view.State = string(entitlement.Order{Payment: p}.State())
@@ -149,6 +148,10 @@ func (s *Service) newestPayments(ctx context.Context, id entitlement.AccountID, 
 // addPayments reads the payments of an account's purchases. If only is set, no other entry of a history is read. An invoice
 // with one-time lines is a payment of its subscription and of an order, and counts as the subscription's.
 func (s *Service) addPayments(ctx context.Context, byID map[string]Payment, id entitlement.AccountID, sources []entitlement.Source, only string) error {
+	catalog, err := s.Reader.Catalog(ctx)
+	if err != nil {
+		return fmt.Errorf("load the catalogue: %w", err)
+	}
 	keys := make([]record.Key, len(sources))
 	for i, source := range sources {
 		keys[i] = record.NewPurchase(source.ID).Key
@@ -167,7 +170,7 @@ func (s *Service) addPayments(ctx context.Context, byID map[string]Payment, id e
 		}
 		for _, payment := range payments {
 			if _, listed := byID[payment.ID]; payment.State != entitlement.Draft && (!listed || p.Kind == entitlement.KindSubscription) {
-				byID[payment.ID] = paymentOf(p.ID, payment)
+				byID[payment.ID] = paymentOf(p.Facts, payment, catalog.Policy, entitlement.At(s.Now()))
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 )
@@ -45,6 +46,10 @@ type Purchase struct {
 	// AccessUntil is nil both for access that never ends and for none. HasAccess tells them apart.
 	AccessUntil *time.Time `json:"access_until"`
 	HasAccess   bool       `json:"has_access"`
+	// Gives is what it gives now, which is not Plans while a change is unpaid.
+	Gives []Given `json:"gives"`
+	// Owed is nil unless it has a payable invoice.
+	Owed *Owed `json:"owed"`
 
 	// unlinked is set while nothing names its account.
 	unlinked bool
@@ -59,6 +64,38 @@ type Plan struct {
 	// Interval is nil for a one-time price, and may be for a stale subscription.
 	Interval      *string `json:"interval"`
 	IntervalCount int64   `json:"interval_count,omitempty"`
+	// UnitAmount is a subscription item's list price, before discounts and tax. It and Currency are nil where there is no one such amount.
+	UnitAmount *int64  `json:"unit_amount"`
+	Currency   *string `json:"currency"`
+}
+
+// Given is a plan that a purchase gives now. Until has leeway and grace in it, and is nil for good.
+type Given struct {
+	Plan     string     `json:"plan"`
+	Quantity int64      `json:"quantity"`
+	Until    *time.Time `json:"until"`
+}
+
+// Owed adds up a purchase's payable invoices. Payment is the oldest of them.
+type Owed struct {
+	Amount   int64  `json:"amount"`
+	Currency string `json:"currency"`
+	Payment  string `json:"payment"`
+}
+
+// payable reports whether to offer an invoice for payment: its page would take the money, and that would give something.
+func payable(purchase entitlement.Facts, p entitlement.Payment, policy entitlement.Policy, now record.Time) bool {
+	return billing.KindOf(p.ID) == billing.KindInvoice && p.Outstanding() && p.State != entitlement.Processing && purchase.GivesIfPaid(p.ID, policy, now)
+}
+
+func owedFor(purchase entitlement.Facts, policy entitlement.Policy, now record.Time) (owed *Owed) {
+	for _, p := range purchase.Payments() {
+		if payable(purchase, p, policy, now) {
+			owed = cmp.Or(owed, &Owed{Currency: p.Currency, Payment: p.ID})
+			owed.Amount += p.Amount
+		}
+	}
+	return owed
 }
 
 // over reports whether the purchase is history: it gives nothing, and nothing more is to be paid.
@@ -72,10 +109,13 @@ func purchaseOf(stored *record.Purchase, source entitlement.Source, spans []enti
 	p := Purchase{
 		ID: stored.ID, Kind: stored.Kind, Customer: orNil(stored.Customer), Created: stored.Created.UTC(),
 		Plans: plansOf(stored.Facts, source, catalog), unlinked: stored.IsNobodys(),
+		Gives: []Given{}, Owed: owedFor(stored.Facts, catalog.Policy, now),
 	}
 	var until record.Time
 	for _, span := range spans {
-		until, p.HasAccess = max(until, span.Until), p.HasAccess || span.From <= now && now < span.Until
+		if until = max(until, span.Until); span.From <= now && now < span.Until {
+			p.HasAccess, p.Gives = true, append(p.Gives, Given{span.Plan, span.Quantity, span.Until.OrNil()})
+		}
 	}
 	if until > now {
 		p.AccessUntil = until.OrNil()
@@ -93,7 +133,7 @@ func purchaseOf(stored *record.Purchase, source entitlement.Source, spans []enti
 
 // runOut is for a pack whose credits are all spent or refunded.
 func (p *Purchase) runOut() {
-	p.HasAccess, p.AccessUntil, p.EndsAt = false, nil, nil
+	p.HasAccess, p.Gives, p.AccessUntil, p.EndsAt = false, []Given{}, nil, nil
 	if p.State == Active {
 		p.State = Ended
 	}
@@ -101,9 +141,13 @@ func (p *Purchase) runOut() {
 
 func plansOf(f entitlement.Facts, source entitlement.Source, catalog entitlement.Catalog) []Plan {
 	plans := []Plan{}
-	for _, item := range f.Items() {
+	for i, item := range f.Items() {
 		if name, ok := catalog.Match(item); ok && item.Quantity > 0 {
-			plans = append(plans, Plan{name, orNil(item.Price), item.Quantity, orNil(item.Unit), item.Count})
+			plan := Plan{Plan: name, Price: orNil(item.Price), Quantity: item.Quantity, Interval: orNil(item.Unit), IntervalCount: item.Count}
+			if f.Kind == entitlement.KindSubscription && f.Subscription.Items[i].Currency != "" {
+				plan.UnitAmount, plan.Currency = &f.Subscription.Items[i].UnitAmount, &f.Subscription.Items[i].Currency
+			}
+			plans = append(plans, plan)
 		}
 	}
 	if f.Kind != entitlement.KindOrder || slices.ContainsFunc(plans, func(p Plan) bool { return p.Plan == f.Order.Plan }) {
@@ -126,10 +170,7 @@ func (p *Purchase) addSubscription(sub entitlement.Subscription, source entitlem
 		p.EndsAt = cmp.Or(source.Until, sub.EndedAt, sub.CancelAt).OrNil()
 		return
 	}
-	billing := sub.Status == entitlement.Trialing || sub.Status == entitlement.Active || sub.Status == entitlement.PastDue
-	if billing && !sub.CollectionPaused && sub.PeriodEnd < cmp.Or(sub.CancelAt, entitlement.Forever) {
-		p.RenewsAt = sub.PeriodEnd.OrNil()
-	}
+	p.RenewsAt = sub.RenewsAt().OrNil()
 	if sub.Status == entitlement.Trialing {
 		p.TrialEndsAt = sub.TrialEnd.OrNil()
 	}

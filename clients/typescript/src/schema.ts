@@ -516,7 +516,7 @@ export interface components {
             more_purchases?: number;
             more_grants?: number;
         };
-        /** @description `renews_at`, `ends_at` and `trial_ends_at` are the dates to tell the customer, and null where there is none. `access_until` has leeway and grace in it, and is null both for good and for no access. */
+        /** @description `renews_at`, `ends_at` and `trial_ends_at` are the dates to tell the customer, and null where there is none. While something is `owed`, `renews_at` holds only if that is paid. `access_until` has leeway and grace in it, and is null both for good and for no access. */
         Purchase: {
             id: string;
             /** @enum {string} */
@@ -534,7 +534,24 @@ export interface components {
             access_until: components["schemas"]["Moment"];
             /** @description Whether it gives a plan now. */
             has_access: boolean;
+            /** @description What it gives now. It differs from `plans` while a change is unpaid. */
+            gives: components["schemas"]["GivenPlan"][];
+            owed: components["schemas"]["Owed"];
         };
+        /** @description `until` has leeway and grace in it. */
+        GivenPlan: {
+            plan: string;
+            quantity: number;
+            until: components["schemas"]["End"];
+        };
+        /** @description The total of a purchase's payable invoices, or null if it has none. */
+        Owed: {
+            /** @description In the currency's smallest unit. */
+            amount: number;
+            currency: string;
+            /** @description The oldest of them, to offer as "pay now". */
+            payment: string;
+        } | null;
         PurchasedPlan: {
             plan: string;
             /** @description Null for a plan named by `paidup_plan`. */
@@ -544,6 +561,10 @@ export interface components {
             interval: string | null;
             /** @description Absent if it is one. */
             interval_count?: number;
+            /** @description The list price of one unit for one interval, before discounts and tax. Null for an order, and for a price that is tiered, metered or billed in another currency than its own. */
+            unit_amount: number | null;
+            /** @description Null where `unit_amount` is. */
+            currency: string | null;
         };
         /** @description A grant's own features by name, in the catalogue's forms. */
         GrantFeatures: {
@@ -589,7 +610,7 @@ export interface components {
             refunded: number;
             /** @description The total of the credit notes issued after it was paid, refunded or not. */
             credit_notes: number;
-            /** @description Whether to offer "pay now": its link leads to a page that takes the payment. */
+            /** @description Whether to offer "pay now": its link leads to a page that takes the payment, and paying would give something. An unpaid invoice for time that is over, or of a subscription that was canceled on request, is not payable, though Stripe would still take the money. */
             payable: boolean;
         };
         AccountPage: {

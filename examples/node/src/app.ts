@@ -10,7 +10,7 @@ import { message, pages } from "./layout.js";
 import { pricing } from "./pricing.js";
 import type { Services } from "./services.js";
 import { session, signIn } from "./session.js";
-import { success } from "./success.js";
+import { claimGuestPurchases, success } from "./success.js";
 import { writing } from "./writing.js";
 
 /** Many times the largest form or notification. */
@@ -32,7 +32,7 @@ export function createApp(services: Services): Hono {
   );
 
   app.get("/style.css", (c) => c.body(style, 200, { "Content-Type": "text/css" }));
-  for (const routes of [signIn(), pricing(services), success(services), writing(services), billing(services)]) app.route("/", routes);
+  for (const routes of [signIn(claimGuestPurchases(paidup)), pricing(services), success(services), writing(services), billing(services)]) app.route("/", routes);
 
   // A notification can come twice or late, which does no harm here: the next page asks paidup again.
   app.post("/notifications", async (c) => {

@@ -29,27 +29,25 @@ export const signedIn = createMiddleware<{ Variables: { account: string } }>(asy
   return next();
 });
 
-export function nameForm(action: string, button: string): Html {
-  return html`<form class="card row" method="post" action="${action}">
+export function nameForm(button: string): Html {
+  return html`<form class="card row" method="post" action="/sign-in">
     <label>Your name <input name="name" required maxlength="${MAX_NAME}" autocomplete="username" /></label>
     <button class="primary">${button}</button>
   </form>`;
 }
 
 /** Signs in whoever a nameForm names, and returns their account. */
-export async function startSession(c: Context): Promise<string> {
+async function startSession(c: Context): Promise<string> {
   const account = await field(c, "name", MAX_NAME);
   setCookie(c, COOKIE, account, { httpOnly: true, sameSite: "Lax" });
   return account;
 }
 
-export function signIn(): Hono {
+/** welcome does what a new session needs, and says which page comes next. */
+export function signIn(welcome: (c: Context, account: string) => Promise<string>): Hono {
   const app = new Hono();
-  app.get("/sign-in", (c) => c.render("Sign in", html`<p class="lead">Any name will do.</p>${nameForm("/sign-in", "Continue")}`));
-  app.post("/sign-in", async (c) => {
-    await startSession(c);
-    return c.redirect("/", 303);
-  });
+  app.get("/sign-in", (c) => c.render("Sign in", html`<p class="lead">Any name will do.</p>${nameForm("Continue")}`));
+  app.post("/sign-in", async (c) => c.redirect(await welcome(c, await startSession(c)), 303));
   app.post("/sign-out", (c) => {
     deleteCookie(c, COOKIE);
     return c.redirect("/", 303);

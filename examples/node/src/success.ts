@@ -1,10 +1,37 @@
 // Where Checkout sends the buyer. Arriving here proves nothing, so the page says only what paidup says.
-import { isRefusal, type SyncResult } from "@paidup/client";
+import { isRefusal, type Paidup, type SyncResult } from "@paidup/client";
 import { Hono, type Context } from "hono";
+import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import { html } from "hono/html";
 import { message, type Html } from "./layout.js";
 import type { Services } from "./services.js";
-import { nameForm, startSession } from "./session.js";
+import { nameForm, signedIn } from "./session.js";
+
+/** Holds the Checkouts that a guest has finished, until they sign in. */
+const GUEST_COOKIE = "quill_bought";
+/** Keeps that cookie within 4 KB. */
+const MAX_REMEMBERED = 10;
+const A_MONTH = 30 * 24 * 60 * 60;
+
+function remembered(c: Context): string[] {
+  return getCookie(c, GUEST_COOKIE)?.match(/cs_\w{1,250}/g) ?? [];
+}
+
+/** Gives a guest's purchases to whoever they sign in as, from whichever page. */
+export function claimGuestPurchases(paidup: Paidup) {
+  return async (c: Context, account: string): Promise<string> => {
+    let next = "/";
+    for (const checkout_session of remembered(c)) {
+      next = `/success?session_id=${checkout_session}`;
+      await paidup.claim({ account, checkout_session }).catch((error: unknown) => {
+        // The success page says what is wrong with one that is refused.
+        if (!isRefusal(error, "already_claimed", "not_found", "not_a_purchase", "invalid_request")) throw error;
+      });
+    }
+    deleteCookie(c, GUEST_COOKIE);
+    return next;
+  };
+}
 
 export function success({ paidup }: Services): Hono {
   const app = new Hono();
@@ -13,7 +40,9 @@ export function success({ paidup }: Services): Hono {
     const account = c.get("visitor");
     const { checkout_session, query } = checkoutOf(c);
     if (!account) {
-      return c.render("One more step", html`<p class="lead">Choose a name, and what you bought is added to it.</p>${nameForm(`/claim?${query}`, "Sign up")}`);
+      const bought = [...new Set([...remembered(c), checkout_session.slice(0, 255)])].slice(-MAX_REMEMBERED);
+      setCookie(c, GUEST_COOKIE, bought.join(" "), { httpOnly: true, sameSite: "Lax", maxAge: A_MONTH });
+      return c.render("One more step", html`<p class="lead">Choose a name, and what you bought is added to it.</p>${nameForm("Sign up")}`);
     }
     try {
       return await c.render(...outcome(await paidup.sync({ account, checkout_session })));
@@ -26,10 +55,9 @@ export function success({ paidup }: Services): Hono {
   });
 
   // The session's id may come from the browser, since a claim takes nothing from another account.
-  app.post("/claim", async (c) => {
-    const account = c.get("visitor") ?? (await startSession(c));
+  app.post("/claim", signedIn, async (c) => {
+    const { account } = c.var;
     const { checkout_session, query } = checkoutOf(c);
-    c.set("visitor", account);
     try {
       await paidup.claim({ account, checkout_session });
       return c.redirect(`/success?${query}`, 303);

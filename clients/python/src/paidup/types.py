@@ -110,6 +110,20 @@ class PurchasedPlan(TypedDict):
     quantity: int
     interval: str | None
     interval_count: NotRequired[int]
+    unit_amount: int | None
+    currency: str | None
+
+
+class GivenPlan(TypedDict):
+    plan: str
+    quantity: int
+    until: str | None
+
+
+class Owed(TypedDict):
+    amount: int
+    currency: str
+    payment: str
 
 
 class Purchase(TypedDict):
@@ -124,6 +138,8 @@ class Purchase(TypedDict):
     trial_ends_at: str | None
     access_until: str | None
     has_access: bool
+    gives: list[GivenPlan]
+    owed: Owed | None
 
 
 class GrantFeaturesAdd(TypedDict):

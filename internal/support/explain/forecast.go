@@ -41,13 +41,15 @@ type Step struct {
 	Amount   int64  `json:"amount,omitempty"`
 	Currency string `json:"currency,omitempty"`
 	// Estimate is set if usage, or a balance that another subscription draws on first, may change the amount.
-	Estimate bool   `json:"estimate,omitempty"`
-	Gives    []Gift `json:"gives,omitempty"`
+	Estimate bool `json:"estimate,omitempty"`
+	// Invoices lists those that are owed.
+	Invoices []string `json:"invoices,omitempty"`
+	Gives    []Gift   `json:"gives,omitempty"`
 	// Credits is, by feature, how many arrive or expire. It is zero for a refill, whose size is not forecast.
 	Credits map[string]int64 `json:"credits,omitempty"`
 	Text    string           `json:"text"`
 
-	invoices []entitlement.Invoice
+	bills []entitlement.Invoice
 }
 
 // Gift is a plan that a source gives.
@@ -126,9 +128,9 @@ func (q *inquiry) runForward(ctx context.Context, p *Purchase) error {
 	var readings []engine.Supposed
 	var steps []Step
 	if coming := facts.Coming(q.catalog.Policy, q.At); len(coming) > 0 {
-		owed := Step{At: q.At, Kind: Owed, Source: p.ID, Currency: coming[0].Currency, invoices: coming}
+		owed := Step{At: q.At, Kind: Owed, Source: p.ID, Currency: coming[0].Currency, bills: coming}
 		for _, invoice := range coming {
-			owed.Amount += invoice.Amount
+			owed.Amount, owed.Invoices = owed.Amount+invoice.Amount, append(owed.Invoices, invoice.ID)
 		}
 		facts = facts.Paying(coming, q.At)
 		readings, steps = append(readings, engine.Supposed{At: q.At, Facts: facts}), append(steps, owed)
@@ -137,7 +139,7 @@ func (q *inquiry) runForward(ctx context.Context, p *Purchase) error {
 	if renews > q.At && !facts.Subscription.SetupUnfinished {
 		step, whole := q.nextInvoice(ctx, *p, renews)
 		if steps = append(steps, step); whole {
-			readings = append(readings, engine.Supposed{At: renews, Facts: facts.Renewing(step.invoices[0])})
+			readings = append(readings, engine.Supposed{At: renews, Facts: facts.Renewing(step.bills[0])})
 		}
 	}
 	outcomes, err := q.Reader.Suppose(ctx, readings...)
@@ -177,7 +179,7 @@ func (q *inquiry) nextInvoice(ctx context.Context, p Purchase, at record.Time) (
 	if err != nil || invoice.Created != at {
 		return step, false
 	}
-	step.Amount, step.Currency, step.invoices = invoice.Amount, invoice.Currency, []entitlement.Invoice{invoice}
+	step.Amount, step.Currency, step.bills = invoice.Amount, invoice.Currency, []entitlement.Invoice{invoice}
 	step.Estimate = slices.ContainsFunc(p.Ours.Items(), func(item entitlement.Item) bool { return item.Metered })
 	return step, whole
 }
@@ -185,7 +187,7 @@ func (q *inquiry) nextInvoice(ctx context.Context, p Purchase, at record.Time) (
 // markSharedBalances makes an estimate of each renewal that draws on a customer's balance after another
 // of their subscriptions has, or has added to it. Stripe previews each as if it came first.
 func (q *inquiry) markSharedBalances() {
-	movesBalance := func(s Step) bool { return s.Kind == Renews && len(s.invoices) > 0 && s.invoices[0].Total != s.Amount }
+	movesBalance := func(s Step) bool { return s.Kind == Renews && len(s.bills) > 0 && s.bills[0].Total != s.Amount }
 	for _, p := range q.Purchases {
 		for i, step := range p.steps {
 			for _, other := range q.Purchases {

@@ -144,15 +144,15 @@ func (q *inquiry) wordStep(p Purchase, s Step) string {
 }
 
 func wordOwed(p Purchase, s Step) string {
-	money, last, sub := billing.Money(s.Amount, s.Currency), s.invoices[len(s.invoices)-1], p.Ours.Subscription
+	money, last, sub := billing.Money(s.Amount, s.Currency), s.bills[len(s.bills)-1], p.Ours.Subscription
 	owe := fmt.Sprintf("They owe %s, on the invoice of %s.", money, prose.Day(last.Created))
-	if len(s.invoices) > 1 {
-		owe = fmt.Sprintf("They owe %s, on %d invoices.", money, len(s.invoices))
+	if len(s.bills) > 1 {
+		owe = fmt.Sprintf("They owe %s, on %d invoices.", money, len(s.bills))
 	}
 	switch {
-	case len(s.invoices) == 1 && last.State == entitlement.Draft:
+	case len(s.bills) == 1 && last.State == entitlement.Draft:
 		return fmt.Sprintf("Stripe has drafted an invoice for %s, and usually sends or collects it within an hour or two.", money)
-	case len(s.invoices) == 1 && last.State == entitlement.Processing:
+	case len(s.bills) == 1 && last.State == entitlement.Processing:
 		return fmt.Sprintf("Their bank debit of %s clears or fails by itself, usually within days.", money)
 	case last.State == entitlement.Failed && sub.Status == entitlement.PastDue && !sub.SendInvoice:
 		return owe + " Stripe will retry as its settings allow, and they can also pay it themselves."

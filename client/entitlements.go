@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"iter"
-	"maps"
 	"slices"
 	"time"
 )
@@ -95,8 +94,8 @@ func sooner(t, orNever time.Time) time.Time {
 
 func (e *Entitlements) clone() *Entitlements {
 	copied := *e
-	copied.Features, copied.Notices = maps.Clone(e.Features), slices.Clone(e.Notices)
-	for name, f := range copied.Features {
+	copied.Features, copied.Notices = make(map[string]Feature, len(e.Features)), slices.Clone(e.Notices)
+	for name, f := range e.Features {
 		f.Sources = slices.Clone(f.Sources)
 		copied.Features[name] = f
 	}

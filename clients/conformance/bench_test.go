@@ -159,9 +159,10 @@ func BenchmarkKilledMeter(b *testing.B) {
 	})
 }
 
-// BenchmarkCachedCheck goes round 10,000 accounts, and gives the median of 21 rounds. The cache's time is raised so that filling it does not outlast it.
+// BenchmarkCachedCheck goes round 10,000 accounts, and gives the median and the best of 101 rounds, since a busy machine slows most of them.
+// The cache's time is raised so that filling it does not outlast it.
 func BenchmarkCachedCheck(b *testing.B) {
-	const accounts, fillers, rounds = 10_000, 16, 21
+	const accounts, fillers, rounds = 10_000, 16, 101
 	forEachClient(b, func(b bench) {
 		d := b.process(object{"cache_ttl": 3600, "read_timeout": 60})
 		var filling sync.WaitGroup
@@ -175,7 +176,9 @@ func BenchmarkCachedCheck(b *testing.B) {
 		filling.Wait()
 		for _, method := range []string{"has", "entitlements"} {
 			times := convert[[]float64](b.do(d, "time_checks", object{"method": method, "feature": "library", "accounts": accounts, "rounds": rounds}))
-			b.ReportMetric(slices.Sorted(slices.Values(times))[rounds/2], "ns/"+method)
+			slices.Sort(times)
+			b.ReportMetric(times[rounds/2], "ns/"+method+"-median")
+			b.ReportMetric(times[0], "ns/"+method+"-best")
 		}
 		if n := b.front.requests.Load(); n != accounts {
 			b.Errorf("%d requests for %d accounts", n, accounts)

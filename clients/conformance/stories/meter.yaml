@@ -94,6 +94,7 @@
     - {call: take, with: *five}
     - {network: {is: down}, call: take, with: {meter: a, amount: 80}}
     - {call: take, with: *five, fails: {kind: no_answer}}
+    - {call: close, with: *a, fails: {kind: no_answer}}
     - {network: {is: lossy}, call: close, with: *a, fails: {kind: no_answer}}
     - {network: {is: ok}, call: close, with: *a}
     - {get: *credits, gives: {balance: 915, held: 0, history: [{amount: 85}]}}

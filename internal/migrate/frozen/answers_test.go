@@ -18,6 +18,9 @@ var dropped = regexp.MustCompile(` export\.` + anyOf(
 	`credits\.\d+\.draws\.\d+\.(feature|every)`,
 ))
 
+// redefined matches a field whose meaning has changed: payable now also says that paying would give something.
+var redefined = regexp.MustCompile(`^given-up payments\.payments\.\d+\.payable`)
+
 // readAgain matches what a new read of Stripe replaces: when it was made, and how much of the invoices the rules need.
 var readAgain = regexp.MustCompile(` export\.purchases\.\d+\.(synced|subscription\.invoices)`)
 
@@ -38,7 +41,7 @@ func (u *upgraded) expectTheSameOf(ids []string, when string, except ...*regexp.
 	u.t.Helper()
 	gives := ask(u.t, u.World, u.format, ids)
 	for _, question := range slices.Sorted(maps.Keys(gives)) {
-		u.compare(when, question, u.gave[question], gives[question], append(except, dropped))
+		u.compare(when, question, u.gave[question], gives[question], append(except, dropped, redefined))
 	}
 }
 

@@ -170,3 +170,13 @@ func TestEventsAreForwardedAsTheWebhookModeSays(t *testing.T) {
 	b.do("buy", `{"account": "bob", "plan": "starter"}`)
 	b.expect("bob", "projects=3 until 2027-02-04")
 }
+
+func TestASeededSandboxSellsOnlyTheSeedsPrices(t *testing.T) {
+	t.Parallel()
+	b := newBox(t, func(o *sandbox.Options) { o.Empty, o.Seed = false, teamSeed })
+	equal(t, "the prices for sale", len(b.object("prices?active=true", "").Data), 2)
+	equal(t, "the products", len(b.object("products", "").Data), 1)
+	if got := b.access("paying"); !strings.Contains(got, "projects=300") {
+		t.Errorf("the sample customer has %q", got)
+	}
+}

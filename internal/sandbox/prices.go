@@ -137,7 +137,7 @@ func (l priceList) find(plan string, interval Interval) (stripefake.Price, error
 	}
 	matches, stocked := l.Plans[plan].Match, l.stocked(plan)
 	for _, p := range stocked {
-		if intervalOf(p) == interval && !strings.HasPrefix(p.ID, samplePrefix) {
+		if intervalOf(p) == interval {
 			return p, nil
 		}
 	}

@@ -9,16 +9,19 @@ import (
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 )
 
-// samplePrefix begins the id of a price that was made up for the sample customers.
-const samplePrefix = "price_sample_"
-
 // addSamples gives the sandbox its sample customers, on the plans of its catalogue.
 func (s *Sandbox) addSamples(ctx context.Context) error {
 	prices, err := s.prices(ctx)
 	if err != nil {
 		return err
 	}
-	err = prices.sampleOffer().Customers(ctx, s.Shop, s.Desk, func() error {
+	offer := prices.sampleOffer()
+	for _, p := range sample.Prices() {
+		// A seeded sandbox lists none of the shop's prices, but one of the samples buys a price that no plan matches.
+		p.Inline, p.LookupKey = true, ""
+		prices.add(p)
+	}
+	err = offer.Customers(ctx, s.Shop, s.Desk, func() error {
 		defer s.ApplyQueued(ctx)
 		return s.deliver(ctx)
 	})
@@ -67,7 +70,8 @@ func (l priceList) sampleOffer() sample.Offer {
 // samplePrice makes up a price that a plan matches. It takes none of the catalogue's
 // price ids, whose intervals are for the app to settle: a lookup key matches as well.
 func (l priceList) samplePrice(plan string, interval Interval) stripefake.Price {
-	p, matches := l.madeUp(plan, samplePrefix+slug(plan)+"_"+string(interval), interval), l.Plans[plan].Match
+	p, matches := l.madeUp(plan, "price_sample_"+slug(plan)+"_"+string(interval), interval), l.Plans[plan].Match
+	p.Archived, p.Currency = true, "" // It is on no pricing page, and a sample can change from one to another.
 	if i := slices.IndexFunc(matches, isProduct); i >= 0 {
 		p.Product = matches[i]
 	} else {

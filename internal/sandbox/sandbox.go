@@ -99,7 +99,7 @@ func (s *Sandbox) setUp(ctx context.Context, o Options) error {
 	}
 	s.Resumed = s.memory.APIKey != ""
 	s.Shop = stripefake.New(stripefake.Config{Now: o.Now, Billing: true, PagesURL: stripe.URL, ForwardVersion: o.Forward.Version})
-	withShop := !s.Resumed && (o.Catalog == nil || !o.Empty)
+	withShop := !s.Resumed && (o.Catalog == nil || !o.Empty && o.Seed == nil)
 	if o.Catalog == nil && !s.Resumed {
 		o.Catalog = new(sample.Catalog())
 	}

@@ -124,6 +124,11 @@ func exercise(t *testing.T) []exchange {
 	must(c.Charges(ctx, 1, ""))
 	must(c.Products(ctx))
 	must(c.Seed(ctx))
+	must(c.Price(ctx, sample.Pro))
+	must(c.SubscriptionOf(ctx, shop.SubscriptionState(sub.Subscription).ItemIDs[0]))
+	must(c.InvoiceNumbered(ctx, "INV-000001"))
+	next, _, err := c.NextInvoice(ctx, sub.Subscription)
+	must(next, err)
 	must(c.MissingPermissions(ctx))
 	const url = "https://paidup.example/webhooks/stripe"
 	id, _, err := c.CreateEndpoint(ctx, url, "paidup", ledger.EventTypes())
@@ -172,8 +177,9 @@ func TestStripeMockAcceptsEveryRequest(t *testing.T) {
 	}
 	exchanges := exercise(t)
 	for _, e := range slices.Concat(exchanges, everyShape(t, stripefake.APIVersion)) {
-		if e.method == "" {
-			continue // It is an event.
+		// An event is no request, and the preview of an invoice is newer than this spec.
+		if e.method == "" || e.target == "/v1/invoices/create_preview" {
+			continue
 		}
 		if status, reply := send(e); status != http.StatusOK {
 			t.Errorf("%s %s: %d %s", e.method, e.target, status, reply)

@@ -73,6 +73,7 @@ func everyShape(t *testing.T, version string) []exchange {
 	post("prices/"+weekly, "nickname=Fortnightly")
 	post("products/"+gold, "default_price="+weekly)
 	own := post("subscriptions", "customer="+bob, "items[0][price]="+weekly, "trial_period_days=3")
+	post("invoices/create_preview", "subscription="+own)
 	post("subscriptions/"+own, "trial_end=now&cancel_at_period_end=true&cancellation_details[feedback]=unused")
 	call(http.MethodDelete, "subscriptions/"+own+"?prorate=true&invoice_now=true", "")
 	post("checkout/sessions", "mode=payment&success_url=https://app.example/done&line_items[0][quantity]=1&line_items[0][price]="+sample.Pass)

@@ -64,6 +64,7 @@ type session struct {
 	intentMetadata, invoiceMetadata metadata
 	successURL, cancelURL           string
 	makesCustomer, makesInvoice     bool
+	holds                           bool // a card that would succeed is only authorized
 
 	subscription *subscription // hidden from the API until the session is complete
 	invoice      *invoice
@@ -226,7 +227,11 @@ func (s *Stripe) submit(cs *session) {
 	if cs.intent == nil {
 		cs.intent = s.newIntent(&intent{customer: cs.customer, order: cs, amount: total, email: cs.email, metadata: cs.intentMetadata})
 	}
-	s.confirm(cs.intent, cs.payment)
+	outcome := cs.payment
+	if cs.holds && outcome == Succeeds {
+		outcome = Authorizes
+	}
+	s.confirm(cs.intent, outcome)
 	switch cs.intent.status {
 	case intentSucceeded:
 		s.complete(cs, paymentPaid)

@@ -71,16 +71,21 @@ func (s *Stripe) PayPart(id string, amount int64) (charge string) {
 	}
 	part := s.newIntent(&intent{customer: inv.customer, invoice: inv, amount: amount})
 	made := s.confirm(part, Succeeds)
+	s.addPart(inv, part)
+	return made.id
+}
+
+// addPart counts a payment that has succeeded towards an open invoice.
+func (s *Stripe) addPart(inv *invoice, part *intent) {
 	inv.parts = append(inv.parts, part)
 	if inv.remaining() > 0 {
 		s.lowerWhatIsDue(inv)
 		s.emit("invoice.updated", inv)
-		return made.id
+		return
 	}
 	s.cancelIntent(inv.intent)
 	inv.intent = part
 	s.markPaid(inv)
-	return made.id
 }
 
 // ShowPayment chooses which payment a paid invoice with several names as its charge

@@ -143,7 +143,7 @@ func (s *Stripe) subscriptionWork(sub *subscription) (at int64, run func()) {
 func (s *Stripe) invoiceWork(inv *invoice) (at int64, run func()) {
 	sub := inv.subscription
 	switch {
-	case sub == nil, !inv.autoAdvance, inv.stuck, inv.processing(), inv.reason == reasonCreate:
+	case sub == nil, !inv.autoAdvance, inv.stuck, inv.processing(), inv.reason == reasonCreate && inv.dueDate == 0:
 		return 0, nil
 	case inv.status == invoiceDraft:
 		return inv.created + int64(s.config.DraftFor/time.Second), func() { s.collectFirst(inv, sub.payments) }

@@ -51,7 +51,10 @@ func (s *Stripe) RetryPayment(paymentIntent string, outcome Outcome) (charge str
 func (s *Stripe) Capture(paymentIntent string) {
 	s.lock()
 	defer s.mu.Unlock()
-	pi := s.heldIntent("capture", paymentIntent)
+	s.capture(s.heldIntent("capture", paymentIntent))
+}
+
+func (s *Stripe) capture(pi *intent) {
 	pi.status, pi.latestCharge.held = intentSucceeded, false
 	if pi.order != nil {
 		pi.order.paymentStatus = paymentPaid

@@ -145,6 +145,7 @@ func (cs *session) keep(c *codec) {
 	if number(c, &terms.PercentOff, &trialEnd); c.reading {
 		terms.TrialEnd = timeOf(trialEnd)
 	}
+	c.flags(&cs.holds)
 }
 
 func (pi *intent) keep(c *codec) {
@@ -209,7 +210,7 @@ func (p *portal) keep(c *codec) {
 
 func (c *portalConfig) keep(to *codec) {
 	text(to, &c.form)
-	to.flags(&c.isDefault)
+	to.flags(&c.isDefault, &c.inactive)
 }
 
 func (e *event) keep(c *codec) {

@@ -108,7 +108,7 @@ var outlines = map[kind]outline{
 	},
 	kindSessionItem:  {always: constants(`{"amount_tax": 0}`, ``), since: nulls(`adjustable_quantity metadata`)},
 	kindPortal:       {always: nulls(`flow locale on_behalf_of`), since: nulls(`customer_account`)},
-	kindPortalConfig: {always: constants(`{"active": true, "login_page": {"enabled": false, "url": null}}`, `application`)},
+	kindPortalConfig: {always: constants(`{"login_page": {"enabled": false, "url": null}}`, `application`)},
 	kindEndpoint:     {always: nulls(`application`)},
 	kindBalanceEntry: {always: nulls(`credit_note description`), since: nulls(`checkout_session customer_account`)},
 	kindTransaction:  {always: nulls(`description exchange_rate`), since: constants(`{"balance_type": "payments"}`, ``)},

@@ -17,8 +17,8 @@ type portal struct {
 // portalConfig is a billing portal configuration. It decides nothing, so it is kept as the parameters that made it.
 type portalConfig struct {
 	header
-	form      string
-	isDefault bool
+	form                string
+	isDefault, inactive bool
 }
 
 // PortalState is a copy of a billing portal session.
@@ -72,9 +72,15 @@ func (s *Stripe) createPortalConfig(p params) *portalConfig {
 	return s.addPortalConfig(c)
 }
 
+func (s *Stripe) updatePortalConfig(c *portalConfig, p params) {
+	p.only("active")
+	c.inactive = !p.flag("active", !c.inactive)
+	s.touch(c)
+}
+
 func (s *Stripe) listPortalConfigs(q query) listJSON {
 	return page(s, q, func(c *portalConfig) bool {
-		return q.flag("active", true) && q.flag("is_default", c.isDefault) == c.isDefault
+		return q.flag("active", !c.inactive) != c.inactive && q.flag("is_default", c.isDefault) == c.isDefault
 	}, &s.portalConfigs)
 }
 
@@ -104,6 +110,7 @@ func (c *portalConfig) wire(s *Stripe, _ expansion) any {
 	}
 	f.set("business_profile", business)
 	f.set("default_return_url", orNull(p.get("default_return_url")))
+	f.set("active", !c.inactive)
 	f.set("is_default", c.isDefault)
 	f.set("updated", c.created)
 	f.set("features", s.portalFeatures(p.under("features")))

@@ -30,13 +30,19 @@ func changes[T object](change func(*Stripe, T, params)) write {
 // writes holds every write, by its method and its path after /v1/, with * for the id.
 var writes = map[string]write{
 	"POST billing_portal/configurations":      creates((*Stripe).createPortalConfig),
+	"POST billing_portal/configurations/*":    changes((*Stripe).updatePortalConfig),
 	"POST billing_portal/sessions":            creates((*Stripe).createPortal),
 	"POST checkout/sessions":                  creates((*Stripe).createSession),
+	"POST checkout/sessions/*/expire":         changes((*Stripe).expireSession),
 	"POST customers":                          creates((*Stripe).createCustomer),
 	"POST customers/*":                        changes((*Stripe).updateCustomer),
 	"DELETE customers/*":                      changes((*Stripe).removeCustomer),
+	"POST invoices/*/attach_payment":          changes((*Stripe).attachPayment),
 	"POST invoices/*/pay":                     changes((*Stripe).payInvoice),
 	"POST invoices/*/void":                    changes((*Stripe).voidInvoice),
+	"POST payment_intents":                    creates((*Stripe).createIntent),
+	"POST payment_intents/*/capture":          changes((*Stripe).captureIntent),
+	"POST payment_methods/*/attach":           changes((*Stripe).attachMethod),
 	"POST prices":                             creates((*Stripe).createPrice),
 	"POST prices/*":                           changes((*Stripe).updatePrice),
 	"POST products":                           creates((*Stripe).createProduct),
@@ -91,7 +97,9 @@ func (s *Stripe) route(r *http.Request) any {
 	s.permit(res.kind, "write")
 	return s.once(r, func() any {
 		var subject object
-		if id != "" {
+		if declines, isTest := testCards[id]; isTest && res.kind == kindMethod {
+			subject = &paymentMethod{declines: declines}
+		} else if id != "" {
 			subject = s.find(res.kind, id)
 		}
 		x := s.parseExpansion(params(r.Form), res.kind)

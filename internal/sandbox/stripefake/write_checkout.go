@@ -24,7 +24,7 @@ func (s *Stripe) createSession(p params) *session {
 	p.require("success_url")
 	p.limitedTo("mode", modePayment, modeSubscription)
 	p.limitedTo("ui_mode", "hosted", "hosted_page")
-	p.limitedTo("payment_intent_data[capture_method]", "automatic", "automatic_async")
+	holds := p.oneOf("payment_intent_data[capture_method]", "automatic", "automatic_async", "manual") == "manual"
 	successURL, cancelURL, terms := p.webURL("success_url"), p.webURL("cancel_url"), s.trialTerms(p, "subscription_data")
 	switch {
 	case p.flag("managed_payments[enabled]", false):
@@ -47,7 +47,15 @@ func (s *Stripe) createSession(p params) *session {
 	}
 	cs := s.openSession(spec)
 	cs.terms, cs.successURL, cs.cancelURL, cs.makesCustomer = terms, successURL, cancelURL, p.get("customer_creation") == "always"
+	cs.holds = holds
 	return cs
+}
+
+func (s *Stripe) expireSession(cs *session, p params) {
+	if p.only(); cs.status != sessionOpen {
+		misuse("cannot expire Checkout Session %s: it is %s", cs.id, cs.status)
+	}
+	s.expire(cs)
 }
 
 // lineItems reads a new session's items, and checks them against its mode.

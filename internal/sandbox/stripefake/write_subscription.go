@@ -195,7 +195,7 @@ func (s *Stripe) changeOf(p params, sub *subscription, payments Outcome) Change 
 		Proration: p.proration(), Payment: payments,
 		ResetAnchor: p.limitedTo("billing_cycle_anchor", "now", "unchanged") == "now", EndTrial: trial && p.get("trial_end") == "now",
 	}
-	if p.get("trial_end") != "now" && !(trial && p.get("trial_end") == decimal(sub.trialEnd)) {
+	if p.get("trial_end") != "now" && (!trial || p.get("trial_end") != decimal(sub.trialEnd)) {
 		c.TrialEnd = s.future(p, "trial_end")
 	}
 	if c.ResetAnchor && (trial && !c.EndTrial || !c.TrialEnd.IsZero()) {

@@ -182,7 +182,8 @@ func New(s config.Settings, p Ports) *App {
 	key := a.secret(secret.StripeKey)
 	stripe := func(perSecond, perEndpoint float64) *stripeapi.Client {
 		return stripeapi.New(stripeapi.Config{
-			Key: key, Live: a.Ledger.Live, URL: s.StripeURL, Transport: p.StripeTransport, PerSecond: perSecond, PerEndpoint: perEndpoint, Metrics: p.Metrics,
+			Key: key, Live: a.Ledger.Live, URL: s.StripeURL, Transport: p.StripeTransport, PerSecond: perSecond, PerEndpoint: perEndpoint,
+			Concurrent: p.Workers > 1, Metrics: p.Metrics,
 		})
 	}
 	a.Stripe = stripe(0, 0)

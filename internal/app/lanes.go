@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/paidup-dev/paidup/internal/app/config"
 	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/inbox/processor"
@@ -18,6 +20,9 @@ const (
 	endpointReads = 20
 	// defaultConcurrency is each lane's in the template.
 	defaultConcurrency = 2
+	// One instance keeps this many purchases' edits in the prompt lane: more than people make by hand,
+	// and a quarter of its default allowance. A script that edits every subscription makes up to 25 a second.
+	editsPerSecond, editsAtOnce = 5, 10
 	// patience is ten times a usual read of Stripe, and leaves room for a cold start's handshakes.
 	patience = 3 * time.Second
 )
@@ -46,6 +51,6 @@ func (a *App) lanes(writer *engine.Writer, stripe func(perSecond, perEndpoint fl
 	shares := float64(cmp.Or(a.Settings.RoutineConcurrency, defaultConcurrency))
 	// The prompt lane's share does not shrink as it is widened: it is widened so that no buyer waits.
 	lanes := processor.Lanes{Prompt: lane(a.Queue, stripe(reads/defaultConcurrency, 0)), Routine: lane(a.Routine, stripe(reads/shares, perEndpoint/shares))}
-	lanes.Prompt.Edits, lanes.Routine.Paced = processor.NewEditAllowance(), true
+	lanes.Prompt.Edits, lanes.Routine.Paced = rate.NewLimiter(editsPerSecond, editsAtOnce), true
 	return lanes
 }

@@ -47,19 +47,31 @@ func (c *comparison) each(ctx context.Context, purchases []*record.Purchase, fn 
 }
 
 // inParallel calls fn for each of n items. It gives the id under which a failure is reported.
+// Many purchases of one account race each other, and one that loses every time is done again alone.
 func (c *comparison) inParallel(ctx context.Context, n int, fn func(i int) (id string, err error)) error {
 	group, stopped := errgroup.WithContext(ctx)
 	group.SetLimit(max(c.Workers, 1))
+	lost := make([]bool, n)
 	for i := range n {
 		group.Go(func() error {
 			if err := stopped.Err(); err != nil {
 				return err
 			}
 			id, err := fn(i)
+			if lost[i] = errors.Is(err, record.ErrConflict); lost[i] {
+				return nil
+			}
 			return c.reportFailure(ctx, id, err)
 		})
 	}
-	return group.Wait()
+	err := group.Wait()
+	for i := 0; i < n && err == nil; i++ {
+		if lost[i] {
+			id, failure := fn(i)
+			err = c.reportFailure(ctx, id, failure)
+		}
+	}
+	return err
 }
 
 // reportFailure puts a failure that is one purchase's own into the report, so that the

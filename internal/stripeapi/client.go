@@ -44,7 +44,9 @@ type Config struct {
 	Transport http.RoundTripper
 	// PerSecond, if set, paces the calls, and PerEndpoint those to any one endpoint.
 	PerSecond, PerEndpoint float64
-	Metrics                metric.Sink
+	// Concurrent lets one read make two calls at once. The simulator runs one goroutine at a time.
+	Concurrent bool
+	Metrics    metric.Sink
 }
 
 // Client reads Stripe. It never retries: its callers know how long they can wait.
@@ -55,6 +57,8 @@ type Client struct {
 	calls   atomic.Int64
 
 	pageSizes pageSizes
+	// lastHadNoCheckout is of the last new subscription that was read.
+	lastHadNoCheckout atomic.Bool
 }
 
 // New returns a client. It makes no call.

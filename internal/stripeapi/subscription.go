@@ -85,7 +85,7 @@ func (r *subscriptionRead) subscription(ctx context.Context) (*stripe.Subscripti
 			return session.Subscription, nil
 		}
 	case q.JustBought:
-		if sub, err := r.throughCheckouts(ctx); sub != nil || err != nil {
+		if sub, err := r.justBought(ctx); sub != nil || err != nil {
 			return sub, err
 		}
 	// A paid renewal takes one call either way, so the two endpoints share the load.

@@ -3,18 +3,15 @@ package processor
 import (
 	"context"
 	"slices"
-
-	"golang.org/x/time/rate"
+	"time"
 
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 )
 
-// One instance keeps this many purchases' edits in the prompt lane: more than people make by hand,
-// and a quarter of its default allowance. A script that edits every subscription makes up to 25 a second.
-const editsPerSecond, editsAtOnce = 5, 10
-
-// NewEditAllowance returns a value for Processor.Edits.
-func NewEditAllowance() *rate.Limiter { return rate.NewLimiter(editsPerSecond, editsAtOnce) }
+// Allowance is a rate that may be spent. It is safe for concurrent use.
+type Allowance interface {
+	AllowN(now time.Time, n int) bool
+}
 
 // overflow splits off a batch the purchases that have only been edited, and for which there is no allowance left.
 // They never get the second half of the allowance of reads, which is kept for buyers.

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/time/rate"
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/engine"
@@ -70,7 +69,7 @@ type Processor struct {
 	// Routine, if set, takes at its back the events that would hold up others here.
 	Routine ledger.Queue
 	// Edits, if set, is the allowance of events that only edit a purchase. The rest go to Routine.
-	Edits *rate.Limiter
+	Edits Allowance
 	// Patience, if set, bounds each call to Stripe in an event's first attempt.
 	Patience time.Duration
 	// Owed says how long it will take to earn back the allowance of reads that has been spent.

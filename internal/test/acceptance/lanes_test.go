@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -56,6 +57,39 @@ func TestANewDefaultPaymentMethodCostsASignUpNoCall(t *testing.T) {
 	w.DrainRoutine()
 	equal(t, "Stripe calls", w.Shop.Calls(), 1)
 	equal(t, "events pending", countPending(t, w), 0)
+}
+
+func TestSignUpsWithoutCheckoutMakeTheirTwoCallsSideBySide(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	subscribe := func(account string) {
+		w.Shop.Subscribe(stripefake.Subscription{Items: stripefake.One(sample.Pro), Metadata: map[string]string{"account_id": account}})
+		w.Flush()
+		w.Expect(account, "export", t1Leeway)
+	}
+	subscribe("ann")
+	w.Shop.ResetCalls()
+	var arrived atomic.Int64
+	both := make(chan struct{})
+	w.Shop.Intercept(func(r *http.Request) *stripefake.Fault {
+		if arrived.Add(1) == 2 {
+			close(both)
+		}
+		select {
+		case <-both:
+		case <-time.After(time.Minute):
+			t.Errorf("%s was called alone", r.URL.Path)
+		}
+		return nil
+	})
+	subscribe("bob")
+	equal(t, "Stripe calls", w.Shop.Calls(), 2)
+
+	w.Buy("cy", sample.Pro)
+	w.Expect("cy", "export", t1Leeway)
+	w.Shop.ResetCalls()
+	w.Buy("dan", sample.Pro)
+	equal(t, "Stripe calls once buyers use Checkout again", w.Shop.Calls(), 1)
 }
 
 func TestASignUpsFirstReadHasARefundThatFailed(t *testing.T) {

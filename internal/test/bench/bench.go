@@ -20,7 +20,9 @@ var benchmarks = map[string]func(context.Context, *rig) error{
 }
 
 // Headline names the benchmarks that give the first table of docs/performance.md, in under five minutes.
-func Headline() []string { return []string{"signup", "hangs", "bulk", "spends", "growth", "daily", "cost"} }
+func Headline() []string {
+	return []string{"signup", "hangs", "bulk", "spends", "growth", "daily", "cost"}
+}
 
 // Names lists the benchmarks.
 func Names() []string { return slices.Sorted(maps.Keys(benchmarks)) }

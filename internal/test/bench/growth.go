@@ -164,7 +164,7 @@ func readerOf(ctx context.Context, in *local.Instance) (func(what string) error,
 		}
 		return response
 	}
-	cookies = get(loopback.SignInPath()).Result().Cookies() //nolint:bodyclose // It is a recording.
+	cookies = get(loopback.SignInPath()).Result().Cookies()
 
 	env := map[string]string{}
 	for _, line := range settings.Env() {

@@ -89,7 +89,8 @@ var probes = map[exit]func(prober){
 	{to: "dynamo.Table.Admit"}: func(p prober) {
 		_, _ = p.Store.Admit(p.ctx, ledger.NewPending(record.Trigger{ID: "evt_1"}, p.Now()))
 	},
-	{to: "dynamo.Table.Under"}: func(p prober) { p.walk(p.Store.Under(p.ctx, anywhere("").Header().Key)) },
+	{to: "dynamo.stored.Decode"}: func(prober) {}, // It decodes what a query has already fetched.
+	{to: "dynamo.Table.Under"}:   func(p prober) { p.walk(p.Store.Under(p.ctx, anywhere("").Header().Key)) },
 	{to: "dynamo.Table.List"}: func(p prober) {
 		for _, r := range []record.Range{{List: record.Accounts}, {List: record.AccountsDue}, {Within: anywhere("").Header().Key}} {
 			p.walk(p.Store.List(p.ctx, r))

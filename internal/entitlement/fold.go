@@ -168,7 +168,7 @@ func (f Fold) run(t *Timeline) {
 			}
 			t.Paid, t.Waiting, reach = e, nil, 0
 			continue
-		case e.renews() && (e.Bill.RevokedBy != "" || f.Status.stopped()), standing == Revoked && t.Paid != nil && t.Paid.End < e.From:
+		case e.renews() && (e.Bill.RevokedBy != "" || f.Status.stopped()), standing == Revoked && t.Paid != nil && t.Paid.End.Add(f.policy.RenewalLeeway) < e.From:
 			t.Paid, t.Waiting = nil, nil
 		case e.From > reach:
 			forget()

@@ -150,7 +150,7 @@ func (f Fold) whileRunning(t *Timeline, trusted bool, waiting []*Entry) Given {
 		// A year's paid time does not vouch for a month that took its place.
 		base = min(base, t.Waiting[len(t.Waiting)-1].Until)
 	case item.Metered, neverPaidByEmail:
-	case t.Paid == nil:
+	case t.Paid == nil, t.Paid.Trial && t.Paid.ItemID != t.Held.ID && t.Paid.Product != item.Product:
 		return Given{}
 	default:
 		item = t.Paid.Item
@@ -169,6 +169,9 @@ func (f Fold) wait(t *Timeline, item Item, base Time) Given {
 	var waits []time.Duration
 	var due Time
 	for _, e := range t.Waiting {
+		if e.Until <= base && !e.Metered && t.Waiting[len(t.Waiting)-1].Bill.Standing >= Withdrawn {
+			continue // Paying it would add no time, and would end the wait sooner than was promised.
+		}
 		if e.clearing() {
 			waits = append(waits, f.policy.PendingPayment)
 		}

@@ -156,3 +156,49 @@ func TestPausedCollectionDoesNotHideADeclinedInvoice(t *testing.T) {
 	w.Flush()
 	equal(t, "notices", notices(w, "ann"), []string{"payment_failed"})
 }
+
+func TestARenewalPaidWithRefundedCreditLeavesTheLeeway(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	sub := annSubscribes(w, stripefake.Subscription{Items: seats(1)}).Subscription
+	w.Advance(day)
+	more := w.Shop.Change(sub, stripefake.Change{Items: seats(4), ResetAnchor: true})
+	w.Advance(day)
+	w.Shop.ChangeItems(sub, seats(1))
+	w.Shop.Refund(w.Shop.InvoiceState(more).Charges[0].ID, 0)
+	w.Flush()
+	w.Expect("ann", "seats", "2027-02-04 09:00")
+	w.Shop.Pay(renew(w, sub))
+	equal(t, "seats after the renewal", annsLimit(w, "seats"), 1)
+}
+
+func TestADebitThatWouldAddNoTimePromisesNone(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	sub := annSubscribes(w, stripefake.Subscription{Items: seats(1)}).Subscription
+	w.Advance(day)
+	w.Shop.Upgrade(sub, seats(2), stripefake.Processing)
+	w.Advance(day)
+	more := w.Shop.Change(sub, stripefake.Change{Items: seats(9), ResetAnchor: true})
+	w.Shop.Refund(w.Shop.InvoiceState(more).Charges[0].ID, 0)
+	w.Flush()
+	w.Expect("ann", "seats", "2027-02-04 09:00")
+}
+
+func TestAnAddOnDoesNotInheritAPlanThatWasOnlyTried(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	sub := annSubscribes(w, stripefake.Subscription{Items: stripefake.One(sample.Basic), TrialDays: 7}).Subscription
+	both := append(stripefake.One(sample.Basic), seats(1)...)
+	for _, c := range []stripefake.Change{
+		{Items: stripefake.One(sample.Pro), Proration: stripefake.AlwaysInvoice},
+		{Items: append(stripefake.One(sample.Pro), seats(1)...)},
+		{Items: both, Proration: stripefake.AlwaysInvoice},
+		{EndTrial: true, Payment: stripefake.Declines},
+	} {
+		w.Advance(day)
+		c.ReplaceItems = true
+		w.Shop.Change(sub, c)
+	}
+	equal(t, "projects in the leeway", annsLimit(w, "projects"), 10)
+}

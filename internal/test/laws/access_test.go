@@ -143,7 +143,7 @@ func (s *subscription) waitsFrom(item slot) (moments []time.Time) {
 	}
 	for _, l := range s.sinceLastStanding(item) {
 		if l.standing() != revoked {
-			return append(moments, l.from)
+			return append(moments, l.invoice.Created)
 		}
 	}
 	return moments
@@ -170,6 +170,11 @@ func (s *subscription) sourced(item slot, plan string, t time.Time) (units int64
 		units = max(units, s.lines[first].quantity)
 	}
 	return units
+}
+
+// changedUnbilled reports whether an item has been changed since its last invoiced line began.
+func (s *subscription) changedUnbilled(item slot) bool {
+	return !s.touched[item].IsZero() && !slices.ContainsFunc(s.debits(item), func(l *line) bool { return !l.from.Before(s.touched[item]) })
 }
 
 // paymentWatch compares the answers on either side of each payment.
@@ -230,7 +235,10 @@ func (p *paymentWatch) after() {
 					changed, until = changed || l.credit || l.plan != plan || l.quantity != had.Limit, earliest(until, l.until)
 				}
 			}
-			if had.Limit > 0 && !changed && until.After(p.now()) {
+			// A change that the customer made without an invoice takes effect once nothing is owed.
+			held := sub.held[item]
+			asAsked := has[priceOf(held.Price).plan].Limit >= held.Quantity && (priceOf(held.Price).plan != plan || held.Quantity != had.Limit) && sub.changedUnbilled(item)
+			if had.Limit > 0 && !changed && !asAsked && until.After(p.now()) {
 				p.demand(payingTakesNothing, has[plan].Limit >= had.Limit && !has[plan].Until.Before(until),
 					"paying %s took %s from %v to %v", p.bought[0].invoice.ID, plan, had, has[plan])
 			}

@@ -109,9 +109,10 @@ func (s *subscription) update(state stripefake.SubscriptionState, now time.Time)
 	slices.SortStableFunc(s.lines, func(a, b *line) int { return a.from.Compare(b.from) })
 	var last [slots]*line
 	for _, l := range s.lines {
-		if debit := last[l.slot]; !l.credit {
+		// A credit whose debit is not yet invoiced cuts the item's latest that is.
+		if debit := last[l.slot]; !l.credit && l.invoice != nil {
 			last[l.slot] = l
-		} else if debit != nil && debit.covers(l.from) {
+		} else if l.credit && debit != nil && debit.covers(l.from) {
 			l.credited = debit
 		}
 	}
@@ -180,7 +181,7 @@ func (in *invoice) takeStandingOfCredits() bool {
 			debits += l.amount
 		case l.credited != nil && l.credited.invoice == in:
 			debits -= l.amount
-		case l.credited != nil && l.credited.standing() != stands && l.credited.standing() != waiting:
+		case l.credited != nil && l.credited.standing() != stands:
 			if hollow += l.amount; l.credited.standing() != onItsWay {
 				worst = l.credited.standing()
 			}

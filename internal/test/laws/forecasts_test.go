@@ -46,7 +46,7 @@ func (w *world) lasts(until time.Time, check func()) forecast {
 	return forecast{until.Add(-time.Second), check}
 }
 
-// replacedOnPayment gives a test of whether a payment made from now on has completed a change, from that plan to another,
+// replacedOnPayment gives a test of whether an invoice that is paid or waived from now on has completed a change, from that plan to another,
 // that the customer asked for earlier. What the item had while the change was unpaid then rightly ends.
 func (w *world) replacedOnPayment(plan string) func() bool {
 	asked, item := w.now(), priceOf(priceID(plan, stripefake.Month)).slot
@@ -54,7 +54,7 @@ func (w *world) replacedOnPayment(plan string) func() bool {
 		return slices.ContainsFunc(w.subscriptions, func(sub *subscription) bool {
 			return slices.ContainsFunc(sub.lines, func(l *line) bool {
 				other := priceOf(sub.held[item].Price).plan != plan || l.slot == item && !l.credit && l.plan != plan
-				return other && l.invoice != nil && l.invoice.PaidAt.After(asked)
+				return other && l.invoice != nil && (l.invoice.PaidAt.After(asked) || l.invoice.Created.After(asked) && l.standing() == stands)
 			})
 		})
 	}

@@ -123,7 +123,7 @@ func (j *judge) run(t *itemTimeline) {
 		case s.stands(), l.Metered && s == revoked:
 			t.paid, t.waits, billedUntil = l, nil, time.Time{}
 			continue
-		case j.settles(l) && (j.stopped() || takenBack(l.bill.PaymentState, j.Policy)), s == revoked && t.paid != nil && t.paid.until.Before(l.PeriodStart):
+		case j.settles(l) && (j.stopped() || takenBack(l.bill.PaymentState, j.Policy)), s == revoked && t.paid != nil && t.paid.until.Add(j.RenewalLeeway).Before(l.PeriodStart):
 			t.paid, t.waits = nil, nil
 		case l.PeriodStart.After(billedUntil):
 			forgetUnpayable()

@@ -166,7 +166,7 @@ func (j *judge) whileLive(t *itemTimeline) holding {
 		return j.hold(t.Item, j.waitEnd(t, earliest(t.paidUntil(), t.waits[len(t.waits)-1].PeriodEnd)))
 	case t.Price == usage || neverPaidByEmail:
 		return j.hold(t.Item, j.waitEnd(t, time.Time{}))
-	case t.paid != nil:
+	case t.paid != nil && (!t.paid.trial || t.paid.SubscriptionItem == t.id || prices[t.paid.Price].Product == prices[t.Price].Product):
 		return j.hold(t.paid.item(), j.waitEnd(t, t.paid.until))
 	}
 	return holding{}
@@ -184,6 +184,9 @@ func (j *judge) waitEnd(t *itemTimeline, paidUntil time.Time) time.Time {
 	}
 	end, due := base.Add(j.RenewalLeeway), forever
 	for _, l := range t.waits {
+		if !l.Metered && !l.PeriodEnd.After(base) && t.waits[len(t.waits)-1].bill.standing >= withdrawn {
+			continue
+		}
 		b := l.bill.awaited
 		if b.clearing() {
 			end = latest(end, base.Add(j.PendingPayment))

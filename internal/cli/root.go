@@ -86,7 +86,7 @@ Exit 0 is success, 1 is "no" or "found problems", and 2 is an error.`,
 	}{
 		{"Try it:", []*cobra.Command{s.demoCommand(), s.devCommand(), s.sandboxCommand(), s.sendCommand()}},
 		{"Set up:", []*cobra.Command{s.setupCommand(), s.doctorCommand(), s.catalogCommand(), s.importCommand(), s.compareCommand(), s.keysCommand(), s.emailCommand()}},
-		{"Support:", []*cobra.Command{s.checkCommand(), s.creditsCommand(), s.accountsCommand(), s.explainCommand(), s.syncCommand(), s.linkCommand(), s.grantCommand(), s.revokeCommand(), s.consoleCommand(), s.exportCommand(), s.eraseCommand()}},
+		{"Support:", []*cobra.Command{s.checkCommand(), s.creditsCommand(), s.accountsCommand(), s.paymentsCommand(), s.explainCommand(), s.syncCommand(), s.linkCommand(), s.grantCommand(), s.revokeCommand(), s.consoleCommand(), s.exportCommand(), s.eraseCommand()}},
 		{"Operate:", []*cobra.Command{s.findingsCommand(), s.auditCommand(), s.eventsCommand(), s.dlqCommand(), s.reconcileCommand(), s.upgradeCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -11,8 +11,11 @@ func (f Facts) Equal(other Facts) bool { return reflect.DeepEqual(f, other) }
 // Equal reports whether both name the same accounts in the same ways.
 func (n Names) Equal(other Names) bool { return reflect.DeepEqual(n, other) }
 
-// Equal reports whether two readings of a payment say the same.
-func (p Payment) Equal(other Payment) bool { return reflect.DeepEqual(p, other) }
+// Equal reports whether two readings of a payment say the same, whether or not each is itemized.
+func (p Payment) Equal(other Payment) bool {
+	p.Billed, other.Billed = nil, nil
+	return reflect.DeepEqual(p, other)
+}
 
 // Equal reports whether both give the same, for the same reasons.
 func (s Source) Equal(other Source) bool { return reflect.DeepEqual(s, other) }

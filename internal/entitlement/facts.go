@@ -120,7 +120,7 @@ func (f Facts) Payments() []Payment {
 		payments = append(payments, f.Order.Payment)
 	case KindSubscription:
 		for _, invoice := range f.Subscription.Invoices {
-			payments = append(payments, invoice.Payment)
+			payments = append(payments, invoice.Itemized())
 		}
 	case KindGrant:
 	}

@@ -171,3 +171,12 @@ func (s Subscription) reachesRenewal(t *Timeline) bool {
 		return own && e.renews() && s.settledBy(e.Bill.Invoice) && !e.Bill.mostlyCredit()
 	})
 }
+
+// Itemized is the invoice's payment, with the items that its lines bill.
+func (i Invoice) Itemized() Payment {
+	i.Billed = make([]Item, len(i.Lines))
+	for n, line := range i.Lines {
+		i.Billed[n] = line.Item
+	}
+	return i.Payment
+}

@@ -49,6 +49,8 @@ type Payment struct {
 	OneTime bool `json:"one_time,omitempty"`
 	// CreditNotes is the total of the credit notes issued after it was paid. They change access only by a refund.
 	CreditNotes int64 `json:"credit_notes,omitempty"`
+	// Billed is what a subscription's invoice asked to be paid for. It is set by Itemized, for the history, which has no lines.
+	Billed []Item `json:"billed,omitzero"`
 }
 
 // PaidAt is when a payment that is paid was made.

@@ -89,7 +89,7 @@ func (c *Client) listedCharge(ctx context.Context, charge *stripe.Charge) billin
 		paid.Charge = charge
 		// An invoice that does not convert is left to a Sync, which reports why.
 		if invoice, err := c.invoiceFacts(ctx, paid); err == nil {
-			listed.Payment = &invoice.Payment
+			listed.Payment = new(invoice.Itemized())
 		}
 	}
 	return listed

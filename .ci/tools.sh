@@ -14,13 +14,15 @@ python_packages=(
   python=3.12 httpx=0.28.1 fastapi-core=0.136.3 django=6.0.3 uvicorn=0.54.0 psycopg=3.3.3 stripe=14.4.1
   ruff=0.16.9 mypy=1.20.0 pytest=9.1.1 pyyaml hatchling python-build pip
 )
+actionlint_version=1.7.12
 # The Debian package for each command.
-declare -A apt_packages=([chromium]=chromium [node]=nodejs [npm]=npm [pg_virtualenv]=postgresql [zip]=zip)
+declare -A apt_packages=([chromium]=chromium [jq]=jq [node]=nodejs [npm]=npm [pg_virtualenv]=postgresql [zip]=zip)
 
 # A directory is named for its versions, so a new pin never meets an old install.
 go_tool_dir() { echo "$cache/$1-${go_tools[$1]##*@}"; }
 conda_dir=$cache/conda-$(cksum <<<"${conda_packages[*]}" | cut -d' ' -f1)
 python_dir=$cache/python-$(cksum <<<"${python_packages[*]}" | cut -d' ' -f1)
+actionlint_dir=$cache/actionlint-$actionlint_version
 
 for tool in "${!go_tools[@]}"; do PATH=$(go_tool_dir "$tool"):$PATH; done
 export SAM_PYTHON=$conda_dir/bin/python PAIDUP_PYTHON=$python_dir/bin/python
@@ -32,6 +34,7 @@ install_go_tool() {
 }
 
 install_conda() { from_conda_forge "$conda_dir" "${conda_packages[@]}"; }
+install_actionlint() { from_conda_forge "$actionlint_dir" "actionlint=$actionlint_version"; }
 install_python() { from_conda_forge "$python_dir" "${python_packages[@]}"; }
 
 # from_conda_forge installs packages into a directory of their own.

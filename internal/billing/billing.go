@@ -145,8 +145,9 @@ type ListedSession struct {
 
 // ListedCharge is a charge on a list page.
 type ListedCharge struct {
-	Charge string
-	State  entitlement.PaymentState
+	Charge  string
+	Created entitlement.Time
+	State   entitlement.PaymentState
 	// Target is what the page can tell. If it is Other, the charge may yet be a Checkout's: see Locate.
 	Target
 	// Payment is set if the charge paid a subscription's invoice. It has no disputes.

@@ -51,6 +51,9 @@ func (c *comparison) charges(ctx context.Context, p *progress) error {
 		p.next = ""
 	}
 
+	if err := c.comeBackForDebits(ctx, page.Items); err != nil {
+		return err
+	}
 	listed := slices.DeleteFunc(page.Items, func(charge billing.ListedCharge) bool { return !c.needsExplaining(charge) })
 	entries := make([]*record.Payment, len(listed))
 	for i, charge := range listed {
@@ -60,6 +63,27 @@ func (c *comparison) charges(ctx context.Context, p *progress) error {
 		return err
 	}
 	return c.inParallel(ctx, len(listed), func(i int) (string, error) { return subjectOf(listed[i]), c.charge(ctx, listed[i], entries[i]) })
+}
+
+// comeBackForDebits has the next run list again each subscription's debit that is still clearing, since it would
+// be too old to list once it is paid. One that the stored subscription shows needs no listing: it is compared with that.
+func (c *comparison) comeBackForDebits(ctx context.Context, charges []billing.ListedCharge) error {
+	debits := slices.DeleteFunc(slices.Clone(charges), func(charge billing.ListedCharge) bool {
+		return charge.Other || charge.Invoice == "" || charge.State != entitlement.Processing
+	})
+	stored := make([]*record.Purchase, len(debits))
+	for i, debit := range debits {
+		stored[i] = record.NewPurchase(debit.Purchase)
+	}
+	if err := record.GetAll(ctx, c.Store, stored); err != nil {
+		return err
+	}
+	for i, debit := range debits {
+		if !slices.ContainsFunc(stored[i].Payments(), func(p entitlement.Payment) bool { return p.ID == debit.Invoice && p.State == entitlement.Processing }) {
+			c.run.Next.Since, c.run.Next.Newest = min(c.run.Next.Since, debit.Created), ""
+		}
+	}
+	return nil
 }
 
 // needsExplaining leaves out failed charges, and those that the earlier phases have dealt with.

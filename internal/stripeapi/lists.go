@@ -82,7 +82,7 @@ func (c *Client) Charges(ctx context.Context, since entitlement.Time, after stri
 
 func (c *Client) listedCharge(ctx context.Context, charge *stripe.Charge) billing.ListedCharge {
 	listed := billing.ListedCharge{
-		Charge: charge.ID, State: chargeState(charge), Target: targetOf(charge),
+		Charge: charge.ID, Created: entitlement.Time(charge.Created), State: chargeState(charge), Target: targetOf(charge),
 	}
 	paid := charge.Invoice
 	if listed.Invoice != "" && paid.Status == stripe.InvoiceStatusPaid && paid.Charge != nil && paid.Charge.ID == charge.ID {

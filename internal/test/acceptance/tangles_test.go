@@ -202,3 +202,26 @@ func TestAnAddOnDoesNotInheritAPlanThatWasOnlyTried(t *testing.T) {
 	}
 	equal(t, "projects in the leeway", annsLimit(w, "projects"), 10)
 }
+
+func TestAnOlderInvoicesDebitClearsWithItsEventsLost(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	sub := w.Buy("ann", sample.Pro).Subscription
+	february := renew(w, sub)
+	w.Shop.Decline(february)
+	w.Advance(day)
+	w.Shop.Upgrade(sub, append(stripefake.One(sample.Pro), seats(1)...), stripefake.Declines)
+	w.Flush()
+	w.Shop.Attempt(february, stripefake.Processing)
+	for range 4 {
+		w.Lose()
+		w.Advance(day)
+		compare(t, w, daily)
+	}
+	w.Shop.SettleDebit(w.Shop.InvoiceState(february).PaymentIntent, true)
+	w.Lose()
+	w.Expect("ann", "export", "2027-02-08 09:00")
+	w.Advance(day)
+	compare(t, w, daily)
+	w.Expect("ann", "export", "2027-03-04 09:00")
+}

@@ -145,7 +145,8 @@ func TestDevLosesNothingThatItAnsweredWhenKilled(t *testing.T) {
 	bought, _ := dev.call(t, dev.URL+"/sandbox/buy", `{"account": "ann", "plan": "pro", "interval": "year"}`)
 	p, key := promised{balance: 1000000, now: bought.Now}, dev.Key
 	for range kills {
-		earlier, clients := p, dev.work(t, &p)
+		earlier := p
+		clients := dev.work(t, &p)
 		time.Sleep(rand.N(100 * time.Millisecond))
 		_ = dev.Process.Kill()
 		_ = dev.Wait() // It says only that it was killed.

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -179,4 +180,24 @@ func TestASeededSandboxSellsOnlyTheSeedsPrices(t *testing.T) {
 	if got := b.access("paying"); !strings.Contains(got, "projects=300") {
 		t.Errorf("the sample customer has %q", got)
 	}
+}
+
+func TestAnAppCanWriteFromInsideANotification(t *testing.T) {
+	t.Parallel()
+	var b box
+	var answered sync.Once
+	app := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		answered.Do(func() {
+			b.spend("welcome", 5).is(t, 200, `"balance":495`)
+			b.object("customers/cus_000001", "name=Dee")
+		})
+	}))
+	defer app.Close()
+	withPack, err := catalog.Parse("catalog.yaml", []byte(strings.Replace(keptCatalog, "{tokens:", "{export: true, tokens:", 1)))
+	must(t, err)
+	dir := t.TempDir()
+	b = newBox(t, func(o *sandbox.Options) { o.Data, o.Catalog, o.NotifyURL = dir, &withPack, app.URL })
+	b.do("buy", `{"account": "dee", "plan": "pack"}`)
+	b.stripe(http.MethodGet, "customers/cus_000001", "").is(t, 200, `"name":"Dee"`)
+	must(t, b.Close())
 }

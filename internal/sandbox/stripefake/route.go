@@ -177,10 +177,7 @@ func (s *Stripe) once(r *http.Request, write func() any) any {
 	if key == "" {
 		return write()
 	}
-	for _, old := range s.replays.all() {
-		if old.created > s.now-idempotencyLife {
-			break
-		}
+	for _, old := range slices.Collect(s.replays.before(position{created: s.now - idempotencyLife})) {
 		s.replays.remove(old)
 		s.forget(old)
 	}

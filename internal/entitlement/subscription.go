@@ -148,7 +148,9 @@ func (f Fold) whileRunning(t *Timeline, trusted bool, waiting []*Entry) Given {
 		return give(item, base, base.Add(f.policy.RenewalLeeway))
 	case trusted:
 		// A year's paid time does not vouch for a month that took its place.
-		base = min(base, t.Waiting[len(t.Waiting)-1].Until)
+		if base = min(base, t.Waiting[len(t.Waiting)-1].Until); t.Paid != nil && t.Paid.Interval != item.Interval {
+			base = min(base, f.PeriodEnd)
+		}
 	case item.Metered, neverPaidByEmail:
 	case t.Paid == nil, t.Paid.Trial && t.Paid.ItemID != t.Held.ID && t.Paid.Product != item.Product:
 		return Given{}

@@ -225,3 +225,15 @@ func TestAnOlderInvoicesDebitClearsWithItsEventsLost(t *testing.T) {
 	compare(t, w, daily)
 	w.Expect("ann", "export", "2027-03-04 09:00")
 }
+
+func TestAYearsDebitDoesNotVouchForTheMonthThatReplacedIt(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	sub := w.Buy("ann", sample.ProYearly).Subscription
+	w.Advance(day)
+	w.Shop.Upgrade(sub, units(sample.ProYearly, 2), stripefake.Processing)
+	w.Advance(day)
+	w.Shop.ChangeItems(sub, stripefake.One(sample.Pro))
+	w.Flush()
+	w.Expect("ann", "export", "2027-02-15 09:00")
+}

@@ -237,7 +237,8 @@ func (p *paymentWatch) after() {
 			}
 			// A change that the customer made without an invoice takes effect once nothing is owed.
 			held := sub.held[item]
-			asAsked := has[priceOf(held.Price).plan].Limit >= held.Quantity && (priceOf(held.Price).plan != plan || held.Quantity != had.Limit) && sub.changedUnbilled(item)
+			given := has[priceOf(held.Price).plan]
+			asAsked := sub.changedUnbilled(item) && given.Limit >= held.Quantity && (held.Quantity == 0 || !given.Until.Before(sub.PeriodEnd))
 			if had.Limit > 0 && !changed && !asAsked && until.After(p.now()) {
 				p.demand(payingTakesNothing, has[plan].Limit >= had.Limit && !has[plan].Until.Before(until),
 					"paying %s took %s from %v to %v", p.bought[0].invoice.ID, plan, had, has[plan])

@@ -46,14 +46,22 @@ func (w *world) lasts(until time.Time, check func()) forecast {
 	return forecast{until.Add(-time.Second), check}
 }
 
-// replacedOnPayment gives a test of whether an invoice that is paid or waived from now on has completed a change, from that plan to another,
+// replacedOnPayment gives a test of whether an invoice that is paid or waived from now on has completed a change, to another plan or interval,
 // that the customer asked for earlier. What the item had while the change was unpaid then rightly ends.
 func (w *world) replacedOnPayment(plan string) func() bool {
 	asked, item := w.now(), priceOf(priceID(plan, stripefake.Month)).slot
+	paidFor := map[*subscription]string{}
+	for _, sub := range w.subscriptions {
+		for _, l := range sub.debits(item) {
+			if l.standing() == stands {
+				paidFor[sub] = l.ID
+			}
+		}
+	}
 	return func() bool {
 		return slices.ContainsFunc(w.subscriptions, func(sub *subscription) bool {
 			return slices.ContainsFunc(sub.lines, func(l *line) bool {
-				other := priceOf(sub.held[item].Price).plan != plan || l.slot == item && !l.credit && l.plan != plan
+				other := priceOf(sub.held[item].Price).plan != plan || l.slot == item && !l.credit && (l.plan != plan || paidFor[sub] != "" && l.ID != paidFor[sub])
 				return other && l.invoice != nil && (l.invoice.PaidAt.After(asked) || l.invoice.Created.After(asked) && l.standing() == stands)
 			})
 		})

@@ -106,7 +106,7 @@ func (w *world) tell(format string, args ...any) {
 	w.diary = append(w.diary, when(w.now())+" "+fmt.Sprintf(format, args...))
 }
 
-// take plays a step, if it can happen now. A minute follows it, so that no two changes share a moment.
+// take plays a step, if it can happen now. Five minutes follow it, so that no two changes pass for one request.
 func (w *world) take(s step) {
 	told := s.verb.do(w, &dice{s.rolls[:]})
 	if told == "" {
@@ -115,7 +115,7 @@ func (w *world) take(s step) {
 	w.steps = append(w.steps, s)
 	w.tell("%s", told)
 	w.deliver()
-	w.passTo(w.now().Add(time.Minute))
+	w.passTo(w.now().Add(5 * time.Minute))
 	call(w.afterStep)
 }
 

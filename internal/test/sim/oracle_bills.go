@@ -9,6 +9,9 @@ import (
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 )
 
+// lookBack is how long before the period a renewal must be to leave every earlier invoice unread.
+const lookBack = (366 + 31) * day
+
 // standing is what has become of a bill. A higher one is worse.
 type standing int
 
@@ -108,6 +111,9 @@ func (j *judge) readBills() {
 		j.lines = append(j.lines, &line{LineState: given, bill: &bill{index: -1}, until: given.PeriodEnd})
 	}
 	for i, invoice := range j.sub.Invoices {
+		if isRenewal(invoice) && (invoice.Status == "paid" || j.stopped()) && j.sub.PeriodStart.Sub(invoice.Created) > lookBack {
+			j.bills, j.lines = nil, nil
+		}
 		b := newBill(invoice, i)
 		for _, l := range b.lines {
 			if l.trial = slices.Contains(j.trials, invoice.ID) && !l.Proration; l.trial && !l.Metered {

@@ -163,7 +163,11 @@ func (j *judge) whileLive(t *itemTimeline) holding {
 		}
 		return j.hold(t.Item, until.Add(j.RenewalLeeway))
 	case trusted:
-		return j.hold(t.Item, j.waitEnd(t, earliest(t.paidUntil(), t.waits[len(t.waits)-1].PeriodEnd)))
+		vouched := earliest(t.paidUntil(), t.waits[len(t.waits)-1].PeriodEnd)
+		if t.paid != nil && isYearly(t.paid.Price) != isYearly(t.Price) {
+			vouched = earliest(vouched, j.sub.PeriodEnd)
+		}
+		return j.hold(t.Item, j.waitEnd(t, vouched))
 	case t.Price == usage || neverPaidByEmail:
 		return j.hold(t.Item, j.waitEnd(t, time.Time{}))
 	case t.paid != nil && (!t.paid.trial || t.paid.SubscriptionItem == t.id || prices[t.paid.Price].Product == prices[t.Price].Product):

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/text/prose"
@@ -16,6 +17,21 @@ func (g *Grant) Units() int64 { return max(g.Quantity, 1) }
 
 // Start is when the grant's access begins.
 func (g *Grant) Start() Time { return cmp.Or(g.From, g.Created) }
+
+// End is when the grant stops giving anything: Until, or sooner if all that it gives is single lots of credits that expire.
+func (g *Grant) End() Time {
+	var life time.Duration
+	for _, a := range g.Features {
+		if a.Expires == 0 || a.Every != "" {
+			return g.Until
+		}
+		life = max(life, a.Expires)
+	}
+	if g.Plan != "" {
+		return g.Until
+	}
+	return min(g.Until, g.Start().Add(life))
+}
 
 // Holdings lists what the grant gives: its plan, and its own features.
 func (g *Grant) Holdings() (holdings []entitlement.Holding) {

@@ -98,7 +98,7 @@ func For(c Case) Advice {
 			do(c.step(Revoke)), c.dismiss("If it should stand"))
 	case entitlement.GrantWithoutPlan:
 		return advise("This grant's plan, "+c.Grant.Plan+", is not in the catalogue, so it gives nothing.",
-			do(Step{Act: AddPlan, Plan: c.Grant.Plan}), do(c.step(Revoke)).when("If the plan is gone for good"))
+			do(Step{Act: AddPlan, Subject: c.Subject, Plan: c.Grant.Plan}), do(c.step(Revoke)).when("If the plan is gone for good"))
 	case entitlement.UnlinkedPayer:
 		return advise("Nothing says whose payment this is, so the access is held under "+c.Subject+".", do(c.step(Link)))
 	}
@@ -116,7 +116,7 @@ func (c Case) paidOrder() Advice {
 		return advise(outside+"the catalogue ignores such payments.", do(c.step(ApplyOthers), c.step(ImportHistory)).when("If they should give access"))
 	case plan != "":
 		return advise(fmt.Sprintf("This payment names the plan %q, which is not in the catalogue, so it gives nothing.", plan),
-			do(c.step(NamePlan), c.step(Sync)).when("If that name is a mistake"), do(Step{Act: AddPlan, Plan: plan}))
+			do(c.step(NamePlan), c.step(Sync)).when("If that name is a mistake"), do(Step{Act: AddPlan, Subject: c.Subject, Plan: plan}))
 	}
 	return advise("This payment does not say which plan it bought, so it gives nothing.", do(c.step(NamePlan), c.step(Sync)), c.dismiss("If it needs no access"))
 }

@@ -66,6 +66,8 @@ type Diagnosis struct {
 	// at is when access ends, for HasAccess. Otherwise it is when plans were lost, or asked for in vain.
 	at    record.Time
 	plans []string
+	// ending is set for the access of a subscription that will not renew.
+	ending bool
 	// chosen is set for a loss that is no mishap: it was canceled, paused or used up, or ran its term.
 	chosen bool
 	// intended is set when it is meant to give nothing, by the catalogue or by whoever dismissed its finding.
@@ -89,23 +91,28 @@ func (d Diagnosis) OursToMend() bool { return !d.intended && slices.Contains(our
 
 // sort puts the answer first: the purchase that was asked about, then what is ours to mend, then the
 // latest loss that nothing has made good, then the access that lasts longest, then the rest, newest first.
-// A loss that they chose comes after whatever they still pay for.
+// What they chose to end comes after whatever they still pay for.
 func (q *inquiry) sort(found []Diagnosis) {
 	paying := slices.ContainsFunc(found, func(d Diagnosis) bool { return d.Cause == HasAccess && d.Purchase != "" && d.at != 0 })
+	renewing := slices.ContainsFunc(found, func(d Diagnosis) bool {
+		return d.Cause == HasAccess && !d.ending && q.purchase(d.Purchase).Source.Kind == entitlement.KindSubscription
+	})
 	rank := func(d Diagnosis) int {
 		switch last := len(oursToMend); {
 		case d.OursToMend():
 			return slices.Index(oursToMend, d.Cause)
 		case d.intended:
-			return last + 4
-		case d.Cause == HasAccess:
+			return last + 5
+		case d.Cause == HasAccess && (!d.ending || !renewing):
 			return last + 1
-		case d.Cause == NotBegun:
+		case d.Cause == HasAccess:
 			return last + 2
+		case d.Cause == NotBegun:
+			return last + 3
 		case q.stillMissed(d) && (!d.chosen || !paying):
 			return last
 		default:
-			return last + 3
+			return last + 4
 		}
 	}
 	aside := func(d Diagnosis) int {

@@ -78,7 +78,7 @@ func (q *inquiry) diagnoseAccess(p Purchase, live []record.Held) Diagnosis {
 	if p.pack { // It has no time, so that any plan is told first.
 		return Diagnosis{Cause: HasAccess, Summary: prose.Sentences(fmt.Sprintf("%s has the credits of %s.", p.Owner.Account, withTerms(live, q.At)), why(p))}
 	}
-	d := Diagnosis{Cause: HasAccess, at: p.Ends, Next: q.next(p)}
+	d := Diagnosis{Cause: HasAccess, at: p.Ends, Next: q.next(p), ending: p.Source.Canceling}
 	plans := ", on " + prose.List(amounts(live))
 	if slices.ContainsFunc(live, func(h record.Held) bool { return h.Until != p.Ends || h.From > q.At }) {
 		plans = ": " + withTerms(live, q.At)
@@ -170,7 +170,14 @@ func (q *inquiry) adviseReplaced(p Purchase, d Diagnosis) Diagnosis {
 	if p.Source.Lacks() != entitlement.LackOfPayment || p.Source.Canceling {
 		return d
 	}
-	if other, found := q.accounts[p.Owner.Account].ReplacementOf(p.Plans, q.At); found {
+	// Ending it must take nothing that has not been replaced, and must be possible before any of its items renews.
+	access := q.accounts[p.Owner.Account]
+	live, _ := split(p.held, q.At)
+	whole := !slices.ContainsFunc(append(planNames(live), p.Plans...), func(plan string) bool {
+		_, found := access.ReplacementOf([]string{plan}, q.At)
+		return !found
+	})
+	if other, found := access.ReplacementOf(p.Plans, q.At); found && whole && p.Source.PaidUntil <= p.Facts().Subscription.PeriodEnd {
 		a := advice.Replaced(q.caseOf(p.Owner.Account, p.ID, entitlement.Problem{Subject: p.ID, With: other}))
 		d.Next, d.Ways = prose.Sentences(a.Summary, a.NextStep()), a.Ways
 	}

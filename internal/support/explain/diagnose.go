@@ -81,13 +81,13 @@ func (x Explanation) HeldForPayer() bool {
 }
 
 func (q *inquiry) diagnoseGrant(grant *record.Grant) Diagnosis {
-	held := heldBy(record.HeldIn(q.accounts[grant.Account]), grant.ID)
-	ended := Diagnosis{Cause: Expired, at: grant.Until, chosen: true, plans: []string{grant.Plan}}
+	held := q.named(heldBy(record.HeldIn(q.accounts[grant.Account]), grant.ID))
+	ended := Diagnosis{Cause: Expired, at: grant.End(), chosen: true, plans: []string{grant.Plan}}
 	switch {
 	case grant.Revoked != 0 && grant.Revoked < grant.Until:
 		ended.at, ended.Summary = grant.Revoked, fmt.Sprintf("The grant of %s was revoked on %s.", grant.Gives(), prose.Day(grant.Revoked))
-	case grant.Until <= q.At:
-		ended.Summary = fmt.Sprintf("The grant of %s ended on %s.", grant.Gives(), prose.Day(grant.Until))
+	case grant.End() <= q.At:
+		ended.Summary = fmt.Sprintf("The grant of %s ended on %s.", grant.Gives(), prose.Day(grant.End()))
 	case len(held) == 0:
 		c := q.caseOf(grant.Account, grant.ID, entitlement.Problem{Kind: entitlement.GrantWithoutPlan, Subject: grant.ID})
 		return Diagnosis{Cause: PriceNotInCatalog}.advising(advice.For(c))
@@ -107,8 +107,8 @@ func (q *inquiry) diagnoseOwnFeatures(grant *record.Grant) Diagnosis {
 		return Diagnosis{Cause: Expired, at: grant.Start(), chosen: true, Summary: fmt.Sprintf("The grant of %s is spent or has expired.", grant.Gives())}
 	}
 	d := Diagnosis{Cause: HasAccess, Summary: fmt.Sprintf("Was granted %s by %s on %s.", grant.Gives(), grant.Operator, prose.Day(grant.Created))}
-	if grant.Until != entitlement.Forever {
-		d.Next = "The grant ends on " + prose.Day(grant.Until) + "."
+	if grant.End() != entitlement.Forever {
+		d.Next = "It ends on " + prose.Day(grant.End()) + "."
 	}
 	return d
 }

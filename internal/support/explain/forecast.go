@@ -94,12 +94,32 @@ func (q *inquiry) readForecast(ctx context.Context) error {
 			others = append(others, q.turns(grant.ID, Ends, heldBy(record.HeldIn(account), grant.ID))...)
 		}
 	}
-	for _, step := range append(others, q.creditSteps(account)...) {
+	paidUp, err := q.oncePaid(ctx)
+	if err != nil {
+		return err
+	}
+	for _, step := range append(others, q.creditSteps(paidUp)...) {
 		step.Text = q.wordStep(Purchase{}, step)
 		q.Forecast = append(q.Forecast, step)
 	}
 	slices.SortStableFunc(q.Forecast, func(a, b Step) int { return cmp.Compare(a.At, b.At) })
 	return nil
+}
+
+// oncePaid is the account's access as it will be when all that it owes is paid.
+func (q *inquiry) oncePaid(ctx context.Context) (entitlement.Access, error) {
+	var readings []engine.Supposed
+	for _, p := range q.Purchases {
+		if len(p.steps) > 0 && p.steps[0].Kind == Owed {
+			readings = append(readings, engine.Supposed{At: q.At, Facts: p.Ours.Paying(p.steps[0].bills, q.At)})
+		}
+	}
+	access := q.accounts[q.account()]
+	outcomes, err := q.Reader.Suppose(ctx, readings...)
+	for _, o := range slices.Concat(outcomes...) {
+		access = o.After
+	}
+	return access, err
 }
 
 // turns lists when the plans that a source holds begin, and as steps of that kind when they end.
@@ -191,13 +211,30 @@ func (q *inquiry) markSharedBalances() {
 	for _, p := range q.Purchases {
 		for i, step := range p.steps {
 			for _, other := range q.Purchases {
-				if other.ID != p.ID && other.Customer == p.Customer && step.Kind == Renews &&
-					slices.ContainsFunc(other.steps, func(first Step) bool { return first.At <= step.At && movesBalance(first) }) {
+				if other.ID == p.ID || other.Customer != p.Customer || step.Kind != Renews {
+					continue
+				}
+				if q.settlesAChange(other, step.At) || slices.ContainsFunc(other.steps, func(first Step) bool { return first.At <= step.At && movesBalance(first) }) {
 					p.steps[i].Estimate = true
 				}
 			}
 		}
 	}
+}
+
+// settlesAChange reports whether a subscription ends by t with a change that is not billed yet, and so may move the balance.
+func (q *inquiry) settlesAChange(p Purchase, t record.Time) bool {
+	f := p.Facts()
+	if f.Kind != entitlement.KindSubscription || f.Subscription.Status.Ended() || f.Subscription.CancelAt == 0 || f.Subscription.CancelAt > t {
+		return false
+	}
+	return slices.ContainsFunc(entitlement.FoldOf(f, q.catalog.Policy).Timelines, func(line *entitlement.Timeline) bool {
+		if len(line.Entries) == 0 {
+			return true
+		}
+		last := line.Entries[len(line.Entries)-1]
+		return !last.Credit && last.Until > q.At && (line.Held == nil || line.Held.Item != last.Item)
+	})
 }
 
 // creditsBrought is, by feature, how many more credits a source has to spend at t for an outcome.
@@ -227,12 +264,12 @@ func (q *inquiry) creditsBrought(o engine.Outcome, source string, t record.Time)
 	return brought
 }
 
-// creditSteps lists each balance's next refill, unless a renewal tells it, and the first of its credits to expire with none to follow them.
+// creditSteps lists each balance's next refill, unless a renewal brings credits by then, and the first of its credits to expire with none to follow them.
 func (q *inquiry) creditSteps(account entitlement.Access) (steps []Step) {
 	balances := account.Balances(q.At, q.catalog.Free)
 	for _, feature := range slices.Sorted(maps.Keys(balances)) {
 		b := balances[feature]
-		told := slices.ContainsFunc(q.Forecast, func(s Step) bool { return s.At == b.RefillsAt && s.Credits[feature] > 0 })
+		told := slices.ContainsFunc(q.Forecast, func(s Step) bool { return s.Kind == Renews && s.At <= b.RefillsAt && s.Credits[feature] > 0 })
 		if b.RefillsAt != entitlement.Forever && !told {
 			steps = append(steps, Step{At: b.RefillsAt, Kind: Refills, Credits: map[string]int64{feature: 0}})
 		}

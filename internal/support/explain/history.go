@@ -54,7 +54,9 @@ func (q *inquiry) completed() []change {
 	var changes []change
 	latest := map[string]entitlement.Decision{}
 	for _, stored := range slices.Backward(q.Timeline) {
-		changes = append(changes, change{Change: *stored, before: latest[stored.Source], noun: q.purchase(stored.Source).Noun()})
+		c := change{Change: *stored, before: latest[stored.Source], noun: q.purchase(stored.Source).Noun()}
+		c.Had, c.Has = q.named(c.Had), q.named(c.Has)
+		changes = append(changes, c)
 		latest[stored.Source] = stored.Decision
 	}
 	return changes

@@ -59,8 +59,22 @@ func (q *inquiry) notes() (notes []Note) {
 }
 
 func (q *inquiry) liveIn(account entitlement.AccountID) []record.Held {
-	live, _ := split(record.HeldIn(q.accounts[account]), q.At)
-	return live
+	live, _ := split(q.named(record.HeldIn(q.accounts[account])), q.At)
+	usedUp := q.accounts[account].UsedUp()
+	return slices.DeleteFunc(live, func(h record.Held) bool { return usedUp[h.Source] })
+}
+
+// named returns what is held, with each grant that has no plan called by what it gives.
+func (q *inquiry) named(held []record.Held) []record.Held {
+	held = slices.Clone(held)
+	for i, h := range held {
+		for _, grant := range q.Grants {
+			if grant.ID == h.Source && grant.Plan == "" {
+				held[i].Plan, held[i].Quantity, held[i].Until = grant.Gives(), 1, min(h.Until, grant.End())
+			}
+		}
+	}
+	return held
 }
 
 // otherAccess says what the account has that the answer does not mention.

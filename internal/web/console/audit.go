@@ -66,7 +66,7 @@ func (v *visit) auditRows(ctx context.Context, l list, size int) (rows[auditRow]
 	for _, a := range page.Records {
 		row := auditRow{Audit: a}
 		if g := grants[a.Subject]; g != nil && g.Exists() {
-			row.Detail = g.Gives() + " from " + prose.Day(g.Start()) + " " + prose.Until(g.Until)
+			row.Detail = g.Gives() + " from " + prose.Day(g.Start()) + " " + prose.Until(g.End())
 		}
 		result.Rows = append(result.Rows, row)
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 
@@ -31,7 +32,7 @@ func (b *browser) count(selector string) int {
 func (b *browser) grant(reason string) {
 	b.t.Helper()
 	run(b, chromedp.Evaluate[bool](`document.querySelector("#grant").open = true`))
-	run(b, chromedp.SetValue(css("#grant-reason"), reason))
+	run(b, chromedp.Steps(chromedp.SetValue(css("#grant [name=plan]"), "basic"), chromedp.SetValue(css("#grant [name=when]"), "7d"), chromedp.SetValue(css("#grant-reason"), reason)))
 	b.click("#grant button")
 }
 
@@ -78,7 +79,7 @@ func TestBrowserTwoOperators(t *testing.T) {
 	_, err := bob.Keys.Revoke(t.Context(), "bob", apptest.Tester)
 	bob.Must(err)
 	bob.grant("Typed as the key was revoked")
-	bob.sees("main", "Your session has ended")
+	bob.sees("main", "The key bob was revoked")
 	bob.signInAs("bob-again")
 	bob.sees("main", "Send it again", "Typed as the key was revoked")
 }
@@ -95,6 +96,7 @@ func TestBrowserBack(t *testing.T) {
 	}
 	b.sees("#account", "canceled")
 	b.back()
+	b.Advance(time.Minute)
 	b.grant("An outage")
 	b.sees("#confirm", "already has a grant")
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -21,7 +22,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/web/console"
 )
 
-// To remake docs/console.png, run this and copy DIR/lost-event-light.png there:
+// To remake docs/console.png, run this and copy DIR/dana-light.png there:
 //
 //	go test -tags browser ./internal/web/console -run TestBrowserLayout -screenshots DIR
 var screenshots = flag.String("screenshots", "", "the directory to save a picture of each page in")
@@ -54,12 +55,12 @@ func browserOn(t *testing.T, w *apptest.World) *browser {
 }
 
 // launch starts a Chromium with no cookies.
-func launch(t *testing.T, w *apptest.World, url string) *browser {
+func launch(t *testing.T, w *apptest.World, url string, options ...chromedp.ExecAllocatorOption) *browser {
 	path, err := exec.LookPath("chromium")
 	w.Must(err)
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
+	ctx, cancel = chromedp.NewExecAllocator(ctx, append(slices.Concat(chromedp.DefaultExecAllocatorOptions[:], options),
 		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
@@ -145,7 +146,8 @@ func TestBrowserTicket(t *testing.T) {
 		}
 	}
 	staysText("#account", account)
-	run(b, chromedp.Steps(chromedp.Click(css("#grant summary")), chromedp.SendKeys(css("#grant-reason"), reason), chromedp.SetValue(css("#grant [name=when]"), "soon")))
+	run(b, chromedp.Steps(chromedp.Click(css("#grant summary")), chromedp.SendKeys(css("#grant-reason"), reason),
+		chromedp.SetValue(css("#grant [name=plan]"), "pro"), chromedp.SetValue(css("#grant [name=when]"), "soon")))
 	b.click("#grant button")
 	staysText("[role=alert]", "not a duration")
 	run(b, chromedp.SetValue(css("#grant [name=when]"), "60d"))
@@ -205,7 +207,8 @@ func TestBrowserLayout(t *testing.T) {
 		}
 	}
 	look("overview")
-	for _, query := range []string{"lost-event", "past-due", "passes", "granted", "refunded", "Paying", "failed-event", "unlinked@example.com"} {
+	tangledCustomer(b.World, "dana")
+	for _, query := range []string{"dana", "lost-event", "past-due", "passes", "granted", "refunded", "Paying", "failed-event", "unlinked@example.com"} {
 		b.search(query)
 		look(query)
 	}
@@ -216,6 +219,8 @@ func TestBrowserLayout(t *testing.T) {
 		b.click(css("nav [href$=" + page + "]"))
 		look(page)
 	}
+	b.load(chromedp.Navigate(b.url + "/console/notifications"))
+	look("notifications")
 	b.click("#sign-out button")
 	look("sign-in")
 }

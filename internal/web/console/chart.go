@@ -105,8 +105,8 @@ func ending(end, now record.Time) string {
 }
 
 func grantLane(g *record.Grant, now record.Time) lane {
-	end, detail := g.Until, "grant, "+ending(g.Until, now)
-	if g.Revoked != 0 && g.Revoked < g.Until {
+	end, detail := g.End(), "grant, "+ending(g.End(), now)
+	if g.Revoked != 0 && g.Revoked < g.End() {
 		end, detail = g.Revoked, "grant, revoked "+prose.Day(g.Revoked)
 	}
 	if end <= g.Start() {

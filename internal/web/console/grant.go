@@ -69,9 +69,9 @@ func (v *visit) makeGrant(ctx context.Context, request support.GrantRequest) (st
 // term writes "until 4 Feb 2027", with the start if that was not when it was made.
 func term(g *record.Grant) string {
 	if g.Start() > g.Created {
-		return "from " + prose.Day(g.Start()) + " " + prose.Until(g.Until)
+		return "from " + prose.Day(g.Start()) + " " + prose.Until(g.End())
 	}
-	return prose.Until(g.Until)
+	return prose.Until(g.End())
 }
 
 func (v *visit) grantRequest(ctx context.Context) (support.GrantRequest, error) {

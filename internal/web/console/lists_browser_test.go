@@ -36,7 +36,7 @@ func TestBrowserOutage(t *testing.T) {
 	if got := colour(); got != red {
 		t.Errorf("in the outage the overview is %s, want %s", got, red)
 	}
-	b.sees("#health", "Something is wrong", "Stripe refuses paidup's key", "stuck")
+	b.sees("#health", "Something is wrong", "Stripe refuses paidup's key", "waiting, the oldest")
 	b.fitsEveryWidth("outage")
 
 	b.Shop.Intercept(nil)
@@ -83,7 +83,7 @@ func TestBrowserLists(t *testing.T) {
 
 	b.click(`nav [href$=reconcile]`)
 	b.click("#compare button")
-	b.sees("#run", "lost-event", "gained")
+	b.sees("#run", "lost-event", "gains")
 	b.fitsEveryWidth("reconcile")
 
 	b.click(`nav [href$=audit]`)

@@ -47,7 +47,7 @@ type Query struct {
 type Reading struct {
 	Facts entitlement.Facts
 	// Older holds the invoices asked for that are not among the facts.
-	Older []entitlement.Payment
+	Older []entitlement.Invoice
 	// Unread says, by id, why each of the other invoices asked for could not be read. The facts do not depend on them.
 	Unread map[string]error
 	// NotOrder is set, and the rest is empty, when the id is of a Checkout Session

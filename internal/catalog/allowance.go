@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -25,15 +26,17 @@ func (r *reader) allowance(feature pair) entitlement.Allowance {
 	return allowance
 }
 
-// longForm reads {add: N}, or {credits: N} with its every and expires.
+// longForm reads {add: N}, or {credits: N} with its every, expires and trial.
 func (r *reader) longForm(feature pair) (a entitlement.Allowance) {
 	has := map[string]bool{}
-	for _, p := range r.fields(feature.value, fmt.Sprintf("feature %q", feature.key), "add", "credits", "every", "expires") {
+	for _, p := range r.fields(feature.value, fmt.Sprintf("feature %q", feature.key), "add", "credits", "every", "expires", "trial") {
 		switch has[p.key] = true; p.key {
 		case "add":
 			a.Add = r.amount(feature.key, p)
 		case "credits":
-			a.Credits = r.amount(feature.key, p)
+			a.Credits = r.credits(feature.key, p)
+		case "trial":
+			a.Trial = cmp.Or(r.amount(feature.key, p), entitlement.NoTrialCredits)
 		case "every":
 			a.Every = r.every(feature.key, p)
 		case "expires":
@@ -45,6 +48,10 @@ func (r *reader) longForm(feature pair) (a entitlement.Allowance) {
 		r.add(feature.line, "feature %q: it is either a limit, with add, or credits; it cannot be both", feature.key)
 	case !has["credits"] && (has["every"] || has["expires"]):
 		r.add(feature.line, "feature %q: every and expires go with credits, as in {credits: 1000, every: month}", feature.key)
+	case !has["credits"] && has["trial"]:
+		r.add(feature.line, "feature %q: trial goes with credits, as in {credits: 1000, trial: 100}", feature.key)
+	case a.Credits == entitlement.UnlimitedCredits && (has["every"] || has["expires"] || has["trial"]):
+		r.add(feature.line, "feature %q: unlimited credits have no lots, so leave out every, expires and trial", feature.key)
 	case a.Credits != 0:
 		r.checkRollover(feature, a)
 		return a

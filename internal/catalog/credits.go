@@ -29,6 +29,40 @@ type form struct {
 	line    int
 }
 
+const unlimited = "unlimited"
+
+func (r *reader) credits(feature string, p pair) int64 {
+	if p.value.kind == scalar && keyword(p.value.text) == unlimited {
+		return entitlement.UnlimitedCredits
+	}
+	return r.amount(feature, p)
+}
+
+// renamed reads the old and new names of features that are credits. It comes after the plans, which it is checked against.
+func (r *reader) renamed(n *node) (names map[string]string) {
+	for i, p := range r.entries(n, "renamed") {
+		r.count(p.line, i+1, MaxFeatures, "renamed features")
+		r.checkName(p, "the feature name")
+		name, ok := r.single(p, "the feature's new name")
+		_, kept := r.forms[p.key]
+		switch {
+		case !ok:
+		case !r.forms[name].credits:
+			r.add(p.line, "%q is renamed to %q, which no plan gives as credits; write renamed: {old: new}, and only for credits", p.key, name)
+		case kept:
+			r.add(p.line, "%q is renamed, and is still given on line %d; use its new name there", p.key, r.forms[p.key].line)
+		case slices.Contains(slices.Collect(maps.Values(names)), name):
+			r.add(p.line, "two features are renamed to %q; keep only its latest old name, since balances cannot be merged", name)
+		default:
+			if names == nil {
+				names = map[string]string{}
+			}
+			names[p.key] = name
+		}
+	}
+	return names
+}
+
 func (r *reader) every(feature string, p pair) string {
 	text, ok := r.single(p, "day, week, month or year")
 	if unit := keyword(text); windows[unit] != 0 {
@@ -81,18 +115,26 @@ func CheckForms(c entitlement.Catalog, features entitlement.Features) error {
 			return fmt.Errorf("feature %q is credits in the catalogue, so give it as {\"credits\": N}", name)
 		case known && !credits && features[name].Credits != 0:
 			return fmt.Errorf("feature %q is not credits in the catalogue, so it cannot be given as credits", name)
+		case features[name].Credits != 0 && c.Name(c.Origin(name)) != name:
+			return fmt.Errorf("feature %q has been renamed to %q", name, c.Name(c.Origin(name)))
 		}
 	}
 	return nil
 }
 
 func formatCredits(a entitlement.Allowance) string {
+	if a.Credits == entitlement.UnlimitedCredits {
+		return "{credits: " + unlimited + "}"
+	}
 	text := fmt.Sprintf("{credits: %d", a.Credits)
 	if a.Every != "" {
 		text += ", every: " + a.Every
 	}
 	if a.Expires != 0 {
 		text += ", expires: " + FormatDuration(a.Expires)
+	}
+	if a.Trial != 0 {
+		text += fmt.Sprintf(", trial: %d", max(a.Trial, 0))
 	}
 	return text + "}"
 }

@@ -102,6 +102,8 @@ func (f Form) allowance(name string) (allowance entitlement.Allowance, _ error) 
 	switch {
 	case len(r.found) > 0:
 		return allowance, errors.New(r.mistakes()[0].Message)
+	case allowance.Trial != 0:
+		return allowance, fmt.Errorf("feature %q: a grant has no trial; leave it out", name)
 	case allowance == entitlement.Allowance{}:
 		return allowance, fmt.Errorf("feature %q would give nothing, and a grant cannot take a feature away; leave it out", name)
 	}

@@ -34,7 +34,8 @@ func readCatalog(to *report, root *node) entitlement.Catalog {
 	if root.kind == empty || root.kind == mapping && len(root.pairs) == 0 {
 		r.add(0, "the file is empty; `paidup catalog init` drafts a catalogue")
 	}
-	for _, p := range r.fields(root, "the catalogue", "account_key", "account_from", "policy", "notify", "free", "plans") {
+	var renamed *node
+	for _, p := range r.fields(root, "the catalogue", "account_key", "account_from", "policy", "notify", "free", "plans", "renamed") {
 		switch p.key {
 		case "account_key":
 			c.AccountKey = r.accountKey(p)
@@ -48,7 +49,12 @@ func readCatalog(to *report, root *node) entitlement.Catalog {
 			c.Free = r.allowances(p, false)
 		case "plans":
 			c.Plans = r.plans(p.value)
+		case "renamed":
+			renamed = p.value
 		}
+	}
+	if renamed != nil {
+		c.Renamed = r.renamed(renamed)
 	}
 	return c
 }
@@ -208,6 +214,8 @@ func (r *reader) allowances(set pair, bought bool) entitlement.Features {
 		switch allowance := r.allowance(p); {
 		case (allowance == entitlement.PerUnit || allowance.Add != 0) && !bought:
 			r.add(p.line, "feature %q: nothing is bought under free, so there is no quantity; give a number", p.key)
+		case allowance.Trial != 0 && !bought:
+			r.add(p.line, "feature %q: nothing is on trial under free; leave trial out", p.key)
 		case allowance.Expires != 0 && allowance.Every == "" && !bought:
 			r.add(p.line, "feature %q: under free, expires needs every, since nothing says when a single lot arrived", p.key)
 		case allowance != entitlement.Allowance{}:

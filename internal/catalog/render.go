@@ -26,6 +26,12 @@ func Render(c entitlement.Catalog) []byte {
 	if len(c.Notify) > 0 {
 		fmt.Fprintf(&b, "\nnotify: [%s]\n", strings.Join(topicNames(c.Notify), ", "))
 	}
+	if len(c.Renamed) > 0 {
+		b.WriteString("\nrenamed:\n")
+	}
+	for _, old := range slices.Sorted(maps.Keys(c.Renamed)) {
+		fmt.Fprintf(&b, "  %s: %s\n", quote(old), quote(c.Renamed[old]))
+	}
 	if len(c.Free) > 0 {
 		b.WriteString("\nfree:\n")
 		renderFeatures(&b, "  ", c.Free)

@@ -79,14 +79,15 @@ func (s *session) catalogShow() *cobra.Command {
 }
 
 func (s *session) catalogDiff() *cobra.Command {
-	return &cobra.Command{
+	var o rollout.Options
+	return withCreditFlags(&o, &cobra.Command{
 		Use: "diff FILE", Short: "Show who would gain or lose what", Args: takes(1, 1),
 		RunE: s.reading(func(ctx context.Context, a *app.App, args []string) error {
 			loaded, err := catalog.Load(args[0])
 			if err != nil {
 				return err
 			}
-			impact, err := a.Rollout.Diff(ctx, loaded)
+			impact, err := a.Rollout.DiffWith(ctx, loaded, o)
 			if err != nil {
 				return err
 			}
@@ -94,18 +95,30 @@ func (s *session) catalogDiff() *cobra.Command {
 				if s.printImpact(impact); impact.Drastic() {
 					s.say("Pushing this needs --force.")
 				}
+				for _, reason := range impact.Refusals(o) {
+					s.say("A push would be refused: %s.", reason)
+				}
 			})
 		}),
-	}
+	})
+}
+
+func withCreditFlags(o *rollout.Options, cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVar(&o.Retroactive, "retroactive", false, "resize the packs already sold of the plans that change")
+	cmd.Flags().BoolVar(&o.DropCredits, "drop-credits", false, "hide balances under a name that no plan has; a rollback shows them again")
+	return cmd
 }
 
 func (s *session) catalogPush() *cobra.Command {
-	return s.rolloutCommand(&cobra.Command{Use: "push FILE", Short: "Put a catalogue in force, and recompute every account", Args: takes(1, 1)},
+	var asked rollout.Options
+	cmd := withCreditFlags(&asked, &cobra.Command{Use: "push FILE", Short: "Put a catalogue in force, and recompute every account", Args: takes(1, 1)})
+	return s.rolloutCommand(cmd,
 		func(ctx context.Context, r *rollout.Rollout, o rollout.Options, args []string) (rollout.Outcome, error) {
 			loaded, err := catalog.Load(args[0])
 			if err != nil {
 				return rollout.Outcome{}, err
 			}
+			o.Retroactive, o.DropCredits = asked.Retroactive, asked.DropCredits
 			return r.Push(ctx, loaded, o)
 		})
 }
@@ -169,6 +182,11 @@ func (s *session) printImpact(impact rollout.Impact) {
 		examples := rowsOf(c.Examples[:min(len(c.Examples), examplesShown)], func(id entitlement.AccountID) []string { return []string{string(id)} })
 		return []string{c.Feature, string(c.Effect), accounts, strings.Join(slices.Concat(examples...), ", ")}
 	}))
+	for _, c := range impact.Changes {
+		if c.Credits != 0 || c.NextCredits != 0 {
+			s.say("In all, %s changes by %s at once for %s, and by %s in their next lots.", c.Feature, signed(c.Credits), prose.Count(c.Accounts, "account"), signed(c.NextCredits))
+		}
+	}
 	if impact.Losing > 0 {
 		s.say("This takes access from %d of %s.", impact.Losing, prose.Count(impact.Paying, "paying account"))
 	}
@@ -181,4 +199,11 @@ func (s *session) printImpact(impact rollout.Impact) {
 	if impact.NewAccountKey != "" {
 		s.say("The account key changes to %q. Only Stripe has those values, so run paidup reconcile after the push.", impact.NewAccountKey)
 	}
+}
+
+func signed(n int64) string {
+	if n > 0 {
+		return "+" + prose.Number(n)
+	}
+	return prose.Number(n)
 }

@@ -62,7 +62,11 @@ func (s *session) printStatements(statements ...credit.Statement) {
 // printCredits prints a balance, its lots, and up to limit of the newest spends and releases.
 func (s *session) printCredits(c credit.Statement, limit int) {
 	number := func(n int64) string { return strconv.FormatInt(n, 10) }
-	s.say("Credits of %s: %s", c.Feature, balanceWords(c.Balance, c.RefillsAt.OrNil()))
+	if c.Unlimited {
+		s.say("Credits of %s: unlimited", c.Feature)
+	} else {
+		s.say("Credits of %s: %s", c.Feature, balanceWords(c.Balance, c.RefillsAt.OrNil()))
+	}
 	if c.Held > 0 {
 		s.say("Another %d are set aside by holds.", c.Held)
 	}
@@ -72,7 +76,7 @@ func (s *session) printCredits(c credit.Statement, limit int) {
 	s.table("From|Arrived|Ends|Credits|Spent|Left|State", "No lots.", rowsOf(c.Lots, func(lot entitlement.Lot) []string {
 		spent := number(lot.Spent)
 		if lot.Carried > 0 {
-			spent += fmt.Sprintf(" (%d earlier)", lot.Carried)
+			spent += fmt.Sprintf(" (%d repaid a debt)", lot.Carried)
 		}
 		return []string{lot.Source, stamp(lot.Arrived), stamp(lot.Ends), number(lot.Credits), spent, number(lot.Left), string(lot.State)}
 	}))

@@ -26,8 +26,10 @@ type Statement struct {
 	Feature string `json:"feature"`
 	Balance int64  `json:"balance"`
 	// Held is set aside, and is not in Balance. Owed is to come out of later lots.
-	Held      int64             `json:"held"`
-	Owed      int64             `json:"owed"`
+	Held int64 `json:"held"`
+	Owed int64 `json:"owed"`
+	// Unlimited is set while a plan gives the feature without limit.
+	Unlimited bool              `json:"unlimited,omitempty"`
 	RefillsAt record.Time       `json:"refills_at"`
 	Lots      []entitlement.Lot `json:"lots"`
 	// History is newest first, and Next is the cursor for the rest of it.
@@ -76,7 +78,7 @@ func (s *Service) Statement(ctx context.Context, id entitlement.AccountID, featu
 	if err := engine.CheckCredits(account, catalog, feature, now); err != nil {
 		return Statement{}, err
 	}
-	return s.statement(ctx, id, feature, account.Balance(feature, now, catalog.Free), cursor)
+	return s.statement(ctx, id, feature, catalog.Origin(feature), account.Balance(feature, now, catalog.Free), cursor)
 }
 
 // Statements reads the first page of the statement of each feature that the account has, or has had, credits of.
@@ -93,7 +95,7 @@ func (s *Service) Statements(ctx context.Context, id entitlement.AccountID) ([]S
 	}
 	balances, statements := account.Balances(entitlement.At(s.Now()), catalog.Free), []Statement{}
 	for _, feature := range slices.Sorted(maps.Keys(balances)) {
-		statement, err := s.statement(ctx, id, feature, *balances[feature], "")
+		statement, err := s.statement(ctx, id, feature, catalog.Origin(feature), *balances[feature], "")
 		if err != nil {
 			return nil, err
 		}
@@ -114,9 +116,9 @@ func (s *Service) load(ctx context.Context, id entitlement.AccountID) (*record.A
 	return account, catalog.Catalog, nil
 }
 
-func (s *Service) statement(ctx context.Context, id entitlement.AccountID, feature string, b entitlement.Balance, cursor string) (Statement, error) {
-	out := Statement{Feature: feature, Balance: b.Left, Held: b.Held, Owed: b.Owed, RefillsAt: b.RefillsAt, Lots: withoutOldEmpty(b.Lots), History: []Entry{}}
-	page := record.Range{Within: record.CreditsOf(id, feature), Descending: true}
+func (s *Service) statement(ctx context.Context, id entitlement.AccountID, feature, origin string, b entitlement.Balance, cursor string) (Statement, error) {
+	out := Statement{Feature: feature, Balance: b.Left, Held: b.Held, Owed: b.Owed, Unlimited: b.Unlimited, RefillsAt: b.RefillsAt, Lots: withoutOldEmpty(b.Lots), History: []Entry{}}
+	page := record.Range{Within: record.CreditsOf(id, origin), Descending: true}
 	if cursor != "" {
 		last, wellFormed := record.NewCreditEntry(id, cursor)
 		if page.Before = last.Key.Sort; !wellFormed || !strings.HasPrefix(page.Before, page.Within.Sort) {

@@ -173,7 +173,8 @@ func (e eraser) emptyAccount(ctx context.Context) error {
 			account.Version++
 		}
 		mark := &record.Account{Meta: account.Meta, Version: account.Version, Erased: account.Erased}
-		mark.FreeSpent = account.FreeSpent
+		mark.Wallet = account.Wallet
+		mark.Holds = nil
 		return e.store.Commit(ctx, record.Put(mark))
 	})
 }
@@ -183,8 +184,8 @@ func (e eraser) ownPurchase(ctx context.Context, source entitlement.Source) erro
 	err := rewrite(ctx, e.store, record.NewPurchase(id), func(p *record.Purchase) bool {
 		customer = p.Customer
 		changed := e.fromPurchase(p)
-		if p.Owner.Account == "" && len(source.Spent) > 0 {
-			p.Spent, changed = source.Spent, true
+		if p.Owner.Account == "" && len(source.Ledger.Parts)+len(source.Ledger.Tallies) > 0 {
+			p.Ledger, changed = source.Ledger, true
 		}
 		return changed
 	})

@@ -32,16 +32,20 @@ func (w *Writer) TryHold(ctx context.Context, h Hold) (*record.Receipt, error) {
 		if err != nil {
 			return nil, err
 		}
-		amount += min(h.Ahead, (balance.Left-amount)/aheadShare)
+		aside := amount + min(h.Ahead, (balance.Left-amount)/aheadShare)
+		taken := aside
+		if t.receipt.Unlimited = balance.Unlimited; balance.Unlimited {
+			aside, taken = 0, min(amount+h.Ahead, entitlement.MaxLimit)
+		}
 		hold := t.account.NextHold(t.receipt)
-		hold.Feature, hold.Note, hold.Until = h.Feature, h.Note, t.now.Add(h.For)
+		hold.Feature, hold.Note, hold.Until = t.catalog.Origin(h.Feature), h.Note, t.now.Add(h.For)
 		if t.account.Holds = t.account.Holds.Open(t.now); len(t.account.Holds) >= entitlement.MaxHolds {
 			return nil, fmt.Errorf("the hold is %w: an account can have %d open at once", ErrLimit, entitlement.MaxHolds)
 		}
-		if amount > 0 {
-			t.account.Holds = append(t.account.Holds, entitlement.Hold{ID: hold.ID, Feature: h.Feature, Amount: amount, Until: hold.Until})
+		if aside > 0 {
+			t.account.Holds = append(t.account.Holds, entitlement.Hold{ID: hold.ID, Feature: hold.Feature, Amount: aside, Until: hold.Until})
 		}
-		t.receipt.Entry, t.receipt.Taken, t.receipt.Balance, t.receipt.Until = hold.ID, amount, balance.Left-amount, hold.Until
+		t.receipt.Entry, t.receipt.Taken, t.receipt.Balance, t.receipt.Until = hold.ID, taken, balance.Left-aside, hold.Until
 		return []record.Write{record.Set(hold)}, nil
 	})
 }
@@ -68,14 +72,17 @@ func (w *Writer) TrySettle(ctx context.Context, s Settle) (*record.Receipt, erro
 		}
 		var freed int64
 		t.account.Holds, freed = t.account.Holds.Without(hold.ID, t.now)
-		balance := t.balance(hold.Feature)
+		feature := t.catalog.Name(hold.Feature)
+		balance, amount := t.balance(feature), s.Amount
 		// After a refund the lots can hold less than is set aside. The first hold to be settled then has first call on them.
-		amount := min(s.Amount, max(balance.Left, min(freed, balance.InLots)))
+		if t.receipt.Unlimited = balance.Unlimited; !balance.Unlimited {
+			amount = min(amount, max(balance.Left, min(freed, balance.InLots)))
+		}
 		hold.Settled = true
 		if amount == 0 {
 			t.receipt.Entry, t.receipt.Balance = hold.ID, balance.Left
 			return []record.Write{record.Put(hold)}, nil
 		}
-		return append(t.take(hold.Feature, amount, hold.Note), record.Put(hold)), nil
+		return append(t.take(feature, amount, hold.Note), record.Put(hold)), nil
 	}, hold)
 }

@@ -23,7 +23,7 @@ func (s *Syncer) syncOneTimeLines(ctx context.Context, current stored, reading b
 	sub := reading.Facts.After(current.purchase.Facts)
 	payments := map[string]entitlement.Payment{}
 	var ids []string
-	for _, payment := range slices.Concat(reading.Older, reading.Facts.Payments()) {
+	for _, payment := range slices.Concat(entitlement.PaymentsOf(reading.Older), reading.Facts.Payments()) {
 		if payment.OneTime {
 			payments[payment.ID], ids = payment, append(ids, payment.ID)
 		}

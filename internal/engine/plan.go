@@ -28,8 +28,8 @@ type stored struct {
 // update is what is to be applied to a stored purchase.
 type update struct {
 	facts entitlement.Facts
-	// older holds payments that were read and are too old to be among the facts.
-	older []entitlement.Payment
+	// older holds invoices that were read and are too old to be among the facts.
+	older []entitlement.Invoice
 	// fromStripe is false when the facts are the stored ones, applied again under new links.
 	fromStripe bool
 	// at is when it is applied.
@@ -110,12 +110,12 @@ func (pl planner) planPurchase(s stored, u update) (purchasePlan, error) {
 		return plan, nil
 	}
 	// What was spent follows the purchase, and waits in its record while it has no owner.
-	previous := entitlement.Source{Spent: before.Spent}
+	previous := entitlement.Source{Ledger: before.Ledger}
 	if owner := s.accounts[before.Owner.Account]; owner != nil {
 		previous, _ = owner.Tallied(pl.now).Source(before.ID)
 	}
-	if after.Spent = nil; after.Owner.Account == "" {
-		after.Spent = previous.Spent
+	if after.Ledger = (entitlement.Ledger{}); after.Owner.Account == "" {
+		after.Ledger = previous.Ledger
 	}
 	for _, r := range revisionsFor(before, after, s.catalog.Catalog, describe(before, after, len(plan.payments) > 0), u.cause) {
 		account := *s.accounts[r.account]
@@ -126,7 +126,7 @@ func (pl planner) planPurchase(s stored, u update) (purchasePlan, error) {
 		if changes := s.paymentChanges(u); len(changes) > 0 {
 			r.payment = &changes[len(changes)-1].entry.Payment
 		}
-		r.previous, r.payments = &previous, slices.Concat(u.older, after.Payments())
+		r.previous, r.facts, r.older, r.stale = &previous.Ledger, after.Facts, u.older, after.Stale
 		writes, err := pl.planAccount(account, s.others, s.catalog, r)
 		if err != nil {
 			return purchasePlan{}, err

@@ -29,10 +29,12 @@ type revision struct {
 	change  factsChange
 	// refresh is set if a stale purchase was only read again. That is no event in the history unless access changes, and what it finds rings no alarm.
 	refresh bool
-	// previous is the source as it was, in whichever account, with what has been spent from it. If it is nil, this account has it.
-	previous *entitlement.Source
-	// payments lists the purchase's payments that were read, oldest first.
-	payments []entitlement.Payment
+	// previous is the source's ledger as it was, in whichever account. If it is nil, this account has it.
+	previous *entitlement.Ledger
+	// facts are the purchase's, and older the invoices that were read with them. Stale facts leave a ledger as it is.
+	facts entitlement.Facts
+	older []entitlement.Invoice
+	stale bool
 }
 
 // planAccount works out the writes for a revision. If the account is on an older
@@ -113,10 +115,20 @@ func (pl planner) revise(before record.Account, purchases purchasesByID, catalog
 		}
 	}
 	if r.source != nil {
-		previous, _ := tallied.Source(r.sourceID)
-		sources = append(sources, r.source.Succeeding(*cmp.Or(r.previous, &previous), pl.now))
+		own, _ := tallied.Source(r.sourceID)
+		reading := entitlement.Reading{Catalog: catalog.Catalog, Version: catalog.Version, Facts: r.facts, At: r.read, Older: r.older}
+		sources = append(sources, succeeding(*r.source, *cmp.Or(r.previous, &own.Ledger), reading, r.stale))
 	}
-	return before.Recombine(sources, catalog.Catalog).Tallied(pl.now).AfterPayments(r.sourceID, r.payments, catalog.Policy), nil
+	return before.Recombine(sources, catalog.Catalog).Tallied(pl.now), nil
+}
+
+// succeeding gives a new decision its ledger. Stale facts say too little to replace one that a migration has made.
+func succeeding(source entitlement.Source, before entitlement.Ledger, r entitlement.Reading, stale bool) entitlement.Source {
+	if stale && len(before.Parts) > 0 {
+		source.Ledger = before
+		return source
+	}
+	return source.Succeeding(before, r)
 }
 
 // announce makes the notification for the account's current version, or for a moment within it.
@@ -141,8 +153,8 @@ func redecide(sources []entitlement.Source, purchases purchasesByID, catalog ent
 			if !p.Exists() {
 				return nil, fmt.Errorf("the purchase %s is missing from the table", source.ID)
 			}
-			decided[i] = entitlement.SourceOf(p.Facts, p.Owner.Basis, p.Synced, catalog)
-			decided[i].Spent = source.Spent
+			reading := entitlement.Reading{Catalog: catalog, Facts: p.Facts, At: p.Synced}
+			decided[i] = succeeding(entitlement.SourceOf(p.Facts, p.Owner.Basis, p.Synced, catalog), source.Ledger, reading, p.Stale)
 		default:
 			return nil, fmt.Errorf("%s is of the unknown kind %q", source.ID, source.Kind)
 		}

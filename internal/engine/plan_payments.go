@@ -15,16 +15,16 @@ const maxNewsAtOnce = 40
 // paymentsToRecord lists, oldest first, the payments whose entries in the history may
 // be out of date. One that is among the stored facts unchanged was recorded with them.
 func (s stored) paymentsToRecord(u update) []entitlement.Payment {
-	known := s.purchase.Payments()
+	known, older := s.purchase.Payments(), entitlement.PaymentsOf(u.older)
 	var payments []entitlement.Payment
-	for _, payment := range slices.Concat(u.older, s.merged(u).Payments()) {
+	for _, payment := range slices.Concat(older, s.merged(u).Payments()) {
 		hasID := func(other entitlement.Payment) bool { return other.ID == payment.ID }
 		// Facts kept under an unknown status can hold a stale copy of an older invoice.
 		if slices.ContainsFunc(payments, hasID) {
 			continue
 		}
 		i := slices.IndexFunc(known, hasID)
-		recorded := i >= 0 && known[i].Equal(payment) && !slices.ContainsFunc(u.older, hasID)
+		recorded := i >= 0 && known[i].Equal(payment) && !slices.ContainsFunc(older, hasID)
 		attempted := payment.State == entitlement.Paid || payment.Attempts > 0 || len(newsOf(payment)) > 0
 		if attempted && !recorded {
 			payments = append(payments, payment)

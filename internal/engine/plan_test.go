@@ -166,7 +166,7 @@ func TestPlanningLeavesTheCustomersListsAlone(t *testing.T) {
 func TestALongHistoryGoesFirstOnThePurchasesRevision(t *testing.T) {
 	u := order("ann")
 	for i := range 150 {
-		u.older = append(u.older, entitlement.Payment{ID: fmt.Sprint("in_", i), State: entitlement.Paid})
+		u.older = append(u.older, entitlement.Invoice{Payment: entitlement.Payment{ID: fmt.Sprint("in_", i), State: entitlement.Paid}})
 	}
 	all := table{}.apply(t, u).transactions()
 	equal(t, "sizes", []int{len(all), len(all[0]), len(all[1])}, []int{2, record.MaxWrites, 5 + 151 - 99})

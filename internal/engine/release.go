@@ -51,7 +51,7 @@ func (w *Writer) TryRelease(ctx context.Context, r Release) (*record.Receipt, er
 				return nil, err
 			}
 		}
-		entry.Balance = t.balance(spend.Feature).Left
+		entry.Balance = t.balance(t.catalog.Name(spend.Feature)).Left
 		t.receipt.Entry, t.receipt.Balance = entry.ID, entry.Balance
 		return append(holders.writes(t.planner, entry.Draws), record.Set(entry), record.Put(spend)), nil
 	}, others...)
@@ -89,7 +89,7 @@ func (h lotHolders) giveBack(ctx context.Context, draw entitlement.Draw) error {
 		}
 		if purchase.Owner.Account == "" {
 			purchase = cmp.Or(h.ownerless[draw.Source], purchase)
-			purchase.Spent, h.ownerless[draw.Source] = purchase.Spent.GiveBack(draw), purchase
+			purchase.Ledger, h.ownerless[draw.Source] = purchase.Ledger.GiveBack(draw), purchase
 			return nil
 		}
 		if err := h.reader.loadAccounts(ctx, h.accounts, []entitlement.AccountID{purchase.Owner.Account}); err != nil {

@@ -124,7 +124,7 @@ func (t till) allow(s Spend) (int64, entitlement.Balance, error) {
 	balance := t.balance(s.Feature)
 	err := CheckCredits(t.account, t.catalog, s.Feature, t.now)
 	switch {
-	case err != nil:
+	case err != nil, balance.Unlimited:
 	case s.Partial:
 		return min(s.Amount, balance.Left), balance, nil
 	case balance.Left < s.Amount:
@@ -133,11 +133,14 @@ func (t till) allow(s Spend) (int64, entitlement.Balance, error) {
 	return s.Amount, balance, err
 }
 
-// take spends an amount that the lots hold, and returns the writes of its entry and its notification.
+// take spends an amount that the lots hold, or any if the feature is unlimited, and returns the writes of its entry and its notification.
 func (t till) take(feature string, amount int64, note string) []record.Write {
-	entry := t.account.NextCreditEntry(record.Spent, feature, t.receipt)
-	t.account.Access, entry.Draws = t.account.Spend(feature, amount, t.now, t.catalog.Free)
+	entry := t.account.NextCreditEntry(record.Spent, t.catalog.Origin(feature), t.receipt)
 	after := t.balance(feature)
+	if t.receipt.Unlimited = after.Unlimited; !after.Unlimited {
+		t.account.Access, entry.Draws = t.account.Spend(feature, amount, t.now, t.catalog.Free)
+		after = t.balance(feature)
+	}
 	entry.At, entry.Amount, entry.Note, entry.Balance = t.now, amount, note, after.Left
 	t.receipt.Entry, t.receipt.Taken, t.receipt.Balance = entry.ID, amount, after.Left
 	writes := []record.Write{record.Set(entry)}

@@ -23,14 +23,20 @@ type Access struct {
 	Sources []Source `json:"sources,omitempty"`
 	// Plans copies from the catalogue each plan that a source holds.
 	Plans map[string]Plan `json:"plans,omitempty"`
+	// Tariffs copies from the catalogue what each price or plan in a ledger has given in credits.
+	Tariffs map[string][]Term `json:"tariffs,omitempty"`
+	FeatureNames
 	Wallet
 }
 
 // Wallet is the part of an account's credits that belongs to none of its purchases or grants.
 type Wallet struct {
 	// FreeSpent is what has been spent from the free allowance.
-	FreeSpent Tallies `json:"free_spent,omitempty"`
-	Holds     Holds   `json:"holds,omitempty"`
+	FreeSpent []Tally `json:"free_spent,omitempty"`
+	// FirstSpend is when the account first spent any credits, from which free ones roll over. FreeSeen is to them what Ledger.Seen is.
+	FirstSpend Time  `json:"first_spend,omitempty"`
+	FreeSeen   int64 `json:"free_seen,omitempty"`
+	Holds      Holds `json:"holds,omitempty"`
 }
 
 // Combine makes the access that the sources give under a catalogue. Their order
@@ -38,6 +44,7 @@ type Wallet struct {
 func Combine(sources []Source, c Catalog) Access {
 	a := Access{Sources: slices.SortedFunc(slices.Values(sources), func(x, y Source) int { return cmp.Compare(x.ID, y.ID) })}
 	for i, source := range a.Sources {
+		a.price(&a.Sources[i], c)
 		if source.IsGrant() {
 			a.Sources[i].Problems = source.grantProblems(c)
 		}
@@ -95,8 +102,7 @@ type Span struct {
 	PaidUntil Time
 
 	// own is a grant's own features, which it gives in place of a plan.
-	own    Features
-	billed Interval
+	own Features
 	// pass is set for a pass, and lengthened if its quantity has gone into its length.
 	pass, lengthened bool
 }
@@ -120,7 +126,7 @@ func (a Access) Spans() []Span {
 		for _, holding := range source.Holdings {
 			plan := a.Plans[holding.Plan]
 			span := Span{Source: source.ID, Plan: holding.Plan, Quantity: holding.Quantity, From: holding.From, Until: cmp.Or(holding.Until, source.Until)}
-			span.own, span.billed = holding.Features, holding.Billed
+			span.own = holding.Features
 			if span.pass = source.Kind == KindOrder && plan.Duration > 0 && holding.Until == 0; span.pass {
 				start, units := source.Start, int64(1)
 				if span.lengthened = !holding.QuantityOnce; span.lengthened {
@@ -132,7 +138,7 @@ func (a Access) Spans() []Span {
 				}
 				span.Until = passEnd(start, plan.Duration, units)
 				passEnds[holding.Plan] = span.Until
-			} else if life := plan.Features.packLife(); source.Kind == KindOrder && life > 0 {
+			} else if life := a.packLife(source, span); life > 0 {
 				span.Until = min(span.Until, max(source.Start, span.From).Add(life))
 			}
 			if span.PaidUntil = cmp.Or(holding.PaidUntil, source.PaidUntil, span.Until); len(a.FeaturesOf(span)) > 0 {
@@ -156,15 +162,20 @@ func passEnd(start Time, each time.Duration, quantity int64) Time {
 func (a Access) Same(b Access) bool {
 	return slices.Equal(a.Notices(0), b.Notices(0)) && slices.EqualFunc(a.Spans(), b.Spans(), func(x, y Span) bool {
 		features := a.FeaturesOf(x)
+		source, _ := a.Source(x.Source)
+		// A single lot is as it was sold, whatever its plan says now.
+		same := func(p, q Allowance) bool {
+			return p == q || source.Kind != KindSubscription && p.singleLot() && q.singleLot()
+		}
 		return x.Source == y.Source && x.From == y.From && x.Until == y.Until &&
-			maps.Equal(features, b.FeaturesOf(y)) &&
+			maps.EqualFunc(features, b.FeaturesOf(y), same) &&
 			(x.Quantity == y.Quantity || !features.countsUnits())
 	}) && a.sameCredits(b) && a.noticesEndWith(b)
 }
 
-// Turns lists, in order, the moments after t at which a span begins or ends.
+// Turns lists, in order, the moments after t at which a span begins or ends, or credits expire before theirs does.
 func (a Access) Turns(t Time) []Time {
-	var turns []Time
+	turns := a.expiries(t)
 	for _, span := range a.Spans() {
 		for _, turn := range []Time{span.From, span.Until} {
 			if turn > t && turn != Forever {

@@ -18,7 +18,18 @@ type Allowance struct {
 	Credits int64         `json:"credits,omitempty"`
 	Every   string        `json:"every,omitempty"`
 	Expires time.Duration `json:"expires,omitempty"`
+	// Trial, if set, is what a trial's lots hold in place of Credits. It can be NoTrialCredits.
+	Trial int64 `json:"trial,omitempty"`
+	// Past is set only under a stored catalogue's Free.
+	Past *Past `json:"past,omitempty"`
 }
+
+const (
+	// UnlimitedCredits is the Credits of an allowance from which every spend succeeds.
+	UnlimitedCredits = -1
+	// NoTrialCredits is the Trial of an allowance that gives nothing before it is paid for.
+	NoTrialCredits = -1
+)
 
 // Base is a fixed limit if it is positive, and otherwise stands for Unlimited or PerUnit.
 type Base int64
@@ -46,19 +57,25 @@ func (f Features) countsUnits() bool {
 	return false
 }
 
-func (f Features) hasCredits() bool { return len(f.credits()) > 0 }
+// singleLot reports whether the allowance is credits that an order or a grant gives once.
+func (a Allowance) singleLot() bool { return a.Credits > 0 && a.Every == "" }
 
-// credits picks out the features that are credits.
-func (f Features) credits() (credits Features) {
-	for name, allowance := range f {
+func (f Features) hasCredits() bool {
+	for _, allowance := range f {
 		if allowance.Credits != 0 {
-			if credits == nil {
-				credits = Features{}
-			}
-			credits[name] = allowance
+			return true
 		}
 	}
-	return credits
+	return false
+}
+
+func (f Features) unlimitedCredits() (names []string) {
+	for name, allowance := range f {
+		if allowance.Credits == UnlimitedCredits {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // allowanceObject is Allowance without its JSON methods.

@@ -37,6 +37,8 @@ type Feature struct {
 	// Balance is set for credits, and RefillsAt if more of them are due.
 	Balance   int64      `json:"balance,omitempty"`
 	RefillsAt *time.Time `json:"refills_at,omitempty"`
+	// Unlimited is set for credits without limit, which have no balance.
+	Unlimited bool `json:"unlimited,omitempty"`
 	// Until is when the feature ends if nothing else happens; nil is never.
 	Until *time.Time `json:"until"`
 	// ChangesAt is when its amount changes, if that is before Until. Only an Answer has it.
@@ -59,7 +61,7 @@ func (s FeatureSet) Names() []string { return slices.Sorted(maps.Keys(s)) }
 
 // SameLimits reports whether both sets have the same features with the same limits, whatever their balances.
 func (s FeatureSet) SameLimits(other FeatureSet) bool {
-	return maps.EqualFunc(s, other, func(x, y Feature) bool { return x.Limit == y.Limit })
+	return maps.EqualFunc(s, other, func(x, y Feature) bool { return x.Limit == y.Limit && x.Unlimited == y.Unlimited })
 }
 
 // share is one span's part in one feature.
@@ -69,7 +71,9 @@ type share struct {
 }
 
 // isCredits reports whether the share adds to a balance, which Balances works out.
-func (s share) isCredits() bool { return s.allowance.Base == 0 && s.allowance.Add == 0 }
+func (s share) isCredits() bool {
+	return s.allowance.Base == 0 && s.allowance.Add == 0 && s.allowance.Credits != UnlimitedCredits
+}
 
 // eachFeature calls visit with the shares of every feature that is given at t or later, ordered by From.
 // One feature's shares are held at a time: the largest account has millions in all.
@@ -103,7 +107,12 @@ func (a Access) At(t Time, free Features) FeatureSet {
 		}
 	})
 	for name, b := range a.Balances(t, free) {
-		if named := min(len(b.sources), MaxSourcesNamed); b.Left > 0 {
+		if f, named := set[name], min(len(b.sources), MaxSourcesNamed); b.Unlimited {
+			if f.Unlimited = true; b.Left > 0 {
+				f.Until = max(f.End(), b.until).OrNil()
+			}
+			set[name] = f
+		} else if b.Left > 0 {
 			set[name] = Feature{Balance: b.Left, RefillsAt: b.RefillsAt.OrNil(), Until: b.until.OrNil(), Sources: b.sources[:named], MoreSources: len(b.sources) - named}
 		}
 	}

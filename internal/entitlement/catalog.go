@@ -20,6 +20,10 @@ type Catalog struct {
 	Plans map[string]Plan `json:"plans,omitempty"`
 	// Notify lists, in order of name, the optional topics that the app is sent.
 	Notify []Topic `json:"notify,omitempty"`
+	// Renamed gives the new name of each feature whose credits are to be carried over.
+	Renamed map[string]string `json:"renamed,omitempty"`
+	// History is filled in when the catalogue is pushed: see After.
+	History
 	// Implicit is set while no catalogue has been pushed: every product is then
 	// a plan that gives one feature, both named by the product's id.
 	Implicit bool `json:"implicit,omitempty"`

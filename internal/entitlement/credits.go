@@ -6,8 +6,13 @@ import (
 	"slices"
 )
 
-// What an account was given in credits is worked out from its sources (supply.go), and only
-// what it spent is stored (tally.go). This file joins the two. docs/credits.md has the rules.
+// docs/credits.md has the rules for credits. What an account was given is worked out, and only what it spent is stored:
+//
+//   - ledger.go and succession.go keep what each source was billed for, or held;
+//   - edition.go keeps what the catalogue has given for each price;
+//   - supply.go and lot.go make lots of the two;
+//   - tally.go keeps what was spent from them, and what is owed;
+//   - this file adds them up.
 
 // LotState says whether a lot can be spent from, and if not, why.
 type LotState string
@@ -17,11 +22,11 @@ const (
 	LotUsable LotState = "usable"
 	// LotExpired has passed its expiry, or been followed by the next.
 	LotExpired LotState = "expired"
-	// LotRevoked was bought by a payment that has been taken back.
+	// LotRevoked was bought by a payment that has failed or been taken back.
 	LotRevoked LotState = "revoked"
 	// LotEnded belongs to a source that does not give it now.
 	LotEnded LotState = "ended"
-	// LotSuspended is the free allowance, while a purchase or a grant gives a recurring one.
+	// LotSuspended is the free allowance, while a purchase gives a recurring one.
 	LotSuspended LotState = "suspended"
 )
 
@@ -30,7 +35,7 @@ type Lot struct {
 	Source  string   `json:"source"`
 	State   LotState `json:"state"`
 	Credits int64    `json:"credits"`
-	// Spent includes Carried, which was spent in earlier windows.
+	// Spent includes Carried, which repaid what the account owed.
 	Spent   int64 `json:"spent"`
 	Carried int64 `json:"carried,omitempty"`
 	// Left is zero unless the lot is usable.
@@ -39,7 +44,8 @@ type Lot struct {
 	// Ends is when it is expected to end, if its subscription renews as it is set to.
 	Ends Time `json:"ends_at"`
 
-	stream Stream
+	supply *supply
+	lot    *lot
 }
 
 func (l Lot) rank() int {
@@ -49,14 +55,20 @@ func (l Lot) rank() int {
 	return 1
 }
 
+// Recurs reports whether the lot is one of a series.
+func (l Lot) Recurs() bool { return l.lot.next != Forever || l.lot.key.Trial }
+
 // Balance is an account's credits of one feature.
 type Balance struct {
 	// Left can be spent: it is InLots, what the usable lots hold, less Held, what is set aside.
 	Left, InLots, Held int64
 	// Owed is to come out of later lots.
 	Owed int64
-	// RefillsAt is when the next lot is due, or Forever.
+	// Unlimited is set while a plan gives the feature without limit. Spends then take from no lot.
+	Unlimited bool
+	// RefillsAt is when the next lot is due, or Forever. Coming adds up each source's next lot.
 	RefillsAt Time
+	Coming    int64
 	// Lots has the usable ones first, in the order of spending, and then recent ones that were spent from.
 	Lots []Lot
 
@@ -67,219 +79,168 @@ type Balance struct {
 
 // Balances works out, by feature, the credits that the account has at t if it spends no more.
 func (a Access) Balances(t Time, free Features) map[string]*Balance {
-	balances, refilled := map[string]*Balance{}, map[string]bool{}
-	add := func(source Source, supplies []supply) {
-		for i, y := range source.Spent.at(t, supplies, source) {
-			if balances[y.Feature] == nil {
-				balances[y.Feature] = &Balance{RefillsAt: Forever, Lots: []Lot{}}
-			}
-			var s supply
-			if i < len(supplies) {
-				s = supplies[i]
-			}
-			balances[y.Feature].add(y, s, source, t, source.ID == FreeSource && refilled[y.Feature])
-			if source.ID != FreeSource && s.recurs() && t < s.until() && (!s.deferred || s.start <= t) {
-				refilled[y.Feature] = true
-			}
-		}
-	}
-	supplies := a.supplies()
-	for _, source := range a.Sources {
-		add(source, supplies[source.ID])
-	}
-	add(a.freeSource(), freeSupplies(free))
-	for feature, b := range balances {
-		b.Held = a.Holds.held(feature, t)
-		b.Left = max(b.InLots-b.Held, 0)
-		slices.SortStableFunc(b.Lots, func(x, y Lot) int {
-			return cmp.Or(cmp.Compare(x.rank(), y.rank()), cmp.Compare(x.Ends, y.Ends), cmp.Compare(x.Arrived, y.Arrived))
-		})
-	}
-	return balances
+	return a.balances(a.booksAt(t, free), free)
 }
 
 // Balance is Balances for one feature. It is zero for one that the account has never had.
 func (a Access) Balance(feature string, t Time, free Features) Balance {
-	return *cmp.Or(a.Balances(t, free)[feature], &Balance{RefillsAt: Forever, Lots: []Lot{}})
+	return *cmp.Or(a.Balances(t, free)[feature], newBalance())
 }
 
-func (a Access) freeSource() Source {
-	return Source{ID: FreeSource, Spent: a.FreeSpent}
-}
+func newBalance() *Balance { return &Balance{RefillsAt: Forever, Lots: []Lot{}} }
 
-func freeSupplies(free Features) (supplies []supply) {
-	credits := free.credits()
-	for _, feature := range slices.Sorted(maps.Keys(credits)) {
-		supplies = append(supplies, freeSupply(feature, credits[feature]))
-	}
-	return supplies
-}
-
-// add counts one stream's lots in the balance.
-func (b *Balance) add(y Tally, s supply, source Source, t Time, suspended bool) {
-	if !s.deferred {
-		t = max(t, s.start)
-	}
-	var until Time
-	for i, w := range y.Windows {
-		lot := Lot{Source: source.ID, State: y.stateOf(i, s, source, t), Credits: w.Size, Spent: w.Spent, Arrived: w.From, Ends: s.expectedEnd(w, t), stream: y.Stream}
-		if w.Next > y.Through {
-			lot.Carried, lot.Spent = y.Owed, w.Spent+y.Owed
-			b.Owed += max(min(lot.Spent-lot.Credits, y.Owed), 0)
-		}
-		if lot.State == LotUsable && suspended {
-			lot.State = LotSuspended
-		}
-		if lot.State == LotUsable {
-			lot.Left = max(lot.Credits-lot.Spent, 0)
-		}
-		if lot.Left > 0 {
-			b.InLots, until = min(b.InLots+lot.Left, MaxLimit), max(until, min(w.expiry(), s.until()))
-		}
-		if w.From <= t && (lot.State == LotUsable || lot.Spent > 0) {
-			b.Lots = append(b.Lots, lot)
+func (a Access) balances(books books, free Features) map[string]*Balance {
+	features, byName, t := map[string]string{}, map[string]*Balance{}, books.t
+	for _, s := range books.supplies {
+		for _, l := range s.lots {
+			features[l.key.Feature] = ""
 		}
 	}
-	if refill := s.refill(t); refill != Forever && !suspended {
-		if b.RefillsAt = min(b.RefillsAt, refill); s.recurs() && s.start <= t {
-			until = s.until()
+	for origin := range books.owed {
+		features[origin] = ""
+	}
+	for name, allowance := range free {
+		if origin := allowance.origin(name); allowance.Credits > 0 {
+			features[origin] = name
 		}
 	}
-	if b.until = max(b.until, until); until != 0 && (len(b.sources) == 0 || b.sources[len(b.sources)-1] != source.ID) {
-		b.sources = append(b.sources, source.ID)
-	}
-}
-
-// stateOf is the state of the i-th window at t.
-func (y Tally) stateOf(i int, s supply, source Source, t Time) LotState {
-	w := y.Windows[i]
-	_, given := s.size(w.From, t)
-	followed := slices.ContainsFunc(y.Windows[i+1:], func(later Window) bool { return later.From <= t && later.From < s.funded() })
-	switch {
-	case w.Revoked:
-		return LotRevoked
-	case t >= w.expiry(), w.Expires == 0 && followed:
-		return LotExpired
-	case given && w.From <= t:
-		return LotUsable
-	case source.Reversed():
-		return LotRevoked
-	}
-	return LotEnded
-}
-
-func (s supply) expectedEnd(w Window, t Time) Time {
-	end := w.expiry()
-	if w.Expires == 0 && (t < w.Next || w.Next < s.funded()) {
-		end = w.Next
-	}
-	if len(s.parts) > 0 && (!s.renews || end == Forever) {
-		end = min(end, s.until())
-	}
-	return end
-}
-
-// refill is when the next lot is due, or Forever. One that waits for an overdue payment has no date.
-func (s supply) refill(t Time) Time {
-	if len(s.parts) == 0 || t >= s.until() {
-		return Forever
-	}
-	switch from, next := s.window(t, 0); {
-	case t < s.start:
-		return s.start
-	case from < s.funded() && (s.renews || next < s.until()):
-		return next
-	}
-	return Forever
-}
-
-// Spend takes an amount, which the lots must hold, from those that end first.
-func (a Access) Spend(feature string, amount int64, t Time, free Features) (Access, []Draw) {
-	balance := a.Balance(feature, t, free)
-	var draws []Draw
-	supplies := a.supplies()
-	supplies[FreeSource] = freeSupplies(free)
-	a.Sources = slices.Clone(a.Sources)
-	for _, lot := range balance.Lots {
-		d := Draw{Source: lot.Source, Stream: lot.stream, From: lot.Arrived, Amount: min(lot.Left, amount)}
-		if d.Amount == 0 {
+	for origin, name := range features {
+		if name == "" && slices.Contains(a.Dropped, origin) {
 			continue
 		}
-		source, spent := a.spentFrom(d.Source)
-		ys := spent.at(t, supplies[d.Source], source)
-		windows := ys[slices.IndexFunc(ys, func(y Tally) bool { return y.Stream == d.Stream })].Windows
-		windows[slices.IndexFunc(windows, func(w Window) bool { return w.From == d.From })].Spent += d.Amount
-		*spent, amount, draws = ys.worthKeeping(), amount-d.Amount, append(draws, d)
+		b := books.balance(origin)
+		b.Held = a.Holds.held(origin, t)
+		b.Left = max(b.InLots-b.Held, 0)
+		byName[cmp.Or(name, a.Name(origin))] = b
 	}
-	return a, draws
+	for _, name := range a.unlimited(t, free) {
+		byName[name] = cmp.Or(byName[name], newBalance())
+		byName[name].Unlimited = true
+	}
+	return byName
 }
 
-// GiveBack returns a draw to the source or the free allowance that it came from, which the account must have.
-func (a Access) GiveBack(d Draw) Access {
-	a.Sources = slices.Clone(a.Sources)
-	_, spent := a.spentFrom(d.Source)
-	*spent = spent.GiveBack(d)
-	return a
-}
-
-// spentFrom finds a source, or the free allowance, and where its tallies are kept.
-func (a *Access) spentFrom(id string) (Source, *Tallies) {
-	if id == FreeSource {
-		return a.freeSource(), &a.FreeSpent
-	}
-	source := &a.Sources[slices.IndexFunc(a.Sources, func(s Source) bool { return s.ID == id })]
-	return *source, &source.Spent
-}
-
-// Tallied brings every source's tallies to t. It must come before and after a
-// change of sources, so that each window ends under the terms that it then had.
-func (a Access) Tallied(t Time) Access {
-	supplies := a.supplies()
-	a.Sources = slices.Clone(a.Sources)
-	for i, source := range a.Sources {
-		a.Sources[i].Spent = source.Spent.at(t, supplies[source.ID], source).worthKeeping()
-	}
-	return a
-}
-
-// AfterPayments takes back, or restores, the rolled-over lots that a subscription's payments bought.
-func (a Access) AfterPayments(id string, payments []Payment, policy Policy) Access {
-	if source, _ := a.Source(id); len(source.Spent) > 0 {
-		a.Sources = slices.Clone(a.Sources)
-		_, spent := a.spentFrom(id)
-		*spent = spent.afterPayments(payments, policy)
-	}
-	return a
-}
-
-// Succeeding returns s, a new decision on a purchase or a grant, with what was spent under the one before.
-func (s Source) Succeeding(before Source, now Time) Source {
-	s.Spent = slices.Clone(before.Spent)
-	if before.Until > now {
-		return s
-	}
-	// No lot arrives for the periods that passed while it gave nothing.
-	for i, y := range s.Spent {
-		if open := y.open(); open == nil && s.Terms.PeriodStart <= now {
-			s.Spent[i].Through = max(y.Through, s.Terms.PeriodStart)
+// unlimited names the features that are credits without limit at t.
+func (a Access) unlimited(t Time, free Features) []string {
+	names := free.unlimitedCredits()
+	plans := map[string]bool{}
+	for _, span := range a.Spans() {
+		if span.covers(t) && (span.own != nil || !plans[span.Plan]) {
+			names, plans[span.Plan] = append(names, a.FeaturesOf(span).unlimitedCredits()...), true
 		}
 	}
-	return s
+	return names
 }
 
-// Refilled is the access as if nothing had been spent from its recurring allowances.
-func (a Access) Refilled() Access {
-	single := func(ys Tallies) Tallies {
-		return slices.DeleteFunc(slices.Clone(ys), func(y Tally) bool { return y.Every != Interval{} })
+// balance adds up one feature's lots.
+func (books books) balance(feature string) *Balance {
+	b, t := newBalance(), books.t
+	b.Owed = books.owed[feature]
+	suspended := slices.ContainsFunc(books.supplies, func(s *supply) bool { return s.recurs[feature] && !s.IsGrant() })
+	refills := map[*supply]Time{}
+	for _, s := range books.supplies {
+		idle := suspended && s.ID == FreeSource
+		for _, l := range s.lots {
+			if l.key.Feature == feature && l.arrived <= max(t, s.usableFrom) {
+				b.add(s, l, t, idle)
+			}
+		}
+		if at, credits := s.nextLots(feature, t); at != Forever && !idle {
+			b.RefillsAt, b.Coming, refills[s] = min(b.RefillsAt, at), min(b.Coming+credits, MaxLimit), at
+		}
 	}
-	a.Sources, a.FreeSpent = slices.Clone(a.Sources), single(a.FreeSpent)
-	for i, source := range a.Sources {
-		a.Sources[i].Spent = single(source.Spent)
+	// The feature goes on with any source whose next lot comes before it would end, unless a debt may take that lot.
+	for _, s := range books.supplies {
+		if at, due := refills[s]; due && at <= b.until && (s.recurs[feature] || s.ID == FreeSource) && (b.Owed == 0 || s.Kind != KindSubscription) {
+			b.until = max(b.until, s.refilledUntil(feature, at))
+			b.from(s)
+		}
 	}
-	return a
+	slices.SortStableFunc(b.Lots, func(x, y Lot) int {
+		return cmp.Or(cmp.Compare(x.rank(), y.rank()), cmp.Compare(x.Ends, y.Ends), cmp.Compare(x.Arrived, y.Arrived))
+	})
+	return b
+}
+
+// refilledUntil is how long a source's lots follow on from the one that arrives at a time: to its end, unless they expire sooner than they come.
+func (s *supply) refilledUntil(feature string, at Time) Time {
+	until := s.gives[feature]
+	for _, l := range s.lots {
+		if l.key.Feature == feature && l.arrived == at && l.expiry() < l.next {
+			until = min(until, l.expiry())
+		}
+	}
+	return until
+}
+
+func (b *Balance) add(s *supply, l *lot, t Time, suspended bool) {
+	shown := Lot{
+		Source: s.ID, State: s.stateOf(l, t), Credits: l.credits, Spent: l.spent, Carried: min(l.repaid, l.spent),
+		Arrived: l.arrived, Ends: s.expectedEnd(l, t), supply: s, lot: l,
+	}
+	if shown.State == LotUsable && suspended {
+		shown.State = LotSuspended
+	}
+	if shown.State == LotUsable {
+		shown.Left = l.left()
+	}
+	if shown.Left > 0 {
+		b.InLots = min(b.InLots+shown.Left, MaxLimit)
+		b.until = max(b.until, min(l.expiry(), s.followed(l, Forever), s.givenUntil(l)))
+		b.from(s)
+	}
+	if shown.State == LotUsable && l.credits > 0 || l.spent > 0 {
+		b.Lots = append(b.Lots, shown)
+	}
+}
+
+func (b *Balance) from(s *supply) {
+	if n := len(b.sources); n == 0 || b.sources[n-1] != s.ID && (n > MaxSourcesNamed || !slices.Contains(b.sources, s.ID)) {
+		b.sources = append(b.sources, s.ID)
+	}
+}
+
+// expiries lists the moments after t at which a lot expires before its source ends, and with no other to follow it at once.
+func (a Access) expiries(t Time) (turns []Time) {
+	for _, s := range a.supplies(nil, t) {
+		for _, l := range s.reckon(t, Forever).lots {
+			if at := l.expiry(); t < at && at < min(l.next, s.givenUntil(l)) && l.left() > 0 {
+				turns = append(turns, at)
+			}
+		}
+	}
+	return turns
 }
 
 // sameCredits reports whether both give the same lots, whatever has been spent from them.
+// Each source is compared as of the latest thing that happened to it on either side.
 func (a Access) sameCredits(b Access) bool {
-	return maps.EqualFunc(a.supplies(), b.supplies(), func(x, y []supply) bool { return slices.EqualFunc(x, y, supply.equal) })
+	sides := [][]*supply{a.supplies(nil, 0), b.supplies(nil, 0)}
+	latest, through := map[string]Time{}, map[string]Time{}
+	for _, s := range slices.Concat(sides...) {
+		through[s.ID] = max(through[s.ID], s.Ledger.Through)
+		for _, r := range s.runs {
+			if r.gives() && !r.forecast {
+				latest[s.ID] = max(latest[s.ID], r.From, through[s.ID])
+			}
+		}
+	}
+	type sourceLot struct {
+		source string
+		LotKey
+	}
+	usable := func(supplies []*supply, n FeatureNames) map[sourceLot]int64 {
+		lots := map[sourceLot]int64{}
+		for _, s := range supplies {
+			for _, l := range s.reckon(latest[s.ID], Forever).lots {
+				key := sourceLot{s.ID, l.key}
+				key.Feature = n.Name(key.Feature)
+				if l.credits > 0 && l.next > through[s.ID] && s.stateOf(l, latest[s.ID]) == LotUsable && !slices.Contains(n.Dropped, l.key.Feature) {
+					lots[key] = l.credits
+				}
+			}
+		}
+		return lots
+	}
+	return maps.Equal(usable(sides[0], a.FeatureNames), usable(sides[1], b.FeatureNames))
 }

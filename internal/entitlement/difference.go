@@ -111,6 +111,10 @@ func CompareFeatures(before, after FeatureSet) (differences []FeatureDifference)
 
 func shiftOf(was, is Feature) Shift {
 	switch {
+	case was.Unlimited && !is.Unlimited:
+		return ShiftFewer
+	case is.Unlimited && !was.Unlimited:
+		return ShiftMore
 	case is.Balance < was.Balance:
 		return ShiftFewer
 	case is.Balance > was.Balance:

@@ -3,7 +3,6 @@ package entitlement
 import (
 	"cmp"
 	"slices"
-	"time"
 )
 
 // Ending says when a source stops bearing on access, if nothing else happens to it.
@@ -17,7 +16,7 @@ type Ending struct {
 	UsedUp bool
 }
 
-// Endings lists, soonest first, the sources that will stop bearing on access. A notice counts for as long as it lasts.
+// Endings lists, soonest first, the sources that will stop bearing on access. A notice counts for as long as it lasts, and so does a debt.
 func (a Access) Endings() []Ending {
 	// lasts is how long each source gives anything but a single lot of credits.
 	access, lasts := map[string]Time{}, map[string]Time{}
@@ -31,13 +30,18 @@ func (a Access) Endings() []Ending {
 		lasts[raised.Source] = max(lasts[raised.Source], raised.Until)
 	}
 	var endings []Ending
-	supplies, lastPaid := a.supplies(), a.lastPaid()
+	supplies, lastPaid := map[string]*supply{}, a.lastPaid()
+	for _, s := range a.supplies(nil, 0) {
+		supplies[s.ID] = s
+	}
 	for _, source := range a.Sources {
 		e := Ending{Source: source.ID, At: lasts[source.ID], Access: access[source.ID]}
-		if source.Kind == KindSubscription {
+		if source.Ledger.owes() {
+			continue
+		} else if source.Kind == KindSubscription {
 			e.At = max(e.At, source.Until)
-		} else if packs := supplies[source.ID]; len(packs) > 0 {
-			e.At = max(e.At, source.lastCredit(packs))
+		} else if s := supplies[source.ID]; s != nil && len(s.runs) > 0 && source.Until != 0 {
+			e.At = max(e.At, s.lastCredit(a.Dropped))
 			e.UsedUp = e.At == 0
 		}
 		if e.At = max(e.At, source.noticesEnd(lastPaid)); e.At != Forever {
@@ -50,22 +54,11 @@ func (a Access) Endings() []Ending {
 
 func (f Features) onlySingleLots() bool {
 	for _, allowance := range f {
-		if allowance.Credits == 0 || allowance.Every != "" {
+		if !allowance.singleLot() {
 			return false
 		}
 	}
 	return true
-}
-
-// packLife is how long the last of a pack's credits last. It is zero if some never expire, or for anything but a pack.
-func (f Features) packLife() (life time.Duration) {
-	for _, allowance := range f {
-		if allowance.Credits == 0 || allowance.Every != "" || allowance.Expires == 0 {
-			return 0
-		}
-		life = max(life, allowance.Expires)
-	}
-	return life
 }
 
 // IsPack reports whether a source is an order that gives nothing but single lots of credits.
@@ -88,15 +81,10 @@ func (a Access) UsedUp() map[string]bool {
 }
 
 // lastCredit is when the last of the source's single lots that still holds something ends, or zero.
-func (s Source) lastCredit(supplies []supply) (end Time) {
-	for i, y := range s.Spent.at(s.Start, supplies, s)[:len(supplies)] {
-		supply := supplies[i]
-		left, _ := supply.size(supply.start, supply.start)
-		if w := y.open(); w != nil {
-			left -= w.Spent
-		}
-		if !supply.recurs() && left > y.Owed {
-			end = max(end, min(Window{From: supply.start, Expires: supply.expires}.expiry(), supply.until()))
+func (s *supply) lastCredit(dropped []string) (end Time) {
+	for _, l := range s.reckon(0, Forever).lots {
+		if l.next == Forever && l.left() > 0 && !slices.Contains(dropped, l.key.Feature) {
+			end = max(end, min(l.expiry(), l.until))
 		}
 	}
 	return end
@@ -111,7 +99,7 @@ func (a Access) Without(leaving map[string]bool, boughtBefore Time) Access {
 			starts[[2]string{span.Source, span.Plan}] = span.From
 		}
 	}
-	rest := Access{Wallet: a.Wallet}
+	rest := Access{Wallet: a.Wallet, FeatureNames: a.FeatureNames}
 	for _, source := range a.Sources {
 		if leaving[source.ID] {
 			continue
@@ -126,6 +114,14 @@ func (a Access) Without(leaving map[string]bool, boughtBefore Time) Access {
 					rest.Plans = map[string]Plan{}
 				}
 				rest.Plans[h.Plan] = plan
+			}
+		}
+		for _, p := range source.parts(func(string) bool { return true }) {
+			if terms, priced := a.Tariffs[p.tariff()]; priced {
+				if rest.Tariffs == nil {
+					rest.Tariffs = map[string][]Term{}
+				}
+				rest.Tariffs[p.tariff()] = terms
 			}
 		}
 		rest.Sources = append(rest.Sources, source)

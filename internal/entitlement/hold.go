@@ -8,7 +8,8 @@ const MaxHolds = 1000
 // Hold is an amount of credits that is set aside until it is settled, or until its time is up.
 // It belongs to the account and to no lot, so it lowers the balance and takes nothing.
 type Hold struct {
-	ID      string `json:"id"`
+	ID string `json:"id"`
+	// Feature is the origin.
 	Feature string `json:"feature"`
 	Amount  int64  `json:"amount"`
 	Until   Time   `json:"until"`

@@ -28,6 +28,8 @@ const (
 	UnclearChange ProblemKind = "unclear_change"
 	// UnpaidInvoiceCredited is credit in the customer's balance for a line that was never paid, or was revoked.
 	UnpaidInvoiceCredited ProblemKind = "unpaid_invoice_credited"
+	// CreditsUnpaid is an account that owes, or spent from lots whose payment failed, more than its last paid lot held.
+	CreditsUnpaid ProblemKind = "credits_unpaid"
 	// GrantPaymentReversed is a grant whose cited payment was refunded in full or lost in a dispute. It still gives its plan.
 	GrantPaymentReversed ProblemKind = "grant_payment_reversed"
 )
@@ -146,7 +148,7 @@ type Raised struct {
 
 // Problems lists what a person should look at in the account at t. One about access that has ended is left out.
 func (a Access) Problems(t Time) []Raised {
-	return append(a.raised(t), a.payingTwice(t)...)
+	return slices.Concat(a.raised(t), a.payingTwice(t), a.creditsUnpaid(t))
 }
 
 // raised lists the problems that each source has by itself.

@@ -15,9 +15,7 @@ type Source struct {
 	Holdings []Holding `json:"holdings,omitempty"`
 	// Problems is what a person should look at.
 	Problems []Problem `json:"problems,omitempty"`
-	// Terms and Spent are set only if it gives credits, or once did.
-	Terms CreditTerms `json:"terms,omitzero"`
-	Spent Tallies     `json:"spent,omitempty"`
+	Ledger   Ledger    `json:"ledger,omitzero"`
 }
 
 // Holding is a quantity of a plan, or of a grant's own features.
@@ -33,8 +31,6 @@ type Holding struct {
 	QuantityOnce bool `json:"quantity_once,omitempty"`
 	// Features is set in place of Plan.
 	Features Features `json:"features,omitempty"`
-	// Billed is how often a subscription pays for a plan with credits.
-	Billed Interval `json:"billed,omitzero"`
 	// After is the end of the pass that this one follows, once that may have left the account's record.
 	After Time `json:"after,omitempty"`
 }
@@ -42,7 +38,6 @@ type Holding struct {
 // SourceOf decides a purchase, as Stripe showed it at the time read, and maps its items to the catalogue's plans.
 func SourceOf(f Facts, basis Basis, read Time, c Catalog) Source {
 	s := Source{ID: f.ID, Kind: f.Kind}
-	var items []Line
 	switch f.Kind {
 	case KindOrder:
 		s.Decision = Decide(f, c.Policy)
@@ -53,14 +48,13 @@ func SourceOf(f Facts, basis Basis, read Time, c Catalog) Source {
 		s.Decision = v.Decision
 		for _, given := range v.items {
 			s.addGiven(given, c)
-			items = append(items, given.Line)
 		}
 		if f.UnknownStatus == "" {
 			s.checkSubscription(fold, f.Items(), read, c)
 		}
 	case KindGrant:
 	}
-	s.addCreditTerms(f, items, c)
+	s = s.Succeeding(Ledger{}, Reading{Catalog: c, Facts: f})
 	if s.Until != 0 && s.Origin != FromSubscription && slices.ContainsFunc(f.Payments(), Payment.Unclear) {
 		s.raise(Problem{Kind: UnclearPayment, Subject: f.ID})
 	}

@@ -8,153 +8,283 @@ import (
 	"time"
 )
 
-// CreditTerms is what the lots of a purchase need to know of it. Only a purchase that gives credits has them.
-type CreditTerms struct {
-	// A subscription's windows count from Anchor. The first starts at Began, and none arrives at or after Funded.
-	Anchor      Time `json:"anchor,omitempty"`
-	Began       Time `json:"began,omitempty"`
-	Funded      Time `json:"funded,omitempty"`
-	PeriodStart Time `json:"period_start,omitempty"`
-	// Paid and Refunded are set for an order of which some has gone back.
-	Paid     int64 `json:"paid,omitempty"`
-	Refunded int64 `json:"refunded,omitempty"`
-}
-
-// addCreditTerms completes a decided purchase whose plans give credits, and leaves any other as it is.
-func (s *Source) addCreditTerms(f Facts, items []Line, c Catalog) {
-	for i, holding := range s.Holdings {
-		if plan, _ := c.Plan(holding.Plan); !plan.Features.hasCredits() {
-			continue
-		}
-		switch f.Kind {
-		case KindOrder:
-			if p := f.Order.Payment; p.Amount > 0 && p.Refunded() > 0 {
-				s.Terms = CreditTerms{Paid: p.Amount, Refunded: min(p.Refunded(), p.Amount)}
-			}
-		case KindSubscription:
-			s.Terms = f.Subscription.creditTerms(f.Created, s.Decision)
-			line := items[slices.IndexFunc(items, func(l Line) bool { plan, _ := c.Match(l.Item); return plan == holding.Plan })]
-			s.Holdings[i].Billed = line.Interval
-		case KindGrant:
-		}
-	}
-}
-
-func (s Subscription) creditTerms(created Time, d Decision) CreditTerms {
-	terms := CreditTerms{Anchor: cmp.Or(s.Anchor, s.PeriodStart), Began: min(created, s.PeriodStart), Funded: min(d.PaidUntil, s.PeriodEnd), PeriodStart: s.PeriodStart}
-	if d.Rule == RuleDebitPending {
-		terms.Funded = s.PeriodEnd
-	}
-	return terms
-}
-
-// supply is the run of lots that one source gives of one feature, on one schedule.
-type supply struct {
-	Stream
-	source  string
-	kind    Kind
-	expires time.Duration
-	// anchor is where its windows count from, and start is when the first lot arrives.
-	anchor, start Time
-	// deferred is set if it gives nothing before start. Any other is usable at once, whatever Stripe's clock says.
-	deferred bool
-	// perPeriod is set if its windows are a subscription's billing periods, so that all before the anchor is one.
-	perPeriod bool
-	// renews is set if its end is expected to move on.
-	renews bool
-	parts  []part
-}
-
-// part is one holding's share of a supply. It is in each lot that arrives before funded, until its own end.
-type part struct {
-	size          int64
-	funded, until Time
-}
+// This file turns a source's parts into runs: one part's credits of one feature, on one schedule. lot.go sizes their lots.
 
 // calendarAnchor is a Monday that began a year, from which the free allowance's windows count.
 const calendarAnchor Time = 978307200
 
-func freeSupply(feature string, a Allowance) supply {
-	return supply{
-		Stream: Stream{Feature: feature, Every: Interval{Unit: a.Every}}, source: FreeSource, expires: a.Expires,
-		anchor: calendarAnchor, start: calendarAnchor, parts: []part{{a.Credits, Forever, Forever}},
-	}
+// supply is one source's credits. Its ledger's tallies are its own copy.
+type supply struct {
+	Source
+	runs []run
+	// gives says, by origin, until when the source's plans have a feature, and recurs whether they refill it at the time asked about.
+	gives  map[string]Time
+	recurs map[string]bool
+	// usableFrom is the least that the time is taken to be. A purchase is usable at once, whatever Stripe's clock says.
+	usableFrom Time
+
+	// reckon fills these. No lot that ended by horizon is among them.
+	lots    []*lot
+	horizon Time
 }
 
-// supplies lists, by source, the credits that the account's purchases and grants give.
-func (a Access) supplies() map[string][]supply {
-	bySource := map[string][]supply{}
-	if !a.givesCredits() {
-		return bySource
-	}
-	credited := map[string]Features{} // By plan, so that its other features are passed over only once.
-	for _, span := range a.Spans() {
-		source, _ := a.Source(span.Source)
-		features, known := credited[span.Plan]
-		if !known || span.Plan == "" {
-			features = a.FeaturesOf(span).credits()
-			credited[span.Plan] = features
+// run is a part's credits of one feature while its windows have one length. Its From and Until are cut to that time.
+type run struct {
+	Part
+	feature string
+	// every is zero for a single lot, and slot tells a source's single lots of one feature apart.
+	every Interval
+	slot  int
+	terms []Term
+	// pass is set if the run can move in time, as the passes before it come and go.
+	pass bool
+	// forecast is set for the renewal of an item, which no invoice has billed yet.
+	forecast bool
+}
+
+// supplies lists the sources that have given credits, and last the free allowance, as they are at t.
+func (a Access) supplies(free Features, t Time) (supplies []*supply) {
+	var spans map[string][]Span
+	plans := map[string]Features{}
+	for name, plan := range a.Plans {
+		if credits := a.byOrigin(plan.Features); credits != nil {
+			plans[name] = credits
 		}
-		for feature, allowance := range features {
-			bySource[source.ID] = merge(bySource[source.ID], source.supplyOf(span, feature, allowance))
-		}
 	}
-	for _, supplies := range bySource {
-		slices.SortFunc(supplies, func(x, y supply) int {
-			return cmp.Or(cmp.Compare(x.Feature, y.Feature), cmp.Compare(x.Every.Unit, y.Every.Unit), cmp.Compare(x.Every.Count, y.Every.Count),
-				cmp.Compare(x.start, y.start), cmp.Compare(x.expires, y.expires))
-		})
-		for i := 1; i < len(supplies); i++ {
-			if before := supplies[i-1]; before.Feature == supplies[i].Feature && before.Every == supplies[i].Every {
-				supplies[i].Slot = before.Slot + 1
+	for _, source := range a.Sources {
+		parts := source.parts(func(plan string) bool { return plans[plan] != nil })
+		if len(parts) == 0 && len(source.Ledger.Tallies) == 0 {
+			continue
+		}
+		if spans == nil {
+			spans = map[string][]Span{}
+			for _, span := range a.Spans() {
+				spans[span.Source] = append(spans[span.Source], span)
 			}
 		}
+		s := &supply{Source: source, gives: map[string]Time{}, recurs: map[string]bool{}}
+		s.Ledger.Tallies, s.Ledger.Began = slices.Clone(s.Ledger.Tallies), cmp.Or(s.Ledger.Began, s.Start)
+		for _, span := range spans[s.ID] {
+			credits := plans[span.Plan]
+			if span.own != nil {
+				credits = a.byOrigin(span.own)
+			}
+			for feature, allowance := range credits {
+				s.gives[feature] = max(s.gives[feature], span.Until)
+				s.recurs[feature] = s.recurs[feature] || span.covers(t) && (allowance.Every != "" || s.Kind == KindSubscription)
+			}
+		}
+		for _, p := range parts {
+			s.addPart(p, a.termsOf(p, plans), spans[s.ID])
+		}
+		s.numberSlots()
+		supplies = append(supplies, s)
 	}
-	return bySource
+	return append(supplies, a.freeSupply(free, t))
 }
 
-func (a Access) givesCredits() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(a.Plans)), func(p Plan) bool { return p.Features.hasCredits() }) ||
-		slices.ContainsFunc(a.Sources, func(s Source) bool {
-			return slices.ContainsFunc(s.Holdings, func(h Holding) bool { return h.Features.hasCredits() })
-		})
+// parts is the ledger's. An order or a grant that has none stored goes by its holdings.
+func (s Source) parts(hasCredits func(plan string) bool) []Part {
+	if len(s.Ledger.Parts) > 0 || s.Kind == KindSubscription {
+		return s.Ledger.Parts
+	}
+	return slices.DeleteFunc(partsOf(s.Holdings, FeatureNames{}), func(p Part) bool { return p.Own == nil && !hasCredits(p.Plan) })
 }
 
-// merge adds s to the supply whose lots come and go with its own, if there is one.
-func merge(supplies []supply, s supply) []supply {
-	i := slices.IndexFunc(supplies, func(o supply) bool { return o.Stream == s.Stream && o.expires == s.expires && o.start == s.start })
-	if i < 0 {
-		return append(supplies, s)
+// termsOf lists what a part has given, oldest first. plans has the credits of the account's plans.
+func (a Access) termsOf(p Part, plans map[string]Features) []Term {
+	if terms := a.Tariffs[p.tariff()]; terms != nil && p.Own == nil {
+		return terms
 	}
-	supplies[i].parts = append(supplies[i].parts, s.parts...)
-	return supplies
+	if p.Own == nil {
+		p.Own = plans[p.Plan]
+	}
+	return []Term{{Plan: p.Plan, Features: p.Own, Until: Forever}}
 }
 
-func (s Source) supplyOf(span Span, feature string, a Allowance) supply {
-	start := max(s.Start, span.From)
-	out := supply{
-		Stream: Stream{Feature: feature, Every: Interval{Unit: a.Every}}, source: s.ID, kind: s.Kind, expires: a.Expires,
-		anchor: start, start: start, deferred: span.From > s.Start || s.IsGrant() && span.From != 0,
+func (a Access) freeSupply(free Features, t Time) *supply {
+	s := &supply{Source: Source{ID: FreeSource, Decision: Decision{Until: Forever}}, gives: map[string]Time{}}
+	s.Ledger = Ledger{Seen: a.FreeSeen, Tallies: slices.Clone(a.FreeSpent)}
+	if a.FirstSpend == 0 {
+		s.Ledger.Seen = free.nextVersion()
 	}
-	p := part{size: times(a.Credits, span.Quantity), funded: span.Until, until: span.Until}
-	if span.lengthened && a.Every != "" {
-		p.size = a.Credits
+	p := Part{Kind: PartWhole, Item: Item{Quantity: 1}, Anchor: calendarAnchor, From: min(cmp.Or(a.FirstSpend, t), t), Until: Forever}
+	for _, name := range slices.Sorted(maps.Keys(free)) {
+		if allowance := free[name]; allowance.Credits != 0 {
+			origin := allowance.origin(name)
+			s.gives[origin] = Forever
+			s.addRuns(run{Part: p, feature: origin, terms: allowance.terms(origin)})
+		}
 	}
-	if s.Terms.Refunded > 0 {
-		p.size = portion(p.size, s.Terms.Paid-s.Terms.Refunded, s.Terms.Paid)
-	}
+	return s
+}
+
+func (s *supply) addPart(p Part, terms []Term, spans []Span) {
+	r := run{Part: p, terms: terms}
 	if s.Kind == KindSubscription {
-		out.anchor, out.start, out.renews = s.Terms.Anchor, s.Terms.Began, !s.Scheduled && s.Rule != RulePaidTimeKept
-		if out.perPeriod = a.Every == ""; out.perPeriod {
-			out.Every = span.billed
-		}
-		// An item that ends before its subscription has the same leeway or grace, so its paid time ends as much sooner.
-		if p.funded = min(s.Terms.Funded, span.Until); span.Until < s.Until {
-			p.funded = min(p.funded, s.PaidUntil-(s.Until-span.Until))
+		s.usableFrom = s.Ledger.Began
+	} else {
+		r = s.place(r, spans)
+	}
+	features := Features{}
+	for _, term := range terms {
+		maps.Copy(features, term.Features)
+	}
+	for _, r.feature = range slices.Sorted(maps.Keys(features)) {
+		if s.addRuns(r); p.Renews {
+			next := r
+			next.Kind, next.From, next.Until, next.forecast = PartDebit, p.Until, Forever, true
+			s.addRuns(next)
 		}
 	}
-	out.parts = []part{p}
-	return out
+}
+
+// place gives an order's or a grant's part its time, and adds its single lots. It returns the run of those that recur.
+func (s *supply) place(r run, spans []Span) run {
+	plan, sold := r.terms[len(r.terms)-1].Plan, s.Ledger.soldUnder(r.terms)
+	deferred := r.From > s.Ledger.Began || s.IsGrant() && r.From != 0
+	r.From, r.Until = max(r.From, s.Ledger.Began), min(cmp.Or(r.Until, Forever), s.Until)
+	units := r.Quantity
+	if i := slices.IndexFunc(spans, func(span Span) bool { return span.pass && span.Plan == plan }); i >= 0 {
+		r.From, r.Until, r.pass, deferred = max(r.From, spans[i].From), spans[i].Until, true, spans[i].From > s.Start
+		// A quantity that lengthens a pass does not also multiply what recurs, however many lines it is on.
+		if spans[i].lengthened {
+			units = 1
+			if slices.ContainsFunc(s.runs, func(o run) bool { return o.pass && o.From == r.From && o.terms[len(o.terms)-1].Plan == plan }) {
+				units = 0
+			}
+		}
+	} else if sold.Pass && s.Kind == KindOrder && r.Until == Forever && plan == "" {
+		r.Until = 0 // Nothing says any more how long the pass lasts.
+	}
+	if r.Anchor = r.From; !deferred {
+		s.usableFrom = s.Ledger.Began
+	}
+	for _, feature := range slices.Sorted(maps.Keys(sold.Features)) {
+		if sold.Features[feature].singleLot() {
+			s.runs = append(s.runs, run{Part: r.Part, feature: feature, pass: r.pass, terms: []Term{{Plan: plan, Features: sold.Features, Until: Forever}}})
+		}
+	}
+	r.Quantity = units
+	return r
+}
+
+// soldUnder is the term whose single lots an order or a grant has: the first with any credits, since it was sold, that has not been overruled.
+func (l Ledger) soldUnder(terms []Term) Term {
+	for _, term := range terms {
+		if len(term.Features) > 0 && !term.Resized && term.reaches(l.Began, Forever, l.Seen) {
+			return term
+		}
+	}
+	return Term{}
+}
+
+// packLife is how long the last of a holding's credits last, on the terms that it was sold under. It is zero if some never expire, or for anything but a pack.
+func (a Access) packLife(s Source, span Span) (life time.Duration) {
+	features := a.FeaturesOf(span)
+	if s.Kind == KindSubscription || !features.onlySingleLots() {
+		return 0
+	}
+	for _, p := range s.Ledger.Parts {
+		if terms := a.Tariffs[p.tariff()]; p.Own == nil && len(terms) > 0 && terms[len(terms)-1].Plan == span.Plan {
+			features = s.Ledger.soldUnder(terms).Features
+		}
+	}
+	for _, allowance := range features {
+		if allowance.Expires == 0 {
+			return 0
+		}
+		life = max(life, allowance.Expires)
+	}
+	return life
+}
+
+// addRuns adds a run for each length of window that the terms have given r. A new length begins when the window that was running ends.
+func (s *supply) addRuns(r run) {
+	first, since := len(s.runs), Time(0)
+	for _, term := range r.terms {
+		a := term.Features[r.feature]
+		every := r.everyOf(a)
+		single := every == Interval{} && r.Kind == PartWhole && s.ID != FreeSource
+		if a.Credits <= 0 || single || term.Until < s.Ledger.Began {
+			continue
+		}
+		next := r
+		next.every = every
+		if n := len(s.runs); n > first {
+			last := &s.runs[n-1]
+			turn := since
+			if last.every != (Interval{}) {
+				_, turn = last.every.window(r.anchor(), since)
+			}
+			switch {
+			case last.every == every:
+				since = term.Until
+				continue
+			case !slices.ContainsFunc(r.terms, func(t Term) bool { return t.Until == since && !t.endedBefore(s.Ledger.Seen) }):
+				s.runs = s.runs[:first] // The source never had the earlier schedule.
+			default:
+				last.Until, next.From = min(last.Until, turn), max(last.From, turn)
+			}
+		}
+		s.runs, since = append(s.runs, next), term.Until
+	}
+}
+
+// everyOf is the length of an allowance's windows. With none of its own, a line's are its billing periods.
+func (r run) everyOf(a Allowance) Interval {
+	if a.Every == "" && !r.is(PartWhole, PartTrial) {
+		return r.Interval
+	}
+	return Interval{Unit: a.Every}
+}
+
+// anchor is where the run's windows count from. A trial's count from its start, so that moving its end brings no lot.
+func (r run) anchor() Time {
+	if r.Kind == PartTrial {
+		return r.From
+	}
+	return r.Anchor
+}
+
+// numberSlots ranks an order's or a grant's single lots of each feature by when they arrive and how long they last. Two that are alike are one lot.
+func (s *supply) numberSlots() {
+	type life struct {
+		from    Time
+		expires time.Duration
+	}
+	lifeOf := func(r run) life { return life{r.From, r.terms[0].Features[r.feature].Expires} }
+	for i, r := range s.runs {
+		earlier := map[life]bool{}
+		for _, other := range s.runs {
+			if r.Kind != PartWhole || r.every != (Interval{}) {
+				break
+			}
+			a, b := lifeOf(other), lifeOf(r)
+			if other.feature == r.feature && other.every == r.every && cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.expires, b.expires)) < 0 {
+				earlier[a] = true
+			}
+		}
+		s.runs[i].slot = len(earlier)
+	}
+}
+
+// allowance is the most that any of the run's terms gives for a window: a push raises the present lot, and lowers only later ones.
+func (r run) allowance(from, next Time, l Ledger) (credits int64, expires time.Duration) {
+	for _, term := range r.terms {
+		a := term.Features[r.feature]
+		if a.Credits <= 0 || r.everyOf(a) != r.every || !term.reaches(max(from, l.Began), next, l.Seen) {
+			continue
+		}
+		if r.Kind == PartTrial && a.Trial != 0 {
+			a.Credits = a.Trial
+		}
+		credits, expires = max(credits, a.Credits), max(expires, a.Expires)
+	}
+	if r.Kind == PartTrial {
+		return times(credits, min(r.Quantity, 1)), expires
+	}
+	return times(credits, r.Quantity), expires
 }
 
 // portion is n × some ÷ all, rounded down. some is at most all.
@@ -162,48 +292,4 @@ func portion(n, some, all int64) int64 {
 	high, low := bits.Mul64(uint64(n), uint64(some))  //nolint:gosec // None of the three is negative.
 	quotient, _ := bits.Div64(high, low, uint64(all)) //nolint:gosec // As above.
 	return int64(quotient)                            //nolint:gosec // It is at most n.
-}
-
-func (s supply) equal(o supply) bool {
-	return s.Stream == o.Stream && s.expires == o.expires && s.anchor == o.anchor && s.start == o.start && slices.Equal(s.parts, o.parts)
-}
-
-func (s supply) recurs() bool { return s.Every != Interval{} }
-
-// funded is the time from which no lot arrives, and until is when the last of them ends.
-func (s supply) funded() (t Time) {
-	for _, p := range s.parts {
-		t = max(t, p.funded)
-	}
-	return t
-}
-
-func (s supply) until() (t Time) {
-	for _, p := range s.parts {
-		t = max(t, p.until)
-	}
-	return t
-}
-
-// size is what the lot that arrived at from holds at t, and whether the source then gives it at all.
-func (s supply) size(from, t Time) (size int64, given bool) {
-	for _, p := range s.parts {
-		if from < p.funded && t < p.until {
-			size, given = min(size+p.size, MaxLimit), true
-		}
-	}
-	return size, given
-}
-
-// window is the one that holds t. It starts no sooner than the supply, or than notBefore.
-func (s supply) window(t, notBefore Time) (from, next Time) {
-	switch t = max(t, s.start); {
-	case !s.recurs():
-		return s.start, Forever
-	case s.perPeriod && t < s.anchor:
-		next = s.anchor
-	default:
-		from, next = s.Every.window(s.anchor, t)
-	}
-	return max(from, s.start, notBefore), next
 }

@@ -1,266 +1,266 @@
 package entitlement
 
 import (
+	"cmp"
 	"slices"
-	"time"
 )
 
-// Stream names one run of a source's lots.
-type Stream struct {
-	Feature string `json:"feature"`
-	// Every is zero for a single lot.
-	Every Interval `json:"every,omitzero"`
-	// Slot tells apart streams that differ only in when they start or expire.
-	Slot int `json:"slot,omitempty"`
-}
+// keptWindows is how many ended windows a pass keeps the spending of. A link can move the pass, and bring them round again.
+const keptWindows = 100
 
-// Tally is what has been spent from a stream's recent lots. It also keeps the size that
-// each had when its window ended, since a later change of plan must not alter that.
+// Tally is what has been spent from one lot.
 type Tally struct {
-	Stream
-	// Windows is oldest first. All but the last have ended.
-	Windows []Window `json:"windows,omitempty"`
-	// Through is the time before which no further lot can arrive.
-	Through Time `json:"through,omitempty"`
-	// Owed was spent in the windows from OwedSince on, and comes out of the first that has not ended.
-	Owed      int64 `json:"owed,omitempty"`
-	OwedSince Time  `json:"owed_since,omitempty"`
+	LotKey
+	// From is when the lot arrived.
+	From Time `json:"from,omitempty"`
+	// Spent includes Repaid, which went to the account's debts.
+	Spent  int64 `json:"spent,omitempty"`
+	Repaid int64 `json:"repaid,omitempty"`
+	// Owed was spent from the lot before it shrank, and is not in Spent. Lots that were running at Since, or came later, repay it.
+	Owed  int64 `json:"owed,omitempty"`
+	Since Time  `json:"since,omitempty"`
+	// Spared is how much of the lot could have repaid a debt when it shrank. That was spent by then, so only later growth can.
+	Spared int64 `json:"spared,omitempty"`
+	// Kept is the size of a lot whose window had ended before format 3, if it is not a subscription's.
+	Kept int64 `json:"kept,omitempty"`
 }
 
-// Window is one lot in a Tally.
-type Window struct {
-	From Time `json:"from"`
-	// Next is when the following lot is due.
-	Next    Time          `json:"next"`
-	Size    int64         `json:"size"`
-	Expires time.Duration `json:"expires,omitempty"`
-	Spent   int64         `json:"spent,omitempty"`
-	// Revoked is set for an ended window whose payment was taken back.
-	Revoked bool `json:"revoked,omitempty"`
-}
-
-func (w Window) expiry() Time {
-	if w.Expires == 0 {
-		return Forever
+// lotOf finds a tally's lot. If a rollback has taken away its length of window, it counts against the lot that now covers its time.
+func (s *supply) lotOf(y Tally) *lot {
+	if l := s.lot(y.LotKey); l != nil || slices.ContainsFunc(s.runs, func(r run) bool {
+		return r.feature == y.Feature && r.every == y.Every && (r.Kind == PartTrial) == y.Trial
+	}) {
+		return l
 	}
-	return w.From.Add(w.Expires)
-}
-
-// open is the window that has not been closed, or nil.
-func (y *Tally) open() *Window {
-	if n := len(y.Windows); n > 0 && y.Windows[n-1].Next > y.Through {
-		return &y.Windows[n-1]
+	for _, l := range s.lots {
+		if l.key.Feature == y.Feature && l.key.Trial == y.Trial && l.from <= y.From && y.From < l.next {
+			return l
+		}
 	}
 	return nil
 }
 
-// at brings the tally to a time: windows that have ended are closed, and those
-// that have arrived are added. s has no parts if the source no longer gives the stream.
-func (y Tally) at(t Time, s supply, source Source) Tally {
-	if y.Windows = slices.Clone(y.Windows); !s.deferred {
-		t = max(t, s.start)
+// tally finds or adds a lot's own tally. The pointer holds until the next call.
+func (s *supply) tally(l *lot) *Tally {
+	i := slices.IndexFunc(s.Ledger.Tallies, func(y Tally) bool { return y.LotKey == l.key })
+	if i < 0 {
+		i, s.Ledger.Tallies = len(s.Ledger.Tallies), append(s.Ledger.Tallies, Tally{LotKey: l.key, From: l.arrived})
 	}
-	y.followAnchor(t, s)
-	for y.open() != nil || y.arrive(t, s) {
-		w := y.open()
-		last := min(t, w.Next-1)
-		size, given := s.size(w.From, last)
-		if given {
-			w.Size, w.Expires = size, s.expires
+	return &s.Ledger.Tallies[i]
+}
+
+// books is an account's credits at one time, with its debts repaid as far as they can be.
+type books struct {
+	t        Time
+	supplies []*supply
+	// owed is by origin. It is less than the tallies say while an increase that is not billed yet covers some.
+	owed map[string]int64
+}
+
+func (a Access) booksAt(t Time, free Features) books {
+	b, since := books{t: t, supplies: a.supplies(free, t), owed: map[string]int64{}}, Forever
+	for _, s := range b.supplies {
+		for _, y := range s.Ledger.Tallies {
+			if y.Owed > 0 {
+				b.owed[y.Feature], since = b.owed[y.Feature]+y.Owed, min(since, y.Since)
+			}
 		}
-		if w.Next > t || w.Next == Forever {
-			break
-		}
-		y.close(given, last, source)
 	}
-	// The last ended lot stays even if it has expired: it is usable again should its successor's payment fail.
-	if older := len(y.Windows) - 2; older > 0 {
-		live := slices.DeleteFunc(y.Windows[:older], func(w Window) bool { return w.Expires == 0 || w.expiry() <= t })
-		y.Windows = append(live, y.Windows[older:]...)
-	}
-	return y
-}
-
-// followAnchor replaces the open window if the schedule has changed under it, and hands on its spending.
-func (y *Tally) followAnchor(t Time, s supply) {
-	w := y.open()
-	if w == nil || len(s.parts) == 0 || t >= w.Next {
-		return
-	}
-	switch from, next := s.window(t, y.Through); {
-	case w.Next == Forever && next == Forever:
-		w.From = from
-	case t < w.From, t < from, from >= s.funded(), from == w.From && next == w.Next:
-	default:
-		y.owe(w.Spent, w.From)
-		y.Windows, y.Through = y.Windows[:len(y.Windows)-1], max(y.Through, from)
-	}
-}
-
-// arrive opens the next window that can matter at t, if it has arrived.
-func (y *Tally) arrive(t Time, s supply) bool {
-	if len(s.parts) == 0 {
-		return false
-	}
-	since := y.Through
-	if y.Owed == 0 || s.kind != KindSubscription {
-		since = max(since, min(t, s.funded()-1).Add(-s.expires))
-	}
-	from, next := s.window(since, y.Through)
-	if from > t || from >= s.funded() {
-		return false
-	}
-	y.Windows = append(y.Windows, Window{From: from, Next: next})
-	return true
-}
-
-// close ends the open window, whose last second is last. What it cannot hold is owed by a subscription's next.
-func (y *Tally) close(given bool, last Time, source Source) {
-	w := y.open()
-	y.Through = w.Next
-	switch {
-	case given:
-	case source.Reversed():
-		w.Revoked = true
-		return
-	case last < source.Until && w.From < source.PaidUntil:
-		w.Size = 0 // It moved to a plan without these credits.
-	default:
-		w.Spent = min(w.Spent, w.Size) // It stopped, and was entitled to what it had spent.
-	}
-	if source.RevokedBy != "" {
-		w.Spent = min(w.Spent, w.Size)
-	}
-	total, since := w.Spent+y.Owed, y.OwedSince
-	w.Spent, y.Owed, y.OwedSince = min(total, w.Size), 0, 0
-	if source.Kind == KindSubscription {
-		y.owe(total-w.Spent, earlier(since, w.From))
-	}
-}
-
-func (y *Tally) owe(amount int64, since Time) {
-	if amount > 0 {
-		y.Owed, y.OwedSince = y.Owed+amount, earlier(y.OwedSince, since)
-	}
-}
-
-// earlier is the lesser of two times, of which the first may be unset.
-func earlier(maybe, t Time) Time {
-	if maybe == 0 {
-		return t
-	}
-	return min(maybe, t)
-}
-
-// Tallies is all that has been spent from one source. Its methods leave it as it is.
-type Tallies []Tally
-
-// at brings the tallies to a time. The i-th of the result is the i-th supply's; any
-// after those are of features that the source no longer gives.
-func (ys Tallies) at(t Time, supplies []supply, source Source) Tallies {
-	out, spare := make(Tallies, len(supplies)), Tallies{}
-	for _, y := range ys {
-		if i := slices.IndexFunc(supplies, func(s supply) bool { return s.Stream == y.Stream }); i >= 0 {
-			out[i] = y
+	for _, s := range b.supplies {
+		if s.Kind == KindSubscription {
+			s.reckon(t, since)
 		} else {
-			spare = append(spare, y)
+			s.reckon(t, Forever)
 		}
 	}
-	// A change of plan or catalogue can end a stream. Another of the feature takes over its tally, or else its spending.
-	for _, y := range spare {
-		heir := slices.IndexFunc(supplies, func(s supply) bool { return s.Feature == y.Feature })
-		for i, s := range supplies {
-			if s.Feature == y.Feature && out[i].Feature == "" {
-				heir = i
-				break
-			}
+	b.eachRepayer(b.repay)
+	b.eachRepayer(func(s *supply, l *lot) {
+		// This is not stored, so that the debt comes back out of the lot if new money pays for the increase.
+		if s.stateOf(l, t) == LotUsable {
+			amount := min(b.owed[l.key.Feature], l.unbilled, l.left())
+			b.owed[l.key.Feature], l.spent, l.repaid = b.owed[l.key.Feature]-amount, l.spent+amount, l.repaid+amount
 		}
-		switch {
-		case heir < 0:
-			out = append(out, y.at(t, supply{}, source))
-		case out[heir].Feature == "":
-			out[heir] = y
-		default:
-			out[heir].owe(y.Owed, y.OwedSince)
-			if w := y.open(); w != nil && t < w.Next {
-				out[heir].owe(w.Spent, w.From)
-			}
-		}
-	}
-	for i, s := range supplies {
-		out[i].Stream = s.Stream
-		out[i] = out[i].at(t, s, source)
-	}
-	return out
+	})
+	return b
 }
 
-// worthKeeping leaves out the tallies that could be worked out again from the source alone.
-func (ys Tallies) worthKeeping() (kept Tallies) {
-	for _, y := range ys {
-		spent := y.Owed > 0 || slices.ContainsFunc(y.Windows, func(w Window) bool { return w.Spent > 0 })
-		if spent || y.Every != (Interval{}) && len(y.Windows) > 0 {
+// eachRepayer visits the subscriptions' lots that have arrived, have something left, and are of a feature that is owed.
+func (b books) eachRepayer(visit func(*supply, *lot)) {
+	for _, s := range b.supplies {
+		for _, l := range s.lots {
+			if s.Kind == KindSubscription && b.owed[l.key.Feature] > 0 && l.arrived <= b.t && l.left() > 0 && !l.key.Trial {
+				visit(s, l)
+			}
+		}
+	}
+}
+
+// repay takes debts out of the share of a lot that credit lines or the customer's balance paid for. Once the lot
+// has expired, what is left of an increase that was never billed repays too, and so does anything left for the lot's own debt.
+func (b books) repay(s *supply, l *lot) {
+	expired, own := s.stateOf(l, b.t) == LotExpired, s.tally(l)
+	for _, debtor := range b.supplies {
+		for i := range debtor.Ledger.Tallies {
+			debt, able := &debtor.Ledger.Tallies[i], -own.Repaid
+			if debt.Owed == 0 || debt.Feature != l.key.Feature {
+				continue
+			}
+			if l.next > debt.Since && l.arrived < s.Until {
+				able += l.recycled - own.Spared
+			}
+			if expired && debt == own {
+				able = debt.Owed
+			} else if expired {
+				able += l.unbilled
+			}
+			amount := max(min(debt.Owed, able, l.left()), 0)
+			debt.Owed, b.owed[debt.Feature] = debt.Owed-amount, b.owed[debt.Feature]-amount
+			own.Spent, own.Repaid, l.spent, l.repaid = own.Spent+amount, own.Repaid+amount, l.spent+amount, l.repaid+amount
+		}
+	}
+}
+
+// storedIn returns a with the books' tallies, and without whatever can no longer matter. That leaves the free allowance's as they are.
+func (b books) storedIn(a Access) Access {
+	a.Sources = slices.Clone(a.Sources)
+	for _, s := range b.supplies[:len(b.supplies)-1] {
+		l := a.ledgerOf(s.ID)
+		if l.Tallies = s.worthKeeping(b.t); s.Kind == KindSubscription {
+			l.Through = max(l.Through, s.horizon)
+			l.Parts = orNil(slices.DeleteFunc(slices.Clone(l.Parts), func(p Part) bool { return p.Until <= l.Through }))
+		}
+	}
+	return a
+}
+
+// worthKeeping lists the tallies that can still matter at t. The debts of lots that are gone become one for each feature.
+func (s *supply) worthKeeping(t Time) (kept []Tally) {
+	for i, y := range s.Ledger.Tallies {
+		if y.Since = 0; y.Owed > 0 {
+			y.Since = t
+		}
+		runs := slices.DeleteFunc(slices.Clone(s.runs), func(r run) bool { return r.feature != y.Feature })
+		switch {
+		case y.Spent == 0 && y.Owed == 0 && y.Kept == 0:
+		case s.lotOf(y) != nil, y.Next > t, s.Kind != KindSubscription && (y.Next == 0 || len(runs) == 0 || s.Until == 0):
 			kept = append(kept, y)
+		case len(runs) > 0 && runs[0].pass && len(s.Ledger.Tallies)-i <= keptWindows:
+			kept = append(kept, y)
+		case y.Owed > 0:
+			old := Tally{LotKey: LotKey{Feature: y.Feature}, Owed: y.Owed, Since: t}
+			if j := slices.IndexFunc(kept, func(k Tally) bool { return k.LotKey == old.LotKey }); j >= 0 {
+				kept[j].Owed += y.Owed
+			} else {
+				kept = append(kept, old)
+			}
 		}
 	}
 	return kept
 }
 
+func orNil[T any](list []T) []T {
+	if len(list) == 0 {
+		return nil
+	}
+	return list
+}
+
+// ledgerOf is one of the sources' ledgers, to be changed in place.
+func (a Access) ledgerOf(id string) *Ledger {
+	i, _ := slices.BinarySearchFunc(a.Sources, id, func(s Source, id string) int { return cmp.Compare(s.ID, id) })
+	return &a.Sources[i].Ledger
+}
+
+// Tallied stores what has been repaid by t. It must come before and after a change of sources, so that a lot repays while it stands.
+func (a Access) Tallied(t Time) Access { return a.booksAt(t, nil).storedIn(a) }
+
+func (l Ledger) owes() bool {
+	return slices.ContainsFunc(l.Tallies, func(y Tally) bool { return y.Owed > 0 })
+}
+
 // Draw is the part of a spend that one lot gave.
 type Draw struct {
 	Source string `json:"source"`
-	Stream
+	LotKey
 	// From is when the lot arrived.
 	From   Time  `json:"from"`
 	Amount int64 `json:"amount"`
 }
 
-// GiveBack returns a draw to its lot, or to the later one that its spending was handed to.
-// If the lot has expired and nothing is owed for it, that changes no balance.
-func (ys Tallies) GiveBack(d Draw) Tallies {
-	i := slices.IndexFunc(ys, func(y Tally) bool { return y.Stream == d.Stream })
-	if i < 0 {
-		if i = slices.IndexFunc(ys, func(y Tally) bool { return y.Feature == d.Feature }); i < 0 {
-			return ys
+// Spend takes an amount, which the lots must hold, from those that end first.
+func (a Access) Spend(feature string, amount int64, t Time, free Features) (Access, []Draw) {
+	if a.FirstSpend == 0 {
+		a.FirstSpend, a.FreeSeen = t, free.nextVersion()
+	}
+	var draws []Draw
+	b := a.booksAt(t, free)
+	for _, l := range cmp.Or(a.balances(b, free)[feature], &Balance{}).Lots {
+		if d := (Draw{l.Source, l.lot.key, l.Arrived, min(l.Left, amount)}); d.Amount > 0 {
+			l.supply.tally(l.lot).Spent += d.Amount
+			amount, draws = amount-d.Amount, append(draws, d)
 		}
 	}
-	ys = slices.Clone(ys)
-	y := &ys[i]
-	y.Windows = slices.Clone(y.Windows)
-	own := slices.IndexFunc(y.Windows, func(w Window) bool { return w.From == d.From || w.Next == Forever })
-	fromOwed := func() {
-		if n := min(d.Amount, y.Owed); d.From >= y.OwedSince {
-			y.Owed, d.Amount = y.Owed-n, d.Amount-n
-		}
-	}
-	// An ended window's excess is what was spent last.
-	if own < 0 || y.Windows[own].Next <= y.Through {
-		fromOwed()
-	}
-	if own >= 0 {
-		n := min(d.Amount, y.Windows[own].Spent)
-		y.Windows[own].Spent, d.Amount = y.Windows[own].Spent-n, d.Amount-n
-	}
-	if fromOwed(); y.Owed == 0 {
-		y.OwedSince = 0
-	}
-	return ys.worthKeeping()
+	a = b.storedIn(a)
+	a.FreeSpent, a.Holds = b.supplies[len(b.supplies)-1].worthKeeping(t), orNil(a.Holds.Open(t))
+	return a, draws
 }
 
-// afterPayments marks the ended lots that each payment bought, oldest first, as revoked or
-// standing. A subscription's decision speaks only of its latest period, and rolled-over lots are older.
-func (ys Tallies) afterPayments(payments []Payment, policy Policy) Tallies {
-	ys = slices.Clone(ys)
-	for i := range ys {
-		y := &ys[i]
-		y.Windows = slices.Clone(y.Windows)
-		for _, p := range payments {
-			_, taken := p.revokedBy(policy)
-			for j, w := range y.Windows {
-				if p.State == Paid && p.PeriodStart <= w.From && w.From < p.PeriodEnd && w.Next <= y.Through {
-					y.Windows[j].Revoked = taken
-				}
+// GiveBack returns a draw to the source or the free allowance that it came from, which the account must have.
+func (a Access) GiveBack(d Draw) Access {
+	if d.Source == FreeSource {
+		a.FreeSpent = Ledger{Tallies: a.FreeSpent}.GiveBack(d).Tallies
+		return a
+	}
+	a.Sources = slices.Clone(a.Sources)
+	l := a.ledgerOf(d.Source)
+	*l = l.GiveBack(d)
+	return a
+}
+
+// GiveBack returns a draw to its lot. It first cancels what is owed for that lot, which is what was spent last.
+// A draw that does not say when its window ends goes by when the lot arrived.
+func (l Ledger) GiveBack(d Draw) Ledger {
+	l.Tallies = slices.Clone(l.Tallies)
+	for i, y := range l.Tallies {
+		if y.LotKey == d.LotKey || d.Next == 0 && y.Feature == d.Feature && y.Every == d.Every && y.Next != 0 && y.From == d.From {
+			forgiven := min(d.Amount, y.Owed)
+			l.Tallies[i].Owed, l.Tallies[i].Spent = y.Owed-forgiven, max(y.Spent-(d.Amount-forgiven), 0)
+			break
+		}
+	}
+	return l
+}
+
+// creditsUnpaid raises a problem for each subscription that has a part in what an account owes, or spent from lots whose
+// payment failed, if all of that comes to more than its last paid lot held.
+func (a Access) creditsUnpaid(t Time) (raised []Raised) {
+	if !slices.ContainsFunc(a.Sources, func(s Source) bool { return s.Kind == KindSubscription && len(s.Ledger.Tallies) > 0 }) {
+		return nil
+	}
+	b := a.booksAt(t, nil)
+	lastPaid, debtors := map[string]*lot{}, map[string][]string{}
+	for _, s := range b.supplies {
+		for _, l := range s.lots {
+			feature := l.key.Feature
+			if last := lastPaid[feature]; l.paid && l.arrived <= t && (last == nil || l.arrived >= last.arrived) {
+				lastPaid[feature] = l
+			}
+			if unpaid := min(l.spent-l.credits, l.unpaid); unpaid > 0 {
+				b.owed[feature], debtors[s.ID] = b.owed[feature]+unpaid, append(debtors[s.ID], feature)
+			}
+		}
+		for _, y := range s.Ledger.Tallies {
+			if y.Owed > 0 {
+				debtors[s.ID] = append(debtors[s.ID], y.Feature)
 			}
 		}
 	}
-	return ys
+	for _, s := range b.supplies {
+		if slices.ContainsFunc(debtors[s.ID], func(feature string) bool {
+			return b.owed[feature] > cmp.Or(lastPaid[feature], &lot{}).credits && !slices.Contains(a.Dropped, feature)
+		}) {
+			raised = append(raised, Raised{Problem{Kind: CreditsUnpaid, Subject: s.ID, Until: Forever}, s.ID})
+		}
+	}
+	return raised
 }

@@ -12,6 +12,12 @@ const (
 
 // window is the interval that holds t, of those counted forwards and backwards from an anchor.
 func (i Interval) window(anchor, t Time) (from, next Time) {
+	n := i.count(anchor, t)
+	return i.after(anchor, n), min(i.after(anchor, n+1), Forever)
+}
+
+// count is how many whole intervals t is past the anchor. It is negative before it.
+func (i Interval) count(anchor, t Time) int64 {
 	// No interval is longer than this, so the estimate is never too far from the anchor.
 	n := int64(t-anchor) / int64(i.longest()/time.Second)
 	for i.after(anchor, n) > t {
@@ -20,8 +26,11 @@ func (i Interval) window(anchor, t Time) (from, next Time) {
 	for i.after(anchor, n+1) <= t {
 		n++
 	}
-	return i.after(anchor, n), min(i.after(anchor, n+1), Forever)
+	return n
 }
+
+// turnsAt reports whether t is a whole number of intervals from the anchor.
+func (i Interval) turnsAt(anchor, t Time) bool { return i.after(anchor, i.count(anchor, t)) == t }
 
 // after is the anchor moved by n intervals. A day that a month lacks falls on its last.
 func (i Interval) after(anchor Time, n int64) Time {

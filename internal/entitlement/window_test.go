@@ -33,7 +33,7 @@ func TestWindows(t *testing.T) {
 
 func TestDailyRolloverFarAhead(t *testing.T) {
 	free := Features{"tokens": {Credits: 10, Every: Daily, Expires: 7 * Day}}
-	if got := (Access{}).Balance("tokens", Forever-1, free); got.Left != 70 || len(got.Lots) != 7 {
+	if got := (Access{Wallet: Wallet{FirstSpend: 1}}).Balance("tokens", Forever-1, free); got.Left != 70 || len(got.Lots) != 7 {
 		t.Errorf("got %+v; want seven lots of 10", got)
 	}
 }

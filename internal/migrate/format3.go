@@ -2,8 +2,10 @@ package migrate
 
 // toFormat3 goes with the rules that follow each subscription item's lines.
 var toFormat3 = step{
-	subscription: {dropUnused, markStale},
-	order:        {markFailedStale},
+	subscription: {dropUnused, markStale, ledgerOfOwnerless},
+	order:        {markFailedStale, ledgerOfOwnerless},
+	account:      {ledgersOfAccount},
+	archived:     {ledgerOfArchived},
 	schedule:     {predateWalks},
 	change:       {func(entry object) { delete(entry.child("cause"), "upgrade") }},
 	run:          {func(run object) { delete(run, "upgrade") }},

@@ -20,6 +20,7 @@ const (
 	subscription kind = "purchase/subscription"
 	order        kind = "purchase/order"
 	account      kind = "account/entitlement"
+	archived     kind = "account/ended"
 	change       kind = "account/history"
 	schedule     kind = "reconcile/schedule"
 	run          kind = "run/report"

@@ -19,8 +19,8 @@ type Purchase struct {
 	Synced Time `json:"synced"`
 	// Stale is set by a migration when the facts hold less than the rules use. The next read of Stripe clears it.
 	Stale bool `json:"stale,omitempty"`
-	// Spent keeps what was spent from its credits while it has no owner. Otherwise the owner's record does.
-	Spent entitlement.Tallies `json:"spent,omitempty"`
+	// Ledger keeps its credits while it has no owner. Otherwise the owner's record does.
+	Ledger entitlement.Ledger `json:"ledger,omitzero"`
 }
 
 // NewPurchase returns the unread record of a subscription or an order.

@@ -19,12 +19,13 @@ var creditPrefixes = map[CreditKind]string{Spent: "sp_", Released: "rl_"}
 
 // CreditEntry is a spend or a release in an account's list. Only a spend's Released ever changes.
 type CreditEntry struct {
-	Meta    `json:"-"`
-	ID      string     `json:"id"`
-	Kind    CreditKind `json:"kind"`
-	At      Time       `json:"at"`
-	Feature string     `json:"feature"`
-	Amount  int64      `json:"amount"`
+	Meta `json:"-"`
+	ID   string     `json:"id"`
+	Kind CreditKind `json:"kind"`
+	At   Time       `json:"at"`
+	// Feature is the origin, the first name that it had.
+	Feature string `json:"feature"`
+	Amount  int64  `json:"amount"`
 	// Balance is the account's just afterwards.
 	Balance int64  `json:"balance"`
 	Note    string `json:"note,omitempty"`
@@ -73,10 +74,11 @@ type Receipt struct {
 	// Entry is the id of the entry or the hold that was made.
 	Entry string `json:"entry"`
 	// Taken is what was spent or set aside, and Until is when a hold ends.
-	Taken   int64 `json:"taken,omitempty"`
-	Until   Time  `json:"until,omitempty"`
-	Balance int64 `json:"balance"`
-	At      Time  `json:"at"`
+	Taken     int64 `json:"taken,omitempty"`
+	Until     Time  `json:"until,omitempty"`
+	Unlimited bool  `json:"unlimited,omitempty"`
+	Balance   int64 `json:"balance"`
+	At        Time  `json:"at"`
 }
 
 // NewReceipt returns the unread receipt for one of an account's idempotency keys.

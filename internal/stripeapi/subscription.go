@@ -176,7 +176,7 @@ func (r *subscriptionRead) addOlder(ctx context.Context, reading *billing.Readin
 		err = r.client.addDisputes(ctx, &invoice.Payment)
 	}
 	if err == nil {
-		reading.Older = append(reading.Older, invoice.Itemized())
+		reading.Older = append(reading.Older, invoice.Invoice)
 	}
 	return err
 }

@@ -31,6 +31,11 @@ type Impact struct {
 	NewAccountKey string `json:"new_account_key,omitempty"`
 	// Moved counts the purchases that go to another account because account_from changes. Changes leaves them out.
 	Moved int `json:"moved_purchases,omitempty"`
+	// Stranded counts, by feature, the accounts with credits under a name that no plan would have.
+	Stranded map[string]int `json:"stranded_credits,omitempty"`
+	Clashes  []Clash        `json:"clashing_grants,omitempty"`
+	// Crowded lists the accounts that revived purchases would take too near their limit.
+	Crowded []entitlement.AccountID `json:"crowded_accounts,omitempty"`
 }
 
 // Drastic reports whether the change needs forcing.
@@ -44,34 +49,27 @@ func (e *DrasticError) Error() string {
 		e.Impact.Losing, e.Impact.Paying, drasticPercent)
 }
 
-// Effect is what happens to one feature.
-type Effect string
-
-// The effects.
-const (
-	Gains      Effect = "gains"
-	Loses      Effect = "loses"
-	Raised     Effect = "higher limit"
-	Lowered    Effect = "lower limit"
-	More       Effect = "more credits"
-	Fewer      Effect = "fewer credits"
-	EndsLater  Effect = "ends later"
-	EndsSooner Effect = "ends sooner"
-)
-
 // Change is one effect on one feature, and whom it reaches.
 type Change struct {
-	Feature string `json:"feature"`
-	Effect  Effect `json:"effect"`
+	Feature string            `json:"feature"`
+	Effect  entitlement.Shift `json:"effect"`
 	// Free is set for a change to what every account has, known to us or not.
-	Free     bool                    `json:"free,omitempty"`
-	Accounts int                     `json:"accounts"`
-	Examples []entitlement.AccountID `json:"examples"`
+	Free     bool `json:"free,omitempty"`
+	Accounts int  `json:"accounts"`
+	// Credits is how many the accounts gain at once, in all, and NextCredits how many more their next lots hold. A loss is negative.
+	Credits     int64                   `json:"credits,omitempty"`
+	NextCredits int64                   `json:"next_credits,omitempty"`
+	Examples    []entitlement.AccountID `json:"examples"`
 }
 
-// Diff works out what a catalogue would do, and writes nothing.
+// Diff works out what pushing a catalogue would do, and writes nothing.
 func (r *Rollout) Diff(ctx context.Context, catalog entitlement.Catalog) (Impact, error) {
-	current, err := r.Reader.Catalog(ctx)
+	return r.DiffWith(ctx, catalog, Options{})
+}
+
+// DiffWith is Diff for a push with options.
+func (r *Rollout) DiffWith(ctx context.Context, catalog entitlement.Catalog, o Options) (Impact, error) {
+	current, catalog, err := r.withHistory(ctx, catalog, o)
 	if err != nil {
 		return Impact{}, err
 	}
@@ -83,9 +81,8 @@ func (r *Rollout) diff(ctx context.Context, current *record.Catalog, catalog ent
 	if catalog.AccountKey != current.AccountKey {
 		impact.NewAccountKey = catalog.AccountKey
 	}
-	var nobody entitlement.Access
-	for feature, effect := range effects(nobody.At(now, current.Free), nobody.At(now, catalog.Free)) {
-		impact.change(feature, effect).Free = true
+	for _, s := range (change{from: current.Catalog, to: catalog, now: now}).shifts() {
+		impact.change(s.feature, s.shift).Free = true
 	}
 	for page, err := range record.Pages[record.Account](ctx, store, store.List(ctx, record.Range{List: record.Accounts})) {
 		if err != nil {
@@ -113,7 +110,7 @@ func (r *Rollout) diff(ctx context.Context, current *record.Catalog, catalog ent
 			for i, source := range account.Sources {
 				own[i] = decided[source.ID]
 			}
-			impact.add(account, account.Recombine(own, catalog), current.Catalog, catalog, now)
+			impact.add(change{account.ID, account.Access, account.Recombine(own, catalog), current.Catalog, catalog, now})
 		}
 	}
 	slices.SortFunc(impact.Changes, func(a, b Change) int {
@@ -131,22 +128,23 @@ func (i *Impact) noteUnmapped(source entitlement.Source, now entitlement.Time) {
 	}
 }
 
-func (i *Impact) add(account *record.Account, after entitlement.Access, from, to entitlement.Catalog, now entitlement.Time) {
-	had, has := account.Refilled().At(now, from.Free), after.Refilled().At(now, to.Free)
+func (i *Impact) add(c change) {
+	i.noteRefusals(c)
 	loses := false
-	for feature, effect := range effects(had, has) {
-		change := i.change(feature, effect)
+	for _, s := range c.shifts() {
+		change := i.change(s.feature, s.shift)
+		change.Credits, change.NextCredits = addCapped(change.Credits, s.now), addCapped(change.NextCredits, s.coming)
 		if change.Accounts++; len(change.Examples) < maxExamples {
-			change.Examples = append(change.Examples, account.ID)
+			change.Examples = append(change.Examples, c.id)
 		}
-		loses = loses || effect == Loses || effect == Lowered || effect == Fewer || effect == EndsSooner && had[feature].Until == nil
+		loses = loses || s.shift.Takes() && !s.wouldHaveEnded
 	}
-	if from.Implicit {
+	if c.from.Implicit {
 		// The first catalogue is expected to replace the features named after products.
-		loses = !after.Paying(now)
+		loses = !c.after.Paying(c.now)
 	}
 	i.Accounts++
-	if account.Paying(now) {
+	if c.before.Paying(c.now) {
 		i.Paying++
 		if loses {
 			i.Losing++
@@ -154,38 +152,41 @@ func (i *Impact) add(account *record.Account, after entitlement.Access, from, to
 	}
 }
 
-func (i *Impact) change(feature string, effect Effect) *Change {
+func addCapped(a, b int64) int64 { return max(min(a+b, entitlement.MaxLimit), -entitlement.MaxLimit) }
+
+// change is one account under both catalogues.
+type change struct {
+	id            entitlement.AccountID
+	before, after entitlement.Access
+	from, to      entitlement.Catalog
+	now           entitlement.Time
+}
+
+// shift is what a change does to one of an account's features. For credits, now and coming say by how many, at once and in the next lots.
+type shift struct {
+	feature     string
+	shift       entitlement.Shift
+	now, coming int64
+	// wouldHaveEnded is set for a feature that only ends sooner than it would have.
+	wouldHaveEnded bool
+}
+
+func (c change) shifts() []shift {
+	shifts := c.creditShifts()
+	had, has := c.before.At(c.now, c.from.Free), c.after.At(c.now, c.to.Free)
+	isCredits := func(_ string, f entitlement.Feature) bool { return f.Balance > 0 || f.Unlimited }
+	maps.DeleteFunc(had, isCredits)
+	maps.DeleteFunc(has, isCredits)
+	for _, d := range entitlement.CompareFeatures(had, has) {
+		shifts = append(shifts, shift{feature: d.Feature, shift: d.Shift, wouldHaveEnded: d.Shift == entitlement.ShiftEndsSooner && d.Was.Until != nil})
+	}
+	return shifts
+}
+
+func (i *Impact) change(feature string, effect entitlement.Shift) *Change {
 	at := slices.IndexFunc(i.Changes, func(c Change) bool { return c.Feature == feature && c.Effect == effect })
 	if at < 0 {
 		at, i.Changes = len(i.Changes), append(i.Changes, Change{Feature: feature, Effect: effect, Examples: []entitlement.AccountID{}})
 	}
 	return &i.Changes[at]
-}
-
-func effects(before, after entitlement.FeatureSet) map[string]Effect {
-	found, either := map[string]Effect{}, maps.Clone(before)
-	maps.Copy(either, after)
-	for name := range either {
-		was, had := before[name]
-		is, has := after[name]
-		switch {
-		case !had:
-			found[name] = Gains
-		case !has:
-			found[name] = Loses
-		case is.Balance < was.Balance, was.RefillsAt != nil && (is.RefillsAt == nil || is.Balance == was.Balance && is.RefillsAt.After(*was.RefillsAt)):
-			found[name] = Fewer
-		case is.Balance > was.Balance, is.RefillsAt != nil && (was.RefillsAt == nil || is.RefillsAt.Before(*was.RefillsAt)):
-			found[name] = More
-		case is.Limit != 0 && (was.Limit == 0 || is.Limit < was.Limit):
-			found[name] = Lowered
-		case is.Limit != was.Limit:
-			found[name] = Raised
-		case is.End() < was.End():
-			found[name] = EndsSooner
-		case is.End() > was.End():
-			found[name] = EndsLater
-		}
-	}
-	return found
 }

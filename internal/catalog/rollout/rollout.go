@@ -32,6 +32,8 @@ type Options struct {
 	By record.Actor
 	// Force allows a change that takes access from many paying accounts, or that is made during an upgrade.
 	Force bool
+	// Retroactive resizes the packs already sold. DropCredits hides balances under a name that no plan would have. A rollback has neither.
+	Retroactive, DropCredits bool
 	// Progress, if set, is told how many of the accounts are done.
 	Progress func(done, total int)
 }
@@ -55,7 +57,7 @@ var ErrUpgrading = errors.New("an upgrade has yet to read the subscriptions from
 
 // Push puts a catalogue in force. Pushing the same one again finishes an interrupted push.
 func (r *Rollout) Push(ctx context.Context, catalog entitlement.Catalog, o Options) (Outcome, error) {
-	current, err := r.Reader.Catalog(ctx)
+	current, catalog, err := r.withHistory(ctx, catalog, o)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -63,6 +65,16 @@ func (r *Rollout) Push(ctx context.Context, catalog entitlement.Catalog, o Optio
 		return r.resume(ctx, current, o)
 	}
 	return r.replace(ctx, current, catalog, current.Version, record.ActionCatalogPush, o)
+}
+
+// withHistory returns the catalogue in force, and another as it would be stored if it replaced that one now.
+func (r *Rollout) withHistory(ctx context.Context, catalog entitlement.Catalog, o Options) (*record.Catalog, entitlement.Catalog, error) {
+	current, err := r.Reader.Catalog(ctx)
+	if err != nil {
+		return nil, catalog, err
+	}
+	catalog, err = catalog.After(current.Catalog, entitlement.Push{Replaces: current.Version, At: entitlement.At(r.Now()), Retroactive: o.Retroactive})
+	return current, catalog, err
 }
 
 func (r *Rollout) resume(ctx context.Context, current *record.Catalog, o Options) (Outcome, error) {
@@ -85,6 +97,13 @@ func (r *Rollout) replace(ctx context.Context, current *record.Catalog, catalog 
 	outcome := Outcome{Version: current.Version, Impact: impact}
 	if err != nil {
 		return outcome, err
+	}
+	refusals := impact.Refusals(o)
+	if action == record.ActionCatalogRollback {
+		refusals = impact.crowding()
+	}
+	if len(refusals) > 0 {
+		return outcome, &RefusedError{refusals}
 	}
 	if impact.Drastic() && !o.Force {
 		return outcome, &DrasticError{impact}

@@ -24,12 +24,16 @@ var redefined = regexp.MustCompile(`^given-up payments\.payments\.\d+\.payable`)
 // readAgain matches what a new read of Stripe replaces: when it was made, and how much of the invoices the rules need.
 var readAgain = regexp.MustCompile(` export\.purchases\.\d+\.(synced|subscription\.invoices)`)
 
+// moreCredits matches the balances that are higher from the first moment: a debt is forgiven, and a grant adds to the free allowance.
+var moreCredits = regexp.MustCompile(`^(debtor|credit-grant) (check.*\.features\.tokens|credits\.(balance|refills_at|lots)|export\.entitlements\.features\.tokens)`)
+
 func anyOf(patterns ...string) string { return "(" + strings.Join(patterns, "|") + ")" }
 
 // corrected lists the accounts that the present rules decide otherwise, once their purchases have been read again.
 // The notice of the order that bounced now has an end.
 // Stripe canceled given-up for a declined change of plan, so it gets back the month that it had paid for.
-var corrected = []string{"bounced", "given-up"}
+// The lot of less grows by its share of the larger plan that it paid for before its downgrade.
+var corrected = []string{"bounced", "given-up", "less"}
 
 // expectTheSameAnswers holds this build to every value that the release gave. It may add fields, but no item to a list and no feature.
 func (u *upgraded) expectTheSameAnswers(when string, except ...*regexp.Regexp) {
@@ -41,7 +45,7 @@ func (u *upgraded) expectTheSameOf(ids []string, when string, except ...*regexp.
 	u.t.Helper()
 	gives := ask(u.t, u.World, u.format, ids)
 	for _, question := range slices.Sorted(maps.Keys(gives)) {
-		u.compare(when, question, u.gave[question], gives[question], append(except, dropped, redefined))
+		u.compare(when, question, u.gave[question], gives[question], append(except, dropped, redefined, moreCredits))
 	}
 }
 

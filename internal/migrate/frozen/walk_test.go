@@ -74,6 +74,7 @@ func (u *upgraded) expectOnlyCorrections(report walk.Report) {
 	}
 	u.Expect("given-up", "export", "2027-04-01 09:00")
 	equal(u.t, "the walk has finished", report.Finished, true)
+	corrected := slices.DeleteFunc(slices.Clone(corrected), func(id string) bool { return !slices.Contains(accounts(u.format), id) })
 	equal(u.t, "accounts listed", slices.Sorted(slices.Values(listed)), corrected)
 	equal(u.t, "accounts notified", slices.Sorted(slices.Values(notified)), corrected)
 }

@@ -18,20 +18,15 @@ func proGives(form string) string {
 	return strings.Replace(creditPlans, "{credits: 1000, every: month}", form, 1)
 }
 
-func TestAMinutesUpgradeBuysNothing(t *testing.T) {
+func TestAReleaseCancelsWhatIsOwed(t *testing.T) {
 	t.Parallel()
-	c := sellCredits(t, creditPlans)
-	sub := c.Buy("ann", sample.Pro).Subscription
-	c.change(sub, maxPrice)
+	c := sellTiers(t, tiers)
+	sub := c.Buy("ann", bigPrice).Subscription
 	job := c.spend(2600)
-	c.change(sub, sample.Pro)
-	c.renewAndPay(sub)
-	c.has("ann", 0)
-	c.renewAndPay(sub)
-	c.has("ann", 400)
-	equal(t, "a release, which cancels what is owed", c.release("", job, 100).Balance, 500)
-	c.renewAndPay(sub)
-	c.has("ann", 1000)
+	c.goTo(sub, basicPrice, atOnce)
+	c.owes(1600)
+	equal(t, "the balance", c.release("", job, 1700).Balance, 100)
+	c.owes(0)
 }
 
 func TestADowngradeAtTheRenewalLeavesNoDebt(t *testing.T) {
@@ -45,21 +40,17 @@ func TestADowngradeAtTheRenewalLeavesNoDebt(t *testing.T) {
 	c.has("ann", 1000)
 }
 
-func TestANewAnchorHandsOnTheSpending(t *testing.T) {
+func TestANewAnchorTakesBackWhatItCredits(t *testing.T) {
 	t.Parallel()
-	for _, form := range []string{"{credits: 1000, every: month}", "{credits: 1000}"} {
-		c := sellCredits(t, proGives(form))
-		sub := c.Buy("ann", sample.Pro).Subscription
-		job := c.spend(700)
-		c.Advance(10 * apptest.Day)
-		c.Shop.Change(sub, stripefake.Change{Items: stripefake.One(sample.ProYearly), Proration: stripefake.AlwaysInvoice, ResetAnchor: true})
-		c.Flush()
-		c.has("ann", 300)
-		equal(t, "a release", c.release("", job, 200).Balance, 500)
-		c.Shop.Advance(25 * apptest.Day)
-		c.has("ann", 500)
-		c.Shop.Advance(6 * apptest.Day)
-		c.has("ann", map[bool]int64{true: 1000, false: 500}[strings.Contains(form, "every")])
+	for _, yaml := range []string{tiers, strings.ReplaceAll(tiers, ", every: month", "")} {
+		c := sellTiers(t, yaml)
+		sub := c.Buy("ann", basicPrice).Subscription
+		c.spend(700)
+		c.Advance(15 * apptest.Day)
+		c.goTo(sub, bigPrice, stripefake.Change{Proration: stripefake.AlwaysInvoice, ResetAnchor: true})
+		c.has("ann", 9800)
+		c.renewAndPay(sub)
+		c.has("ann", 10000)
 	}
 }
 
@@ -142,9 +133,9 @@ func TestAPushOfAnotherFormRefillsNothing(t *testing.T) {
 	c.Buy("ann", packPrice)
 	c.spend(1200)
 	c.Advance(time.Hour)
-	for _, yaml := range []string{proGives("{credits: 1000, every: year}"), strings.ReplaceAll(creditPlans, "365d", "30d"), "plans: {}", strings.ReplaceAll(creditPlans, " pack:", " top_up:")} {
+	for _, yaml := range []string{proGives("{credits: 1000, every: year}"), strings.ReplaceAll(creditPlans, "365d", "30d"), strings.ReplaceAll(creditPlans, " pack:", " top_up:")} {
 		c.push(yaml)
-		c.has("ann", map[bool]int64{true: 300}[yaml != "plans: {}"])
+		c.has("ann", 300)
 	}
 }
 
@@ -198,7 +189,7 @@ func TestACatalogueWithNoCreditsStoresNothingOfThem(t *testing.T) {
 	w.Shop.Pay(renew(w, w.Buy("ann", sample.Pro).Subscription))
 	w.Flush()
 	table := fmt.Sprint(dump(t, w))
-	for _, field := range []string{`"terms"`, `spent"`, `"billed"`, `"credits"`} {
+	for _, field := range []string{`"ledger"`, `spent"`, `"tariffs"`, `"credits"`} {
 		equal(t, "the table holds "+field, strings.Contains(table, field), false)
 	}
 }

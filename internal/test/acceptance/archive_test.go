@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paidup-dev/paidup/internal/catalog/rollout"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
@@ -139,7 +140,8 @@ func TestCase66APackADay(t *testing.T) {
 	}
 	equal(t, "a release to a pack that has left the record", c.release("", firstSpend, 30).Balance, 30)
 	c.spend(30)
-	c.push(strings.Replace(creditPlans, "500, expires", "510, expires", 1))
+	_, err := c.pushWith(strings.Replace(creditPlans, "500, expires", "510, expires", 1), rollout.Options{Retroactive: true})
+	c.Must(err)
 	c.has("ann", 200)
 }
 

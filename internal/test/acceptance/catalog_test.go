@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/paidup-dev/paidup/internal/catalog/rollout"
+	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/ops/metric"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/local"
@@ -56,7 +57,7 @@ func TestAPushThatTakesAccessFromManyNeedsForce(t *testing.T) {
 	impact, err := w.Rollout.Diff(t.Context(), lowered)
 	w.Must(err)
 	equal(t, "impact", impact, rollout.Impact{Accounts: 20, Paying: 20, Losing: 1, Changes: []rollout.Change{
-		{Feature: "projects", Effect: rollout.Lowered, Accounts: 1, Examples: []accountID{"ann"}},
+		{Feature: "projects", Effect: entitlement.ShiftLowered, Accounts: 1, Examples: []accountID{"ann"}},
 	}})
 	equal(t, "one in twenty is drastic", impact.Drastic(), false)
 

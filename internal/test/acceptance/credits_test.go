@@ -324,12 +324,14 @@ func TestCase62APlanChangeResizesTheLot(t *testing.T) {
 	c := sellCredits(t, creditPlans)
 	sub := c.Buy("ann", sample.Pro).Subscription
 	c.spend(900)
-	c.change(sub, maxPrice)
-	c.has("ann", 4100)
-	c.change(sub, sample.Basic)
-	c.has("ann", 0)
-	c.change(sub, sample.Pro)
-	c.has("ann", 100)
+	c.Advance(31 * apptest.Day / 2)
+	for _, step := range []struct {
+		price string
+		left  int64
+	}{{maxPrice, 2100}, {sample.Basic, 0}, {sample.Pro, 100}} {
+		c.goTo(sub, step.price, atOnce)
+		c.has("ann", step.left)
+	}
 }
 
 func TestCase63SpendingFollowsTheLot(t *testing.T) {
@@ -372,7 +374,7 @@ func TestCase65APushResizesTheLot(t *testing.T) {
 	raised := strings.Replace(creditPlans, "1000", "2000", 1)
 	impact, err := c.Rollout.Diff(t.Context(), parse(t, raised))
 	c.Must(err)
-	equal(t, "the changes", impact.Changes, []rollout.Change{{Feature: "tokens", Effect: rollout.More, Accounts: 1, Examples: []entitlement.AccountID{"ann"}}})
+	equal(t, "the changes", impact.Changes, []rollout.Change{{Feature: "tokens", Effect: entitlement.ShiftMore, Accounts: 1, Credits: 1000, NextCredits: 1000, Examples: []entitlement.AccountID{"ann"}}})
 	c.push(raised)
 	c.has("ann", 1400)
 

@@ -21,12 +21,12 @@ var creditMutants = []mutant{
 		"spend.Released += entry.Amount", "", Covered,
 	},
 	{
-		"11 leave a refunded lot", "entitlement/supply.go",
-		"if s.Terms.Refunded > 0 {", "if false {", Balance,
+		"11 leave a refunded lot", "entitlement/lot.go",
+		"s.Ledger.Refunded > 0 &&", "false &&", Balance,
 	},
 	{
 		"11 leave the spending behind when a lot moves", "engine/plan_account.go",
-		"*cmp.Or(r.previous, &previous)", "previous", Balance,
+		"*cmp.Or(r.previous, &own.Ledger)", "*cmp.Or(&own.Ledger)", Balance,
 	},
 	{
 		"11 leave a used-up pack in the archive when a push enlarges it", "engine/ended.go",

@@ -97,6 +97,10 @@ func PlanDifference(d entitlement.PlanDifference) string {
 func FeatureDifference(d entitlement.FeatureDifference) string {
 	name, was, is := d.Feature, d.Was, d.Is
 	switch {
+	case is.Unlimited && !was.Unlimited:
+		return name + " becomes unlimited"
+	case was.Unlimited && !is.Unlimited:
+		return fmt.Sprintf("%s goes from unlimited to a balance of %s", name, Number(is.Balance))
 	case was.Balance != is.Balance:
 		return fmt.Sprintf("the balance of %s goes from %s to %s", name, Number(was.Balance), Number(is.Balance))
 	case was.NextRefill() != is.NextRefill() && is.RefillsAt == nil:

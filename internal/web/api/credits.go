@@ -46,11 +46,12 @@ type takenReply struct {
 	Taken     int64       `json:"taken"`
 	Balance   int64       `json:"balance"`
 	ExpiresAt record.Time `json:"expires_at,omitempty"`
+	Unlimited bool        `json:"unlimited,omitempty"`
 }
 
 func replyTaken(w http.ResponseWriter, receipt *record.Receipt, err error) error {
 	if err == nil {
-		reply.JSON(w, http.StatusOK, takenReply{receipt.Entry, receipt.Taken, receipt.Balance, receipt.Until})
+		reply.JSON(w, http.StatusOK, takenReply{receipt.Entry, receipt.Taken, receipt.Balance, receipt.Until, receipt.Unlimited})
 	}
 	return err
 }

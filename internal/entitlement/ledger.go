@@ -1,0 +1,229 @@
+package entitlement
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Ledger is all that a source's lots are worked out from, with the catalogue: what was billed or held, and what was spent.
+// It moves and is archived with its source. It is empty for one that has never given credits.
+type Ledger struct {
+	// Began is when the source did, and Seen is the catalogue's version when it first had parts.
+	Began Time  `json:"began,omitempty"`
+	Seen  int64 `json:"seen,omitempty"`
+	// Parts outlast a subscription's facts, which reach back only to its last paid renewal. Those that ended by Through have been let go.
+	Parts   []Part `json:"parts,omitempty"`
+	Through Time   `json:"through,omitempty"`
+	// Paid and Refunded are set for an order of which some has gone back.
+	Paid     int64   `json:"paid,omitempty"`
+	Refunded int64   `json:"refunded,omitempty"`
+	Tallies  []Tally `json:"tallies,omitempty"`
+}
+
+// PartKind says why a part gives credits, and so how many.
+type PartKind string
+
+// The kinds of part.
+const (
+	// PartDebit is an invoice's line, and gives its share of each window. PartCredit takes the same share back.
+	PartDebit  PartKind = "debit"
+	PartCredit PartKind = "credit"
+	// PartHeld is an item for the time that it was seen to be held. It gives whatever its share is above the lines'.
+	PartHeld PartKind = "held"
+	// PartGift is PartHeld for time that nothing bills in advance: usage, a migrated period, or free time after a payment. It makes no debt.
+	PartGift PartKind = "gift"
+	// PartTrial is a trial before any payment, and PartWhole an order, a grant or the free allowance. They give whole lots.
+	PartTrial PartKind = "trial"
+	PartWhole PartKind = "whole"
+	// PartKept gives the least that a lot holds. Those that had arrived before format 3 have one.
+	PartKept PartKind = "kept"
+)
+
+// PartState says why an invoice's line gives nothing. It is empty if the line counts.
+type PartState string
+
+// The states of a line that does not count.
+const (
+	// PartAwaited has not been tried yet, and is as good as not billed.
+	PartAwaited  PartState = "awaited"
+	PartFailed   PartState = "failed"
+	PartDisputed PartState = "disputed"
+	PartRefunded PartState = "refunded"
+)
+
+// Part is a quantity of something over a span of time. That is the item's price, unless it names a plan or has features of its own.
+type Part struct {
+	Kind PartKind `json:"kind"`
+	Item
+	Plan string `json:"plan,omitempty"`
+	// Own is by origin.
+	Own   Features `json:"own,omitempty"`
+	From  Time     `json:"from,omitempty"`
+	Until Time     `json:"until,omitempty"`
+	// Anchor is where a subscription's windows counted from at the time.
+	Anchor  Time      `json:"anchor,omitempty"`
+	Invoice string    `json:"invoice,omitempty"`
+	State   PartState `json:"state,omitempty"`
+	// Recycled is the share of a debit that was paid by credit lines or the customer's balance, from 0 to 1.
+	Recycled float64 `json:"recycled,omitempty"`
+	// Gratis is set for time whose price is nothing, and Renews for an item that is due to be billed again at Until.
+	Gratis bool `json:"gratis,omitempty"`
+	Renews bool `json:"renews,omitempty"`
+}
+
+func (p Part) is(kinds ...PartKind) bool { return slices.Contains(kinds, p.Kind) }
+
+// gives reports whether the part adds to lots.
+func (p Part) gives() bool { return p.Kind != PartCredit && p.State == "" }
+
+// tariff names the terms that a part's price or plan has had.
+func (p Part) tariff() string {
+	if p.Plan != "" {
+		return "plan " + p.Plan
+	}
+	return p.Price + " " + p.LookupKey + " " + p.Product
+}
+
+// ledger is an order's, as the catalogue maps it: by its items, or by the plan that it names.
+func (o Order) ledger(c Catalog) Ledger {
+	l := Ledger{Began: o.Payment.PaidAt()}
+	if p := o.Payment; p.Amount > 0 && p.Refunded() > 0 {
+		l.Paid, l.Refunded = p.Amount, min(p.Refunded(), p.Amount)
+	}
+	matched, _ := c.sort(o.Items)
+	if applies := o.Origin == FromCheckout || c.Policy.OtherPayments == Apply; o.Plan != "" && (len(matched) == 0 || !applies) {
+		l.Parts = partsOf([]Holding{o.namedHolding()}, c.FeatureNames)
+		return l
+	}
+	for _, line := range o.Items {
+		l.Parts = append(l.Parts, Part{Kind: PartWhole, Item: line.Item, From: line.From, Until: line.Until})
+	}
+	return l
+}
+
+func partsOf(holdings []Holding, n FeatureNames) (parts []Part) {
+	for _, h := range holdings {
+		parts = append(parts, Part{Kind: PartWhole, Item: Item{Quantity: h.Quantity}, Plan: h.Plan, Own: n.byOrigin(h.Features), From: h.From, Until: h.Until})
+	}
+	return parts
+}
+
+// ledger is a subscription's, as far as its facts go: its invoices' lines, and the items that it gives now.
+func (f Fold) ledger(created Time, given []Given) Ledger {
+	lines := f.lines()
+	l := Ledger{Began: min(created, f.PeriodStart), Parts: lines}
+	for _, g := range given {
+		p := Part{Kind: PartGift, Item: g.Item, From: f.PeriodStart, Until: min(g.PaidUntil, f.PeriodEnd), Anchor: cmp.Or(f.Anchor, f.PeriodStart)}
+		p.Interval = cmp.Or(p.Interval, Interval{Unit: Monthly})
+		if f.Status == Trialing {
+			p.Kind, p.Until = PartTrial, g.PaidUntil
+		}
+		for _, line := range lines {
+			if p.Kind != PartTrial && !p.Metered && line.gives() && line.Interval == p.Interval && line.Until > f.PeriodStart {
+				p.Kind, p.From, p.Until, p.Anchor = PartHeld, line.From, min(line.Until, cmp.Or(f.CancelAt, Forever)), line.Anchor
+			}
+		}
+		p.Renews = !f.Status.stopped() && (f.CancelAt == 0 || f.CancelAt > p.Until) && (!f.CollectionPaused || f.policy.WaivedPeriod == Keep)
+		if p.From < p.Until {
+			l.Parts = append(l.Parts, p)
+		}
+	}
+	return l
+}
+
+// lines gives a part to each debit and credit for time, but for a trial's, in order.
+func (f Fold) lines() (parts []Part) {
+	var entries []*Entry
+	for _, t := range f.Timelines {
+		entries = append(entries, t.Entries...)
+	}
+	slices.SortStableFunc(entries, compareEntries)
+	for _, e := range entries {
+		if e.Metered || e.Trial || e.Migrated() || e.Until <= e.From {
+			continue
+		}
+		p := Part{Kind: PartDebit, Item: e.Item, From: e.From, Until: e.Until, Invoice: e.Bill.ID, State: f.stateOf(e.Bill), Gratis: e.Amount == 0}
+		p.Interval = cmp.Or(p.Interval, Interval{Unit: Monthly})
+		p.Anchor = cmp.Or(anchorAmong(parts, p), f.anchorOf(p))
+		if !e.Credit {
+			p.Recycled = e.recycled()
+		} else if p.Kind = PartCredit; f.creditsNothing(e) {
+			p.State = PartAwaited
+		}
+		parts = append(parts, p)
+	}
+	return parts
+}
+
+func (f Fold) stateOf(b *Bill) PartState {
+	switch cause := b.Cause; {
+	case b.Standing == Stands:
+		return ""
+	case b.Standing == Revoked && (cause.RevokedBy == RuleDisputeLost || cause.RevokedBy == RuleDisputeOpen):
+		return PartDisputed
+	case b.Standing == Revoked:
+		return PartRefunded
+	case b.Standing != OnItsWay, f.Status.stopped():
+		return PartFailed
+	case cause.State == Processing, f.emailed(cause.Invoice):
+		return ""
+	}
+	return PartAwaited
+}
+
+// creditsNothing reports whether a credit is for a line that gave no credits, and paid for no line in its place.
+func (f Fold) creditsNothing(credit *Entry) bool {
+	return len(credit.Cuts) > 0 && f.stateOf(credit.Cuts[0].Bill) != "" &&
+		!slices.ContainsFunc(credit.Bill.Lines, func(l Line) bool { return l.From == credit.From })
+}
+
+// recycled is the share of a debit that its invoice's credits and the customer's balance met, tax aside.
+// They meet the prorations that ride on a renewal first, so a renewal after an upgrade is paid with new money.
+func (e *Entry) recycled() float64 {
+	b := e.Bill
+	debits, met := b.Credited()
+	fromBalance := float64(max(b.FromBalance, 0))
+	if b.Total > 0 {
+		fromBalance = min(fromBalance, fromBalance/float64(b.Total)*float64(max(debits-met, 0)))
+	}
+	var renewal int64
+	for _, l := range b.Lines {
+		if b.renews(l) {
+			renewal += l.Amount
+		}
+	}
+	paid, asked := float64(met)+fromBalance, float64(max(debits-renewal, 0))
+	if e.renews() {
+		paid, asked = paid-asked, float64(renewal)
+	}
+	if asked <= 0 {
+		return 0
+	}
+	return max(min(paid/asked, 1), 0)
+}
+
+// anchorOf is the subscription's anchor if a line ends on its schedule. Otherwise the anchor has moved since, and the line's own span shows where it was.
+func (f Fold) anchorOf(p Part) Time {
+	switch anchor := cmp.Or(f.Anchor, f.PeriodStart); {
+	case p.Interval.turnsAt(anchor, p.Until), p.Until == f.CancelAt:
+		return anchor
+	case p.Interval.turnsAt(p.From, p.Until):
+		return p.From
+	}
+	return p.Until
+}
+
+// anchorAmong is the anchor of a line for the same billing period as p, or zero.
+func anchorAmong(parts []Part, p Part) Time {
+	for _, line := range parts {
+		if line.Kind == PartDebit && line.Until == p.Until && line.Interval == p.Interval {
+			return line.Anchor
+		}
+	}
+	return 0
+}
+
+// anyCredits reports whether any of the parts gives credits under the catalogue, or did under one before it.
+func (c Catalog) anyCredits(parts []Part) bool {
+	return slices.ContainsFunc(parts, func(p Part) bool { return p.Own != nil || c.hasCredits() && c.termsOf(p) != nil })
+}

@@ -1,0 +1,189 @@
+package entitlement
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Reading is what a new decision on a source was made from.
+type Reading struct {
+	Catalog Catalog
+	// Version is the catalogue's, or zero if only the catalogue has changed.
+	Version int64
+	// Facts are a purchase's, as Stripe showed them At a time. Older lists the invoices that were read with them, and are too old to be among them.
+	Facts Facts
+	At    Time
+	Older []Invoice
+}
+
+// Succeeding returns s, a new decision on a purchase or a grant, with the ledger that it had before brought up to date.
+func (s Source) Succeeding(before Ledger, r Reading) Source {
+	l := r.ledger(s, before)
+	switch {
+	case len(before.Parts) > 0:
+		l.Seen = before.Seen
+	case len(before.Tallies) == 0 && !r.Catalog.anyCredits(l.Parts):
+		return s
+	default:
+		l.Seen = r.Version
+	}
+	l.Through, l.Tallies = before.Through, before.Tallies
+	if s.Ledger = l; s.Kind == KindSubscription {
+		s.Ledger.Parts = succeed(before.Parts, l.Parts, r.At)
+		s.Ledger.Tallies = s.withDebts(before.Parts, r)
+	}
+	return s
+}
+
+// ledger is what the reading alone says of a source, whether or not that gives credits.
+func (r Reading) ledger(s Source, before Ledger) Ledger {
+	switch {
+	case s.IsGrant() && len(before.Parts) > 0:
+		return before
+	case s.IsGrant():
+		return Ledger{Began: s.Start, Parts: partsOf(s.Holdings, r.Catalog.FeatureNames)}
+	case len(before.Parts) == 0 && !r.Catalog.hasCredits():
+		return Ledger{}
+	case s.Kind == KindOrder:
+		return r.Facts.Order.ledger(r.Catalog)
+	}
+	fold := FoldOf(r.Facts, r.Catalog.Policy)
+	l := fold.ledger(r.Facts.Created, fold.decide().items)
+	if len(r.Older) > 0 {
+		all, facts := *r.Facts.Subscription, r.Facts
+		all.Invoices = slices.SortedStableFunc(slices.Values(slices.Concat(r.Older, all.Invoices)), func(a, b Invoice) int { return cmp.Compare(a.Created, b.Created) })
+		facts.Subscription = &all
+		l.Parts = append(slices.DeleteFunc(FoldOf(facts, r.Catalog.Policy).lines(), func(p Part) bool {
+			return !slices.ContainsFunc(r.Older, func(i Invoice) bool { return i.ID == p.Invoice })
+		}), l.Parts...)
+	}
+	return l
+}
+
+// succeed joins a subscription's parts as they were read at a time to those known before.
+// An invoice that was read replaces its earlier self, and an item that is no longer held ends then.
+func succeed(before, read []Part, now Time) (parts []Part) {
+	before, read = slices.Clone(before), slices.Clone(read)
+	for i, p := range read {
+		read[i].Anchor = cmp.Or(anchorAmong(before, p), p.Anchor)
+	}
+	for _, p := range before {
+		if p.Invoice != "" && !slices.ContainsFunc(read, func(r Part) bool { return r.Invoice == p.Invoice }) {
+			parts = append(parts, p)
+		}
+	}
+	held := slices.DeleteFunc(slices.Clone(read), func(p Part) bool { return p.Invoice != "" })
+	parts = append(parts, slices.DeleteFunc(read, func(p Part) bool { return p.Invoice == "" })...)
+	lines, first := len(parts), len(before) == 0
+	before = slices.DeleteFunc(before, func(p Part) bool { return p.Invoice != "" })
+	trialing := slices.ContainsFunc(held, func(p Part) bool { return p.Kind == PartTrial })
+
+	var continued []int
+	for _, p := range held {
+		if p.Kind == PartTrial {
+			var goesOn bool
+			if p, goesOn = trialAfter(p, before, parts[:lines]); !goesOn {
+				continue
+			}
+		}
+		same := slices.IndexFunc(before, func(b Part) bool {
+			return b.is(PartHeld, PartGift) && b.sameAs(p.Item) && b.Interval.turnsAt(b.Anchor, p.Anchor) && (b.Until > max(now, p.From) || b.Until == p.Until)
+		})
+		switch {
+		case p.Kind == PartTrial:
+		case same >= 0:
+			p.Kind, p.From, continued = before[same].Kind, before[same].From, append(continued, same)
+		case p.Kind == PartGift && slices.ContainsFunc(before, func(b Part) bool { return b.is(PartHeld, PartGift) && b.Until == p.Until }):
+			p.Kind, p.From = PartHeld, max(p.From, now)
+		case p.Kind == PartHeld, !first && !slices.ContainsFunc(before, func(b Part) bool { return b.Until >= p.From }):
+			p.From = max(p.From, now)
+		}
+		parts = append(parts, p)
+	}
+	for i, p := range before {
+		switch {
+		case slices.Contains(continued, i), p.Kind == PartTrial && trialing:
+			continue
+		case p.Kind == PartKept && p.Gratis && trialing:
+		case p.Kind == PartKept:
+			p.Until, p.Renews = min(p.Until, now+1), false
+		default:
+			p.Until, p.Renews = min(p.Until, now, creditedAt(p, parts[:lines])), false
+		}
+		parts = append(parts, p)
+	}
+	return slices.DeleteFunc(parts, func(p Part) bool { return p.Until <= p.From })
+}
+
+// trialAfter makes a trial that follows a payment into free time, from where paid time ends. Any other keeps the start
+// that it was first seen with. It reports false if the trial's lots are kept ones.
+func trialAfter(p Part, before, lines []Part) (Part, bool) {
+	for _, b := range before {
+		switch {
+		case b.Kind == PartKept && b.Gratis && b.Until > p.From:
+			return p, false
+		case b.Kind == PartTrial && b.Until >= p.From:
+			p.From = min(p.From, b.From)
+		case b.Kind == PartGift && b.Until == p.Until:
+			p.Kind = PartGift
+		}
+	}
+	began := p.From
+	for _, line := range lines {
+		if line.Kind == PartDebit && line.gives() && !line.Gratis && line.From <= began {
+			p.Kind, p.From = PartGift, max(p.From, min(line.Until, creditedAt(line, lines)))
+		}
+	}
+	return p, true
+}
+
+// creditedAt is when the first credit that counts takes back a part's item, or Forever.
+func creditedAt(p Part, lines []Part) Time {
+	at := Forever
+	for _, c := range lines {
+		if c.Kind == PartCredit && c.State == "" && c.sameAs(p.Item) && p.From <= c.From && c.From < p.Until {
+			at = min(at, c.From)
+		}
+	}
+	return at
+}
+
+// withDebts returns the source's tallies, in which whatever this reading's new credits and undone increases have left overspent is owed.
+// It compares the lots with and without those two, under one catalogue, so that no push and no failed payment makes a debt.
+func (s Source) withDebts(before []Part, r Reading) []Tally {
+	if len(s.Ledger.Tallies) == 0 || !slices.ContainsFunc(before, func(p Part) bool { return p.Kind != PartKept }) {
+		return s.Ledger.Tallies
+	}
+	unshrunk := s
+	unshrunk.Ledger.Parts = slices.DeleteFunc(slices.Clone(s.Ledger.Parts), func(p Part) bool {
+		return p.Kind == PartHeld || p.Kind == PartCredit && p.State == "" && !slices.ContainsFunc(before, func(b Part) bool {
+			return b.Kind == PartCredit && b.Invoice == p.Invoice && b.State != PartAwaited && b.State != PartFailed
+		})
+	})
+	for _, p := range before {
+		if p.Kind == PartHeld {
+			unshrunk.Ledger.Parts = append(unshrunk.Ledger.Parts, p)
+		}
+	}
+	lotsOf := func(s Source) *supply {
+		return Combine([]Source{s}, r.Catalog).supplies(nil, r.At)[0].reckon(r.At, Forever)
+	}
+	now := lotsOf(s)
+	for _, was := range lotsOf(unshrunk).lots {
+		is := cmp.Or(now.lot(was.key), &lot{key: was.key, arrived: was.arrived})
+		if debt := min(was.spent, was.credits) - is.credits; debt > 0 && !was.key.Trial {
+			y := now.tally(is)
+			y.Spent, y.Owed, y.Since = y.Spent-debt, y.Owed+debt, r.At
+			y.Spared = max(is.recycled-y.Repaid, 0)
+		}
+	}
+	return now.Ledger.Tallies
+}
+
+// PaymentsOf lists the invoices' payments.
+func PaymentsOf(invoices []Invoice) (payments []Payment) {
+	for _, invoice := range invoices {
+		payments = append(payments, invoice.Itemized())
+	}
+	return payments
+}

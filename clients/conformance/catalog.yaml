@@ -10,3 +10,6 @@ plans:
   pack:
     match: [pack_once]
     features: {tokens: {credits: 1000}}
+  endless:
+    match: [prod_Endless]
+    features: {tokens: {credits: unlimited}}

@@ -127,3 +127,17 @@
     - {call: meter, with: {meter: a, account: ann, feature: export}}
     - {call: take, with: {meter: a, amount: -1}, fails: {kind: misuse, message: whole number}}
     - {call: take, with: *five, fails: {status: 400, code: invalid_request, message: export}}
+
+- story: unlimited credits pass the gate, and a meter records them without running out
+  steps:
+    - *pack
+    - {call: grant, with: {account: ann, plan: endless, for: 2h, reason: a trial}}
+    - {call: gate, with: &tokens {account: ann, feature: tokens}, gives: 200}
+    - {call: entitlements, with: {account: ann}, gives: {features: {tokens: {unlimited: true, balance: null}}}, as: fresh, requests: 2}
+    - *meter
+    - {call: take, with: *five}
+    - {call: take, with: {meter: a, amount: 1000000}, times: 3, requests: 1}
+    - {call: close, with: *a}
+    - {get: *credits, gives: {unlimited: true, lots: [{left: 1000}], history: [{amount: 3000005}]}}
+    - {network: {is: down}, clock: $fresh.changes_at, wait: -1h, call: has, with: *tokens, gives: true}
+    - {wait: 1h, call: entitlements, with: {account: ann}, fails: {kind: no_answer}}

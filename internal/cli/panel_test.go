@@ -54,6 +54,10 @@ func TestDevsConsoleHasTheSandboxPanel(t *testing.T) {
 		visit(http.MethodPost, action, url.Values{"token": {find(`name="token" value="([\w.]+)"`)}, "do": {do}, "plan": {"pro"}, "purchase": {"sub_000001"}}, status, want)
 	}
 	play("buy", 200, "pro · active · sub_000001")
+	for range 5 {
+		visit(http.MethodPost, action, url.Values{"token": {find(`name="token" value="([\w.]+)"`)}, "do": {"buy"}, "plan": {"pass"}}, 200, "pro · active · sub_000001")
+		play("advance 1h", 200, "pro · active · sub_000001")
+	}
 	play("pay decline", 200, "Played pay decline sub_000001")
 	play("advance 1mo", 200, "pro · past_due")
 	play("advance soon", 400, "such as 1y")

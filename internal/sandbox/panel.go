@@ -61,7 +61,7 @@ func (p Panel) Render(ctx context.Context, account entitlement.AccountID, action
 	return template.HTML(page.String()), err
 }
 
-// purchasesOf returns an account's live subscriptions, and then its newest other purchases: those that paidup gives it, and those that it has bought with buy.
+// purchasesOf returns an account's live subscriptions and its newest one, and then its newest other purchases: those that paidup gives it, and those that it has bought with buy.
 func (p Panel) purchasesOf(ctx context.Context, account entitlement.AccountID, prices priceList) (found []panelPurchase, err error) {
 	stored, err := record.Fetch(ctx, p.Store, record.NewAccount(account))
 	if err != nil {
@@ -86,9 +86,16 @@ func (p Panel) purchasesOf(ctx context.Context, account entitlement.AccountID, p
 		}
 	}
 	slices.SortStableFunc(found, func(a, b panelPurchase) int { return b.created.Compare(a.created) })
-	live := slices.DeleteFunc(slices.Clone(found), func(p panelPurchase) bool { return !p.Live })
-	rest := slices.DeleteFunc(found, func(p panelPurchase) bool { return p.Live })
-	return append(live, rest[:min(len(rest), max(maxPanelPurchases-len(live), 1))]...), nil
+	newest := slices.IndexFunc(found, func(p panelPurchase) bool { return p.Interval != Once })
+	var subscriptions, rest []panelPurchase
+	for i, p := range found {
+		if p.Live || i == newest {
+			subscriptions = append(subscriptions, p)
+		} else {
+			rest = append(rest, p)
+		}
+	}
+	return append(subscriptions, rest[:min(len(rest), max(maxPanelPurchases-len(subscriptions), 1))]...), nil
 }
 
 func (p purchase) forPanel(prices priceList) panelPurchase {

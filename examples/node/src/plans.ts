@@ -25,12 +25,18 @@ export function plans(account: Account): Html {
     ${subscriptions.map(subscription)}
     ${subscriptions.length === 0 && !gifts.some(({ plan }) => plan) ? card("The free plan", [], html`<a class="button" href="/">See the plans</a>`) : ""}
     ${packs.map(({ plans, created, ends_at }) => card(names(plans), [`Bought on ${day(created)}.${ends_at ? ` Its credits last until ${day(ends_at)}.` : ""}`]))}
-    ${gifts.map(({ plan, quantity, until }) => card(names([{ plan, quantity }]), [`A gift${until ? `, until ${day(until)}` : ""}.`]))}
+    ${gifts.map(gift)}
     ${refill && html`<p><small>New credits arrive on ${day(refill)}.</small></p>`}`;
 }
 
 function card(title: string, lines: string[], actions?: Html): Html {
   return html`<section class="card row"><div><h2>${title}</h2>${lines.map((line) => html`<p>${line}</p>`)}</div>${actions}</section>`;
+}
+
+function gift({ plan, quantity, features, until }: Account["grants"][number]): Html {
+  const tokens = features?.tokens;
+  const credits = !plan && typeof tokens === "object" && "credits" in tokens ? tokens.credits * quantity : 0;
+  return card(credits ? `${credits.toLocaleString("en")} credits` : names([{ plan, quantity }]), [`A gift${until ? `, until ${day(until)}` : ""}.`]);
 }
 
 function subscription(purchase: Purchase): Html {
@@ -41,7 +47,7 @@ function subscription(purchase: Purchase): Html {
     ${owed && html`<a class="button primary" href="/pay/${encodeURIComponent(owed.payment)}">Pay now</a>`}
     <button name="purchase" value="${id}">Change plan or card</button>
   </form>`;
-  return card(names(plans), [prices ? `${prices}, since ${day(created)}.` : `Since ${day(created)}.`, ...standing(purchase)], actions);
+  return card(names(plans), [`${prices && `${prices}. `}You subscribed on ${day(created)}.`, ...standing(purchase)], actions);
 }
 
 function names(plans: { plan: string | null; quantity: number }[]): string {

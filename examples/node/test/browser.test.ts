@@ -18,7 +18,7 @@ test("a subscriber pays, spends, is declined, loses access, pays again and cance
   await ann.clicks("Library");
   await ann.sees("Every pattern that Quill knows");
   await ann.clicks("Billing");
-  await ann.sees(/^\$\d+\.00 a month, since \d+ \w+ \d{4}\.$/, /It renews on \d+ \w+ \d{4}/, "Receipt");
+  await ann.sees(/^\$\d+\.00 a month\. You subscribed on \d+ \w+ \d{4}\.$/, /It renews on \d+ \w+ \d{4}/, "Receipt");
 
   await ann.clicks("Write");
   await ann.types("Topic", "sourdough");
@@ -68,7 +68,7 @@ test("a guest buys, then signs up and claims the purchase, which nobody else can
   await guest.clicks("Sign up");
   await guest.sees("Your purchase is ready to use", name);
   await guest.clicks("Billing");
-  await guest.sees("a year, since", "It renews on");
+  await guest.sees("a year. You subscribed on", "It renews on");
   const receipt = await guest.page.getByRole("link", { name: "Receipt" }).getAttribute("href");
 
   const bob = await Person.at(url, browser);
@@ -186,5 +186,5 @@ test("buying yearly while a canceled month runs warns of the overlap first", asy
   await ann.clicks("Back to the app", "Pricing", "Choose yearly");
   await ann.sees("you would pay for both");
   await ann.clicks("Buy it anyway", "Pay by card", "Billing");
-  await ann.sees("It ends on", "a year, since");
+  await ann.sees("It ends on", "a year. You subscribed on");
 });

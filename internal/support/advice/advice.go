@@ -141,7 +141,7 @@ func (c Case) payingTwice() Advice {
 	case c.Facts.Kind == entitlement.KindOrder:
 		return advise(summary, do(c.step(Refund)), elsewhere)
 	}
-	return advise(summary+" Ending it costs them least, and they keep the time that they paid for.", do(c.step(EndAtRenewal)), elsewhere)
+	return advise(summary+" Ending it costs them least, and they keep the time that they paid for.", c.ending(c.step(EndAtRenewal)), elsewhere)
 }
 
 // adds reports whether a second unit of a plan raises a limit.

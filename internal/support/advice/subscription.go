@@ -53,8 +53,9 @@ func (c Case) paidSubscription() Advice {
 	case entitlement.RulePaused:
 		return advise("The subscription is paused and gives nothing, though some of its time is paid for.",
 			do(c.step(Resume)).when("If the pause was not meant"), grant.when("If they should have that time meanwhile"), c.dismiss("If they asked for the pause"))
+	default:
+		return advise("Some of this subscription's time is paid for, and is not given. "+c.Source.Reason(), grant, refund.when("If they do not want it"))
 	}
-	return advise("Some of this subscription's time is paid for, and is not given. "+c.Source.Reason(), grant, refund.when("If they do not want it"))
 }
 
 func (c Case) activeWithoutAccess() Advice {
@@ -87,7 +88,13 @@ func (c Case) unpaidInvoiceCredited() Advice {
 		billing.Money(credit, invoice.Currency), c.With, invoice.Standing())
 	// While the invoice can be paid, taking the credit back could leave them paying for that time twice.
 	if invoice.Outstanding() {
-		return advise(summary, do(Step{Act: Collect, Subject: c.With}), c.dismiss("If you forgive it"))
+		var collect Way
+		for _, i := range invoices { // An earlier invoice's credit may have paid for part of it.
+			if i.Outstanding() && !i.Unapplied && i.Created <= invoice.Created {
+				collect.Steps = append(collect.Steps, Step{Act: Collect, Subject: i.ID})
+			}
+		}
+		return advise(summary, collect, c.dismiss("If you forgive it"))
 	}
 	return advise(summary, do(Step{Act: DebitBalance, Subject: c.Facts.Customer, Amount: credit, Currency: invoice.Currency}, c.step(Dismiss)), c.dismiss("If you forgive it"))
 }
@@ -119,11 +126,17 @@ func Replaced(c Case) Advice {
 	if c.Source.PaidUntil > c.Now {
 		end.Until = c.Source.PaidUntil
 	}
-	way := do(end).when("So that they are not charged for both")
+	return advise("They have since paid for "+c.With+" in its place.", c.ending(end).when("So that they are not charged for both"))
+}
+
+// ending ends the subscription, and then voids what Stripe would go on trying to collect. The other way round, a voided renewal would be a gift.
+func (c Case) ending(end Step) Way {
+	way := do(end)
 	for _, invoice := range c.Facts.Subscription.Invoices {
-		if invoice.Outstanding() && invoice.State != entitlement.Processing {
+		// A debit cannot be stopped, and the invoice of a pending update lapses by itself.
+		if invoice.Outstanding() && invoice.State != entitlement.Processing && !invoice.Unapplied {
 			way.Steps = append(way.Steps, Step{Act: Void, Subject: invoice.ID})
 		}
 	}
-	return advise("They have since paid for "+c.With+" in its place.", way)
+	return way
 }

@@ -33,7 +33,7 @@ func (x Explanation) Later() []Step {
 
 // Naming says which subscription a step is about, where its words do not.
 func (x Explanation) Naming(s Step) string {
-	if s.Kind != Owed && s.Kind != Renews {
+	if s.Kind != Owed && s.Kind != Lapses && s.Kind != Renews {
 		return ""
 	}
 	return x.SourceName(s.Source)
@@ -182,7 +182,7 @@ func wordRenewal(p Purchase, s Step) string {
 	if sub.Status == entitlement.Trialing {
 		text = fmt.Sprintf("The trial ends on %s, when Stripe %s.", prose.Day(s.At), bills)
 	} else if p.steps[0].Kind == Owed {
-		text = fmt.Sprintf("If it is paid, the subscription renews on %s, when Stripe %s.", prose.Day(s.At), bills)
+		text = fmt.Sprintf("If what they owe is paid, it renews on %s, when Stripe %s.", prose.Day(s.At), bills)
 	}
 	// A renewal that only goes on with what they have needs no more words.
 	live, _ := split(p.held, s.At-1)

@@ -132,7 +132,7 @@ func (w *world) compareWithStripe(*dice) string {
 			_, has := after.Features[plan]
 			i := slices.IndexFunc(d.Changes, func(c record.PlanChange) bool { return c.Account == digest && c.Plan == plan })
 			lost := i >= 0 && d.Changes[i].Is == record.Extent{}
-			w.demand(repairsAreReported, !(lost && has) && (had == has || i >= 0), "%s had %s: %t, and has it: %t; the report says %+v", account, plan, had, has, d)
+			w.demand(repairsAreReported, (!lost || !has) && (had == has || i >= 0), "%s had %s: %t, and has it: %t; the report says %+v", account, plan, had, has, d)
 		}
 	}
 	if len(dry.Differences) == 1 && d.Action == "repaired" {

@@ -51,7 +51,7 @@ func Difference(account entitlement.AccountID, d entitlement.Difference) string 
 	if len(plans) > 0 {
 		subject, said = "At once, ", []string{fmt.Sprintf("The account %s %s.", account, List(plans))}
 	}
-	if all := append(now, dates...); len(all) > 0 {
+	if all := slices.Concat(now, dates); len(all) > 0 {
 		said = append(said, subject+List(all)+".")
 	} else if len(plans) > 0 {
 		said = append(said, "Its features stay as they are for now.")

@@ -62,8 +62,11 @@ func (v *visit) runsPage(ctx context.Context, failed attempt) error {
 	if view.Check.Check, err = v.Health.Reconcile(ctx); err != nil {
 		return err
 	}
-	if view.Requested, err = v.Reconciler.Requested(ctx); err != nil {
-		return err
+	// paidup dev has no schedule, so a request that its own comparison did not meet would wait for ever.
+	if !v.Health.Local() {
+		if view.Requested, err = v.Reconciler.Requested(ctx); err != nil {
+			return err
+		}
 	}
 	if view.Check.Status != health.Problem {
 		view.Check = checkRow{}

@@ -206,7 +206,7 @@ func TestTheOverviewSaysWhenAccessChecksFail(t *testing.T) {
 
 func TestTheAPIRefusesThreeMAsAmbiguous(t *testing.T) {
 	w := apptest.New(t)
-	for length, want := range map[string]int{"3m": http.StatusBadRequest, " 12 M": http.StatusBadRequest, "3min": http.StatusCreated} {
+	for length, want := range map[string]int{"3m": http.StatusBadRequest, "12M": http.StatusBadRequest, "3min": http.StatusCreated} {
 		status, body := w.Call(http.MethodPost, "/v1/grants", w.APIKey, fmt.Sprintf(`{"account": "ann", "plan": "pro", "for": %q, "reason": "x"}`, length), "Idempotency-Key", length)
 		if status/100 != want/100 || length == "3m" && !strings.Contains(body, "For 3 months write 90d") {
 			t.Errorf("%q gave %d: %s", length, status, body)
@@ -312,4 +312,15 @@ func TestAGrantWhosePaymentWentBackSaysSo(t *testing.T) {
 	s.Shop.Refund(charge, 0)
 	s.Flush()
 	s.search("ann").expect(ok, "its payment went back", "It has since been refunded", "Revoke the grant")
+}
+
+func TestCompareNowNeverStaysWaitingInDev(t *testing.T) {
+	s := signedIn(t)
+	s.Settings.URL = onThisMachine
+	s.Buy("ann", sample.Pro)
+	stripeAnswers(s.World, http.StatusUnauthorized)
+	s.get("/console/reconcile").submit("compare")
+	s.Shop.Intercept(nil)
+	// This resumes the run that stopped, and so starts no new one.
+	s.get("/console/reconcile").submit("compare").expect(ok, "Compared with Stripe", "Compare now").lacks("about to start")
 }

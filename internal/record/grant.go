@@ -48,7 +48,9 @@ func (g *Grant) Holdings() (holdings []entitlement.Holding) {
 func (g *Grant) Gives() string {
 	what, names := g.Plan, slices.Sorted(maps.Keys(g.Features))
 	for i, name := range names {
-		if a := g.Features[name]; a.Credits > 0 {
+		if a := g.Features[name]; a.Credits == entitlement.UnlimitedCredits {
+			names[i] = "unlimited " + name
+		} else if a.Credits > 0 {
 			if names[i] = prose.Number(a.Credits) + " " + name; a.Every != "" {
 				names[i] += " a " + a.Every
 			}

@@ -80,6 +80,8 @@ func For(c Case) Advice {
 		return c.payingTwice()
 	case entitlement.UnpaidInvoiceCredited:
 		return c.unpaidInvoiceCredited()
+	case entitlement.CreditsUnpaid:
+		return c.creditsUnpaid()
 	case entitlement.UnclearChange:
 		return c.unclearChange()
 	case entitlement.UnmappedPrice:

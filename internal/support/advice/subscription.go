@@ -2,10 +2,12 @@ package advice
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/text/prose"
 )
 
 func (c Case) fold() entitlement.Fold { return entitlement.FoldOf(c.Facts, c.Catalog.Policy) }
@@ -97,6 +99,33 @@ func (c Case) unpaidInvoiceCredited() Advice {
 		return advise(summary, collect, c.dismiss("If you forgive it"))
 	}
 	return advise(summary, do(Step{Act: DebitBalance, Subject: c.Facts.Customer, Amount: credit, Currency: invoice.Currency}, c.step(Dismiss)), c.dismiss("If you forgive it"))
+}
+
+func (c Case) creditsUnpaid() Advice {
+	const summary = "They have used far more credits than they paid for: "
+	var owed []string
+	balances := c.Access.Balances(c.Now, c.Catalog.Free)
+	for _, feature := range slices.Sorted(maps.Keys(balances)) {
+		if n := balances[feature].Owed; n > 0 {
+			owed = append(owed, prose.Number(n)+" "+feature)
+		}
+	}
+	if len(owed) > 0 {
+		return advise(summary+prose.List(owed)+" were spent, and their price was then credited back or never billed.",
+			c.dismiss("Once you have charged for that use in Stripe, or chosen not to"))
+	}
+	const failed = summary + "a payment failed or went back after its credits were spent. paidup takes nothing more from them for that."
+	var collect Way
+	for _, invoice := range c.Facts.Subscription.Invoices {
+		// Paying such an invoice also pays for time, so it is asked for only where they would get that.
+		if invoice.Outstanding() && c.Facts.GivesIfPaid(invoice.ID, c.Catalog.Policy, c.Now) && !invoice.Unapplied {
+			collect.Steps = append(collect.Steps, Step{Act: Collect, Subject: invoice.ID})
+		}
+	}
+	if len(collect.Steps) == 0 || c.Source.Reversed() {
+		return advise(failed, c.dismiss("Once you have charged for that use in Stripe, or chosen not to"))
+	}
+	return advise(failed, collect, c.dismiss("If you forgive it"))
 }
 
 func (c Case) unclearChange() Advice {

@@ -37,10 +37,12 @@ func (q *inquiry) creditNotes() (notes []Note) {
 				prose.Number(s.Held), s.Feature, last.UTC().Format("15:04"), prose.Day(last))
 		}
 		if s.Owed > 0 {
-			note("They used %s %s more than they ended up paying for, because part of a plan's price was credited back or never billed. "+
-				"That comes out of later %[2]s that their credit with you pays for, and never out of what they pay new money for, packs or gifts.", prose.Number(s.Owed), s.Feature)
+			note("They used %s more %s than they ended up paying for, because part of a plan's price was credited back or never billed. "+
+				"Later %[2]s that this credit pays for go to make that up. Those bought with new money, packs and gifts are never touched.", prose.Number(s.Owed), s.Feature)
 		}
-		if s.Balance == 0 && len(s.History) > 0 {
+		if s.Unlimited {
+			note("They have unlimited %s. While that lasts, what they use is recorded and is taken from no balance.", s.Feature)
+		} else if s.Balance == 0 && s.Held == 0 && len(s.History) > 0 {
 			note("They have no %s left, so the app is told that they lack that feature.", s.Feature)
 		}
 	}

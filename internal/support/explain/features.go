@@ -16,8 +16,9 @@ type Feature struct {
 	Name string
 	// Limit is zero for a feature that is simply on.
 	Limit int64
-	// Balance is set for credits.
-	Balance int64
+	// Balance is set for credits, and Unlimited for those without limit.
+	Balance   int64
+	Unlimited bool
 	// Expiring is how many of them are the first to go unless they are spent, and Expires is when.
 	Expiring int64
 	Expires  record.Time
@@ -44,7 +45,7 @@ func featureTerms(access entitlement.Access, now record.Time, free entitlement.F
 	set := access.At(now, free)
 	for _, name := range set.Names() {
 		f := set[name]
-		features = append(features, Feature{Name: name, Limit: f.Limit, Balance: f.Balance, Until: f.End(), Free: slices.Equal(f.Sources, []string{entitlement.FreeSource})})
+		features = append(features, Feature{Name: name, Limit: f.Limit, Balance: f.Balance, Unlimited: f.Unlimited, Until: f.End(), Free: slices.Equal(f.Sources, []string{entitlement.FreeSource})})
 	}
 	balances := access.Balances(now, free)
 	for i, f := range features {
@@ -56,7 +57,9 @@ func featureTerms(access entitlement.Access, now record.Time, free entitlement.F
 	for _, turn := range turns[:min(len(turns), maxTurns)] {
 		later := access.At(turn, free)
 		for i, f := range features {
-			if then, lasts := later[f.Name]; lasts && turn < f.Until && then.Limit != f.Limit {
+			if then, lasts := later[f.Name]; lasts && turn < f.Until && f.Unlimited && !then.Unlimited {
+				features[i].Until, features[i].Then = turn, "a balance"
+			} else if lasts && turn < f.Until && then.Limit != f.Limit {
 				features[i].Until, features[i].Then = turn, strconv.FormatInt(then.Limit, 10)
 				if then.Limit == 0 {
 					features[i].Then = "no limit"

@@ -270,7 +270,7 @@ func (q *inquiry) creditSteps(account entitlement.Access) (steps []Step) {
 	for _, feature := range slices.Sorted(maps.Keys(balances)) {
 		b := balances[feature]
 		told := slices.ContainsFunc(q.Forecast, func(s Step) bool { return s.Kind == Renews && s.At <= b.RefillsAt && s.Credits[feature] > 0 })
-		if b.RefillsAt != entitlement.Forever && !told {
+		if b.RefillsAt != entitlement.Forever && !told && !b.Unlimited {
 			steps = append(steps, Step{At: b.RefillsAt, Kind: Refills, Credits: map[string]int64{feature: 0}})
 		}
 		single := slices.DeleteFunc(slices.Clone(b.Lots), func(lot entitlement.Lot) bool {

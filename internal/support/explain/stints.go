@@ -89,7 +89,7 @@ func layOut(states []giving, isPack func(plan string) bool) (stints []Stint) {
 func (q *inquiry) isPack(name string) bool {
 	plan, _ := q.catalog.Plan(name)
 	for _, allowance := range plan.Features {
-		if allowance.Credits == 0 || allowance.Every != "" {
+		if allowance.Credits <= 0 || allowance.Every != "" {
 			return false
 		}
 	}

@@ -26,7 +26,8 @@ const UnreadablePurchase = advice.UnreadablePurchase
 func Kinds() []entitlement.ProblemKind {
 	return []entitlement.ProblemKind{
 		entitlement.PaidWithoutAccess, entitlement.ActiveWithoutAccess, entitlement.UnmappedPrice, entitlement.UnknownStatus, UnreadablePurchase,
-		entitlement.PayingTwice, entitlement.UnpaidInvoiceCredited, entitlement.GrantPaymentReversed, entitlement.UnclearPayment, entitlement.UnclearChange,
+		entitlement.PayingTwice, entitlement.UnpaidInvoiceCredited, entitlement.CreditsUnpaid,
+		entitlement.GrantPaymentReversed, entitlement.UnclearPayment, entitlement.UnclearChange,
 		entitlement.GrantWithoutPlan, entitlement.UnlinkedPayer,
 	}
 }

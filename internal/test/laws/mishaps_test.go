@@ -115,6 +115,20 @@ var mishaps = []*verb{
 		w.shop.Subscribe(stripefake.Subscription{Customer: w.customer, Items: sub.held.items()})
 		return "the renewal is declined, and they subscribe to the same again"
 	}),
+	onLive(2, func(w *world, sub *subscription, d *dice) string {
+		small, large := sub.held, sub.held
+		large[mainPlan].Quantity += 20
+		told := w.change(sub, large, stripefake.Change{Proration: stripefake.AlwaysInvoice, Payment: d.outcome()})
+		if told == "" {
+			return ""
+		}
+		w.deliver()
+		w.request(http.MethodPost, "/v1/credits/spend", `{"account": "ann", "feature": "tokens", "amount": 999999, "partial": true}`, new(struct{}), "Idempotency-Key", w.uniqueKey())
+		if w.passTo(w.now().Add(time.Minute)); d.oneIn(2) {
+			return told + "; spends all; " + w.changeCard(sub, d)
+		}
+		return told + "; spends all; " + w.change(sub, small, stripefake.Change{Proration: stripefake.AlwaysInvoice})
+	}),
 	onLive(3, func(w *world, sub *subscription, d *dice) string {
 		wanted := sub.held
 		wanted[mainPlan].Quantity += roll[int64](d, 5, 1)

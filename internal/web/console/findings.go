@@ -25,6 +25,7 @@ var findingTitles = map[entitlement.ProblemKind]string{
 	entitlement.GrantWithoutPlan:      "A grant whose plan is gone",
 	entitlement.UnclearChange:         "A change whose invoice was voided",
 	entitlement.UnpaidInvoiceCredited: "Credit for an invoice that was not paid",
+	entitlement.CreditsUnpaid:         "Credits used and not paid for",
 	entitlement.UnlinkedPayer:         "A payer with no account",
 }
 

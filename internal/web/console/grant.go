@@ -151,7 +151,9 @@ func (v *visit) confirmGrant(ctx context.Context, r support.GrantRequest) (earli
 }
 
 func movesCredits(o engine.Outcome) bool {
-	return slices.ContainsFunc(o.Features, func(f entitlement.FeatureDifference) bool { return f.Was.Balance != f.Is.Balance })
+	return slices.ContainsFunc(o.Features, func(f entitlement.FeatureDifference) bool {
+		return f.Was.Balance != f.Is.Balance || f.Was.Unlimited != f.Is.Unlimited
+	})
 }
 
 func (v *visit) revoke(ctx context.Context) (string, error) {

@@ -15,8 +15,8 @@ import (
 // Stripe gives a list one page after another. To read several at once, a long list is
 // cut into windows of creation time as it is read, each with a cursor of its own.
 const (
-	// maxWidth is how many pages are read at once.
-	maxWidth = 10
+	// maxWidth is how many pages are read at once, unless there is only one worker. With lightCalls for each, a step still fits pageTime.
+	maxWidth = 12
 	// narrowSteps is how many steps come before any cut, so that a short list costs no extra call.
 	narrowSteps = 10
 	// windowPages is the size that a window is cut to. Each costs at most one extra call.
@@ -37,7 +37,9 @@ func readWide[T any](ctx context.Context, c *comparison, created func(T) record.
 	}
 	pages := make([]billing.Page[T], min(len(windows), c.width()))
 	var group errgroup.Group
-	group.SetLimit(max(c.Workers, 1))
+	if c.Workers <= 1 {
+		group.SetLimit(1)
+	}
 	for i := range pages {
 		group.Go(func() (err error) {
 			pages[i], err = withRetry(ctx, c.Reconciler, func() (billing.Page[T], error) { return read(windows[i]) })

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/record"
@@ -18,9 +19,9 @@ func TestALongListIsReadOnceInFewRounds(t *testing.T) {
 		gap           func(n int, r *rand.Rand) int
 		rounds, calls int
 	}{
-		"steady":                 {func(_ int, r *rand.Rand) int { return r.IntN(2000) }, 140, 1100},
-		"growing":                {func(n int, r *rand.Rand) int { return r.IntN(100 + n/20) }, 140, 1100},
-		"with a day's migration": {func(n int, r *rand.Rand) int { return r.IntN(2 + 2000*min(n/20000%4, 1)*min(n/20000%2, 1)) }, 140, 1100},
+		"steady":                 {func(_ int, r *rand.Rand) int { return r.IntN(2000) }, 112, 1100},
+		"growing":                {func(n int, r *rand.Rand) int { return r.IntN(100 + n/20) }, 112, 1100},
+		"with a day's migration": {func(n int, r *rand.Rand) int { return r.IntN(2 + 2000*min(n/20000%4, 1)*min(n/20000%2, 1)) }, 112, 1100},
 		"all in one second":      {func(int, *rand.Rand) int { return 0 }, 1000, 1001},
 	} {
 		created, random := []record.Time{1.8e9}, rand.New(rand.NewPCG(1, 1))
@@ -50,7 +51,7 @@ func TestALongListIsReadOnceInFewRounds(t *testing.T) {
 
 		run, seen, rounds := &record.Run{}, make([]int, objects), 0
 		for ; rounds == 0 || run.Cursor != ""; rounds++ {
-			worker := &comparison{Reconciler: &Reconciler{Workers: maxWidth}, run: run, lightSteps: rounds % perInvocation}
+			worker := &comparison{Reconciler: &Reconciler{Workers: 2}, run: run, lightSteps: rounds % perInvocation}
 			items, next, err := readWide(t.Context(), worker, func(n int) record.Time { return created[n] }, read)
 			if run.Cursor = next; err != nil {
 				t.Fatal(err)
@@ -68,5 +69,30 @@ func TestALongListIsReadOnceInFewRounds(t *testing.T) {
 		if rounds > c.rounds || int(calls.Load()) > c.calls {
 			t.Errorf("%s: want at most %d rounds and %d calls", name, c.rounds, c.calls)
 		}
+	}
+}
+
+func TestAWideStepHasAllOfItsPagesInFlightAtOnce(t *testing.T) {
+	windows := make([]billing.Window, maxWidth)
+	cursor, err := encodeWindows(windows)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var asked atomic.Int64
+	all := make(chan struct{})
+	worker := &comparison{Reconciler: &Reconciler{Workers: 2}, run: &record.Run{Cursor: cursor}, lightSteps: maxWidth}
+	_, _, err = readWide(t.Context(), worker, func(int) record.Time { return 0 }, func(billing.Window) (billing.Page[int], error) {
+		if asked.Add(1) == maxWidth {
+			close(all)
+		}
+		select {
+		case <-all:
+		case <-time.After(time.Minute):
+			t.Error("a page was asked for only after another had been answered")
+		}
+		return billing.Page[int]{}, nil
+	})
+	if err != nil || asked.Load() != maxWidth {
+		t.Errorf("%d pages were read, with the error %v", asked.Load(), err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/paidup-dev/paidup/internal/account"
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/local"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
@@ -204,6 +205,28 @@ func TestTheFirstPageOfPaymentsDoesNotReadOldOrders(t *testing.T) {
 	}
 	if len(calls[0]) >= len(calls[2]) {
 		t.Errorf("the first page made the calls %v, and the last %v", calls[0], calls[2])
+	}
+}
+
+func TestAPageOfPaymentsTakesNoMoreCallsForALongHistory(t *testing.T) {
+	w := apptest.New(t)
+	subscription := w.Buy("ann", sample.Pro).Subscription
+	callsWith := func(payments int) []string {
+		for n := range payments {
+			entry := record.NewPayment(subscription, fmt.Sprint("in_old", n))
+			entry.Payment = entitlement.Payment{ID: fmt.Sprint("in_old", n), State: entitlement.Paid, Created: record.Time(n + 1)}
+			w.Must(w.Store.Commit(t.Context(), record.Set(entry)))
+		}
+		w.AWS.Take()
+		page, err := w.Accounts.Payments(t.Context(), "ann", "")
+		w.Must(err)
+		if got, want := page.Payments[1].ID, fmt.Sprint("in_old", payments-1); got != want {
+			t.Errorf("the newest of the old payments is %s, not %s", got, want)
+		}
+		return w.AWS.Take()
+	}
+	if diff := cmp.Diff(callsWith(110), callsWith(300)); diff != "" {
+		t.Error(diff)
 	}
 }
 

@@ -32,7 +32,8 @@ func (r *Reader) reopenAll(ctx context.Context, account *record.Account) error {
 	if account.Archived == 0 {
 		return nil
 	}
-	archive, err := record.Collect[record.Archived](ctx, r.store, r.store.Under(ctx, record.ArchiveOf(account.ID)), 0)
+	entries := r.store.List(ctx, record.Range{Within: record.ArchiveOf(account.ID), Descending: true, ToEnd: true})
+	archive, err := record.Collect[record.Archived](ctx, r.store, entries, 0)
 	if err == nil {
 		err = r.restore(ctx, account, archive)
 	}

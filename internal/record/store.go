@@ -84,6 +84,8 @@ type Range struct {
 	// and Before: Sortable(t) leaves it out.
 	After, Before string
 	Descending    bool
+	// ToEnd says that the walk of a partition will not be cut short, so that its first call may take all that one can.
+	ToEnd bool
 }
 
 // Entry is a record's place in a list.

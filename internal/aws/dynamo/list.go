@@ -67,8 +67,8 @@ func (w *walk) fetch(ctx context.Context, t *Table) error {
 	}
 	if w.index == nil {
 		// DynamoDB bills for whole items whatever is projected, so they are asked for, and need no second read.
-		// A caller that is past the first page is reading to the end, and gets DynamoDB's megabyte at a time.
-		if in.ConsistentRead = aws.Bool(true); w.begun {
+		// A caller that is past the first page is reading to the end too, and gets DynamoDB's megabyte at a time.
+		if in.ConsistentRead = aws.Bool(true); w.begun || w.bounds.ToEnd {
 			in.Limit = nil
 		}
 	}

@@ -26,11 +26,7 @@ func (s *Syncer) applyEvents(ctx context.Context, events []*record.Event) error 
 	last := events[len(events)-1]
 	cause := record.Cause{Kind: record.ByEvent, Ref: last.ID}
 	if last.Kind == billing.KindCustomer {
-		renamed := slices.ContainsFunc(events, func(e *record.Event) bool { return !e.Hints.SameMetadata })
-		if err := s.syncCustomer(ctx, last.Object, renamed, cause); err != nil {
-			return err
-		}
-		return s.finish(ctx, events, record.Done, "")
+		return s.applyCustomerEvents(ctx, events, cause)
 	}
 	req, err := s.requestFor(ctx, events)
 	if err != nil {
@@ -48,6 +44,25 @@ func (s *Syncer) applyEvents(ctx context.Context, events []*record.Event) error 
 		return s.finish(ctx, events, record.Ignored, result.NotOrder.Outcome())
 	}
 	if err := s.writer.NoteCheckout(ctx, *result.NotOrder, cause); err != nil {
+		return err
+	}
+	return s.finish(ctx, events, record.Done, "")
+}
+
+// applyCustomerEvents answers one customer's events. A change to metadata that leaves the account's key alone voids no read.
+func (s *Syncer) applyCustomerEvents(ctx context.Context, events []*record.Event, cause record.Cause) error {
+	if !slices.ContainsFunc(events, func(e *record.Event) bool { return e.Hints.OnlyKeys == "" }) {
+		// If the key changes after this read, every read of Stripe under the new one is later than the events.
+		catalog, err := s.reader.Catalog(ctx)
+		if err != nil {
+			return wrap("load the catalogue", err)
+		}
+		if !slices.ContainsFunc(events, func(e *record.Event) bool { return !e.Hints.OnlyKeys.Lacks(catalog.AccountKey) }) {
+			return s.finish(ctx, events, record.Ignored, "about a customer's metadata that names no account")
+		}
+	}
+	renamed := slices.ContainsFunc(events, func(e *record.Event) bool { return !e.Hints.SameMetadata })
+	if err := s.syncCustomer(ctx, events[0].Object, renamed, cause); err != nil {
 		return err
 	}
 	return s.finish(ctx, events, record.Done, "")

@@ -180,13 +180,18 @@ func (s *Syncer) readAndCommit(ctx context.Context, req *Request) (Result, error
 	return result, cmp.Or(err, req.unread(reading))
 }
 
+// mayBeOfSignUp takes in any event about a subscription itself, since a thin one does not say which step it announces.
+func mayBeOfSignUp(e *record.Event) bool {
+	return e.Hints.Step != "" || e.Kind == billing.KindSubscription
+}
+
 func (r *Request) query(s stored, now record.Time) billing.Query {
 	q := billing.Query{
 		Purchase: r.Purchase, AccountKey: s.catalog.AccountKey, AllInvoices: r.AllInvoices,
 		Checkout: r.Checkout, FindCheckout: r.LookAgain || r.Checkout != "" || s.purchase.Names.Checkout == nil,
 		FollowSession: r.onlyAsking,
 		JustPaid:      slices.ContainsFunc(r.events, func(e *record.Event) bool { return e.Hints.Step == record.InvoicePaid }),
-		JustBought:    !s.purchase.Exists() && slices.ContainsFunc(r.events, func(e *record.Event) bool { return e.Hints.Step != "" }),
+		JustBought:    !s.purchase.Exists() && slices.ContainsFunc(r.events, mayBeOfSignUp),
 	}
 	// An invoice that we last saw unpaid may have been paid unseen, and belongs in the history.
 	var unpaid []string

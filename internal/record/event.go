@@ -2,6 +2,9 @@ package record
 
 import (
 	"cmp"
+	"fmt"
+	"hash/crc32"
+	"strings"
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
@@ -35,6 +38,25 @@ type Hints struct {
 	Step Step `json:"step,omitempty"`
 	// SameMetadata is set when the payload shows that the event is no change of metadata.
 	SameMetadata bool `json:"same_metadata,omitempty"`
+	// OnlyKeys is set when a customer's change can bear on access only through these keys of its metadata.
+	OnlyKeys KeySet `json:"only_keys,omitempty"`
+}
+
+// KeySet holds digests of metadata keys, so that a message carries no text of a payload's. The empty set means "not known".
+type KeySet string
+
+// NewKeySet digests the keys.
+func NewKeySet(keys ...string) KeySet {
+	digests := make([]string, len(keys))
+	for i, key := range keys {
+		digests[i] = fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(key)))
+	}
+	return KeySet(strings.Join(digests, " "))
+}
+
+// Lacks reports whether the key is certainly not in the set.
+func (s KeySet) Lacks(key string) bool {
+	return s != "" && !strings.Contains(string(s), string(NewKeySet(key)))
 }
 
 // Step is a change that an object makes once and never undoes. A read that shows

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/paidup-dev/paidup/internal/billing"
+	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
@@ -36,10 +37,8 @@ type envelope struct {
 			Collection    string             `json:"collection_method"`
 			AutoAdvance   bool               `json:"auto_advance"`
 			Attempts      int                `json:"attempt_count"`
-			Metadata      struct {
-				Plan string `json:"paidup_plan"`
-			} `json:"metadata"`
-			Parent struct {
+			Metadata      map[string]string  `json:"metadata"`
+			Parent        struct {
 				Details struct {
 					Subscription reference `json:"subscription"`
 				} `json:"subscription_details"`
@@ -97,13 +96,13 @@ func Parse(body []byte, live bool) (t record.Trigger, ignore string, err error) 
 		return t, "about a kind of object that does not bear on access", nil
 	case !usable(id) || e.Type == "invoice.upcoming" || strings.HasSuffix(e.Type, "invoice.deleted"):
 		return t, "about an object that Stripe does not keep", nil
-	case e.is("payment_intent.succeeded") && object.Metadata.Plan == "" && object.CaptureMethod != "manual":
+	case e.is("payment_intent.succeeded") && object.Metadata[entitlement.PlanKey] == "" && object.CaptureMethod != "manual":
 		// Every renewal sends one, and newer payloads do not say whether it has an invoice.
 		return t, "about a payment that names no plan, which its own events or the daily comparison will find", nil
 	}
 
 	t.Kind, t.Object, t.Customer, t.Shared = kind, id, object.Customer.id(), e.Context != ""
-	t.Hints = record.Hints{Routine: e.isRoutine(), Edit: e.isEdit(), Step: e.step(), SameMetadata: e.keepsMetadata()}
+	t.Hints = record.Hints{Routine: e.isRoutine(), Edit: e.isEdit(), Step: e.step(), SameMetadata: e.keepsMetadata(), OnlyKeys: e.onlyKeys()}
 	switch kind {
 	case billing.KindSubscription:
 		t.Purchase = id

@@ -2,10 +2,13 @@ package ledger
 
 import (
 	"cmp"
+	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/paidup-dev/paidup/internal/billing"
+	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
@@ -55,7 +58,7 @@ func (e *envelope) noise() string {
 	case e.is("invoice.finalized") && e.isRenewalInvoice() && object.Collection == "charge_automatically" && object.AutoAdvance:
 		// The rules treat a draft and an invoice not yet attempted alike.
 		return "about a renewal that Stripe is about to collect, whose outcome has its own event"
-	case e.is("payment_intent.payment_failed") && object.Metadata.Plan == "" && !e.isThin():
+	case e.is("payment_intent.payment_failed") && object.Metadata[entitlement.PlanKey] == "" && !e.isThin():
 		return "about a failed payment that names no plan; an invoice and a Checkout announce their own"
 	}
 	return ""
@@ -104,6 +107,26 @@ func (e *envelope) keepsMetadata() bool {
 		return !e.mayHaveChanged("metadata")
 	}
 	return cmp.Or(e.Data.Object.Kind, e.Related.Kind) != billing.KindCustomer
+}
+
+// maxKeys is twice Stripe's limit on an object's metadata: every key removed, and as many added.
+const maxKeys = 100
+
+// onlyKeys lists the keys that may have changed, if metadata is all that a customer's change has to do with access.
+func (e *envelope) onlyKeys() record.KeySet {
+	var previous map[string]*string
+	if !e.is("customer.updated") || e.mayHaveChanged(cardFields...) || json.Unmarshal(e.Data.Previous["metadata"], &previous) != nil {
+		return ""
+	}
+	keys := slices.Collect(maps.Keys(previous))
+	// Stripe lists the keys that changed, with null for a new one. Without a null this could as well be the whole of the old metadata.
+	if !slices.Contains(slices.Collect(maps.Values(previous)), nil) {
+		keys = slices.AppendSeq(keys, maps.Keys(e.Data.Object.Metadata))
+	}
+	if slices.Sort(keys); len(keys) > maxKeys {
+		return ""
+	}
+	return record.NewKeySet(slices.Compact(keys)...)
 }
 
 // step is the step that the event announces, if it announces one.

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paidup-dev/paidup/internal/catalog/rollout"
+	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
@@ -57,6 +59,70 @@ func TestANewDefaultPaymentMethodCostsASignUpNoCall(t *testing.T) {
 	w.DrainRoutine()
 	equal(t, "Stripe calls", w.Shop.Calls(), 1)
 	equal(t, "events pending", countPending(t, w), 0)
+}
+
+func TestOtherMetadataSetDuringASignUpsReadCostsNoCall(t *testing.T) {
+	t.Parallel()
+	for key, want := range map[string]struct {
+		owner string
+		calls int
+	}{"crm_id": {"ann", 1}, "account_id": {"bob", 2}} {
+		w := apptest.New(t)
+		customer := w.Shop.AddCustomer(stripefake.Customer{})
+		catalog := sample.Catalog()
+		catalog.AccountFrom = []entitlement.Naming{entitlement.InCustomer, entitlement.InReference}
+		_, err := w.Rollout.Push(t.Context(), catalog, rollout.Options{By: apptest.Tester})
+		w.Must(err)
+		w.Shop.CheckOut(stripefake.Checkout{Customer: customer, Items: stripefake.One(sample.Pro), ClientReferenceID: "ann"})
+		w.Deliver(w.Shop.TakeEvents()...)
+		var once sync.Once
+		w.Shop.Intercept(func(*http.Request) *stripefake.Fault {
+			once.Do(func() {
+				w.Shop.SetMetadata(customer, key, "bob")
+				w.Flush()
+			})
+			return nil
+		})
+		w.Shop.ResetCalls()
+		w.Drain()
+		w.Expect(want.owner, "export", t1Leeway)
+		equal(t, "Stripe calls, with a change to "+key, w.Shop.Calls(), want.calls)
+		equal(t, "events pending", countPending(t, w), 0)
+	}
+}
+
+func TestACustomersMetadataIsPassedOverOnlyIfTheAccountsKeyIsUnchanged(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		previous, now string
+		unchanged     bool
+	}{
+		{`{"metadata":{"crm":null}}`, `{"crm":"1","account_id":"ann"}`, true},
+		{`{"metadata":{"crm":"1"},"name":null}`, `{"crm":"2"}`, true},
+		{`{"metadata":{"account_id":null,"crm":null}}`, `{"crm":"1","account_id":"ann"}`, false},
+		{`{"metadata":{"account_id":"ann"}}`, `{}`, false},
+		{`{"metadata":{"crm":"1"}}`, `{"crm":"1","account_id":"ann"}`, false},
+		{`{"metadata":{}}`, `{"account_id":"ann"}`, false},
+		{`{"metadata":{}}`, `{}`, false},
+		{`{"metadata":7}`, `{"crm":"1"}`, false},
+		{`{"metadata":{"crm":null},"default_source":null}`, `{"crm":"1"}`, false},
+		{`{}`, `{"crm":"1"}`, false},
+	} {
+		const body = `{"id":"evt_1","type":"customer.updated","data":{"object":{"id":"cus_1","object":"customer","metadata":%s},"previous_attributes":%s}}`
+		trigger, _, err := ledger.Parse(fmt.Appendf(nil, body, c.now, c.previous), false)
+		equal(t, "passed over, from "+c.previous+" to "+c.now, err == nil && trigger.Hints.OnlyKeys.Lacks("account_id"), c.unchanged)
+	}
+}
+
+func TestAThinUpdateThatComesFirstGivesAccessInOneCall(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	checkOutPro(w, "ann")
+	w.Shop.ResetCalls()
+	w.Deliver(only(w.Shop.TakeEvents(), "customer.subscription.updated")[0].Thin())
+	w.Drain()
+	w.Expect("ann", "export", t1Leeway)
+	equal(t, "Stripe calls", w.Shop.Calls(), 1)
 }
 
 func TestSignUpsWithoutCheckoutMakeTheirTwoCallsSideBySide(t *testing.T) {

@@ -137,7 +137,7 @@ func (books books) balance(feature string) *Balance {
 	b, t := newBalance(), books.t
 	b.Owed = books.owed[feature]
 	suspended := slices.ContainsFunc(books.supplies, func(s *supply) bool { return s.recurs[feature] && !s.IsGrant() })
-	refills := map[*supply]Time{}
+	refills, suspension := map[*supply]Time{}, Forever
 	for _, s := range books.supplies {
 		idle := suspended && s.ID == FreeSource
 		for _, l := range s.lots {
@@ -145,7 +145,8 @@ func (books books) balance(feature string) *Balance {
 				b.add(s, l, t, idle)
 			}
 		}
-		if at, credits := s.nextLots(feature, t); at != Forever && !idle {
+		suspension = min(suspension, s.suspendsFree(feature, t))
+		if at, credits := s.nextLots(feature, t); at != Forever && !idle && (s.ID != FreeSource || at < suspension) {
 			b.RefillsAt, b.Coming, refills[s] = min(b.RefillsAt, at), min(b.Coming+credits, MaxLimit), at
 		}
 	}
@@ -160,6 +161,17 @@ func (books books) balance(feature string) *Balance {
 		return cmp.Or(cmp.Compare(x.rank(), y.rank()), cmp.Compare(x.Ends, y.Ends), cmp.Compare(x.Arrived, y.Arrived))
 	})
 	return b
+}
+
+// suspendsFree is when a subscription is next billed for a feature, which suspends the free allowance if nothing has by then.
+func (s *supply) suspendsFree(feature string, t Time) Time {
+	at := Forever
+	for _, r := range s.runs {
+		if r.Kind == PartHeld && r.feature == feature && r.Until > t && !s.Canceling {
+			at = min(at, r.Until)
+		}
+	}
+	return at
 }
 
 // refilledUntil is how long a source's lots follow on from the one that arrives at a time: to its end, unless they expire sooner than they come.

@@ -64,6 +64,8 @@ type Part struct {
 	Anchor  Time      `json:"anchor,omitempty"`
 	Invoice string    `json:"invoice,omitempty"`
 	State   PartState `json:"state,omitempty"`
+	// Waits is set if the state comes from another invoice, whose line this one credits or was paid for with.
+	Waits string `json:"waits,omitempty"`
 	// Recycled is the share of a debit that was paid by credit lines or the customer's balance, from 0 to 1.
 	Recycled float64 `json:"recycled,omitempty"`
 	// Gratis is set for time whose price is nothing, and Renews for an item that is due to be billed again at Until.
@@ -75,6 +77,9 @@ func (p Part) is(kinds ...PartKind) bool { return slices.Contains(kinds, p.Kind)
 
 // gives reports whether the part adds to lots.
 func (p Part) gives() bool { return p.Kind != PartCredit && p.State == "" }
+
+// wasPaid reports whether a line counts, or did until its payment was taken back.
+func (p Part) wasPaid() bool { return p.State != PartAwaited && p.State != PartFailed }
 
 // tariff names the terms that a part's price or plan has had.
 func (p Part) tariff() string {
@@ -108,27 +113,46 @@ func partsOf(holdings []Holding, n FeatureNames) (parts []Part) {
 	return parts
 }
 
-// ledger is a subscription's, as far as its facts go: its invoices' lines, and the items that it gives now.
-func (f Fold) ledger(created Time, given []Given) Ledger {
-	lines := f.lines()
+// ledger is a subscription's, as far as its facts go: its invoices' lines, and the items that it holds now.
+func (f Fold) ledger(created Time) Ledger {
+	lines, given := f.lines(), f.decide().items
 	l := Ledger{Began: min(created, f.PeriodStart), Parts: lines}
-	for _, g := range given {
-		p := Part{Kind: PartGift, Item: g.Item, From: f.PeriodStart, Until: min(g.PaidUntil, f.PeriodEnd), Anchor: cmp.Or(f.Anchor, f.PeriodStart)}
+	// Credit for time that was not paid for can keep the next renewal from standing, so that has no date.
+	renews := !f.Status.stopped() && (!f.CollectionPaused || f.policy.WaivedPeriod == Keep) &&
+		!slices.ContainsFunc(lines, func(p Part) bool { return p.Until > f.PeriodStart && p.State != "" && p.State != PartAwaited })
+	for _, item := range f.Items {
+		p := Part{Kind: PartGift, Item: item.Item, From: f.PeriodStart, Anchor: cmp.Or(f.Anchor, f.PeriodStart)}
 		p.Interval = cmp.Or(p.Interval, Interval{Unit: Monthly})
-		if f.Status == Trialing {
-			p.Kind, p.Until = PartTrial, g.PaidUntil
+		if i := slices.IndexFunc(given, func(g Given) bool { return g.sameAs(item.Item) }); i >= 0 {
+			p.Until = min(given[i].PaidUntil, f.PeriodEnd)
 		}
-		for _, line := range lines {
-			if p.Kind != PartTrial && !p.Metered && line.gives() && line.Interval == p.Interval && line.Until > f.PeriodStart {
-				p.Kind, p.From, p.Until, p.Anchor = PartHeld, line.From, min(line.Until, cmp.Or(f.CancelAt, Forever)), line.Anchor
-			}
+		switch line, billed := f.presentLine(lines, p.Interval); {
+		case f.Status == Trialing:
+			p.Kind = PartTrial
+		case f.Status != Active && f.Status != PastDue:
+			continue
+		case billed && !p.Metered:
+			p.Kind, p.From, p.Until, p.Anchor = PartHeld, line.From, min(line.Until, cmp.Or(f.CancelAt, Forever)), line.Anchor
 		}
-		p.Renews = !f.Status.stopped() && (f.CancelAt == 0 || f.CancelAt > p.Until) && (!f.CollectionPaused || f.policy.WaivedPeriod == Keep)
-		if p.From < p.Until {
+		if p.Renews = renews && (f.CancelAt == 0 || f.CancelAt > p.Until); p.From < p.Until {
 			l.Parts = append(l.Parts, p)
 		}
 	}
 	return l
+}
+
+// presentLine finds a line that was paid for the present period of the items with an interval.
+func (f Fold) presentLine(lines []Part, interval Interval) (Part, bool) {
+	var end Time
+	for _, line := range slices.Backward(lines) {
+		if line.Kind != PartDebit || line.Interval != interval || line.Until <= f.PeriodStart {
+			continue
+		}
+		if end = cmp.Or(end, line.Until); line.Until == end && line.wasPaid() {
+			return line, true
+		}
+	}
+	return Part{}, false
 }
 
 // lines gives a part to each debit and credit for time, but for a trial's, in order.
@@ -145,10 +169,13 @@ func (f Fold) lines() (parts []Part) {
 		p := Part{Kind: PartDebit, Item: e.Item, From: e.From, Until: e.Until, Invoice: e.Bill.ID, State: f.stateOf(e.Bill), Gratis: e.Amount == 0}
 		p.Interval = cmp.Or(p.Interval, Interval{Unit: Monthly})
 		p.Anchor = cmp.Or(anchorAmong(parts, p), f.anchorOf(p))
+		if b := e.Bill; b.Cause != b && f.standingOf(b.Invoice) == Stands {
+			p.Waits = b.Cause.ID
+		}
 		if !e.Credit {
 			p.Recycled = e.recycled()
-		} else if p.Kind = PartCredit; f.creditsNothing(e) {
-			p.State = PartAwaited
+		} else if p.Kind = PartCredit; p.State == "" && f.creditsNothing(e) {
+			p.State, p.Waits = PartAwaited, e.Cuts[0].Bill.Cause.ID
 		}
 		parts = append(parts, p)
 	}
@@ -182,7 +209,8 @@ func (f Fold) creditsNothing(credit *Entry) bool {
 func (e *Entry) recycled() float64 {
 	b := e.Bill
 	debits, met := b.Credited()
-	fromBalance := float64(max(b.FromBalance, 0))
+	// A sum too small to charge goes onto the balance, where a later credit can meet it.
+	fromBalance := float64(max(b.FromBalance, b.Total-b.Amount, 0))
 	if b.Total > 0 {
 		fromBalance = min(fromBalance, fromBalance/float64(b.Total)*float64(max(debits-met, 0)))
 	}

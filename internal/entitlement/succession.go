@@ -47,8 +47,7 @@ func (r Reading) ledger(s Source, before Ledger) Ledger {
 	case s.Kind == KindOrder:
 		return r.Facts.Order.ledger(r.Catalog)
 	}
-	fold := FoldOf(r.Facts, r.Catalog.Policy)
-	l := fold.ledger(r.Facts.Created, fold.decide().items)
+	l := FoldOf(r.Facts, r.Catalog.Policy).ledger(r.Facts.Created)
 	if len(r.Older) > 0 {
 		all, facts := *r.Facts.Subscription, r.Facts
 		all.Invoices = slices.SortedStableFunc(slices.Values(slices.Concat(r.Older, all.Invoices)), func(a, b Invoice) int { return cmp.Compare(a.Created, b.Created) })
@@ -69,6 +68,9 @@ func succeed(before, read []Part, now Time) (parts []Part) {
 	}
 	for _, p := range before {
 		if p.Invoice != "" && !slices.ContainsFunc(read, func(r Part) bool { return r.Invoice == p.Invoice }) {
+			if p.Waits != "" && slices.ContainsFunc(read, func(r Part) bool { return r.Invoice == p.Waits && r.gives() }) {
+				p.State, p.Waits = "", ""
+			}
 			parts = append(parts, p)
 		}
 	}
@@ -107,8 +109,10 @@ func succeed(before, read []Part, now Time) (parts []Part) {
 		case p.Kind == PartKept && p.Gratis && trialing:
 		case p.Kind == PartKept:
 			p.Until, p.Renews = min(p.Until, now+1), false
-		default:
+		case p.Kind == PartHeld:
 			p.Until, p.Renews = min(p.Until, now, creditedAt(p, parts[:lines])), false
+		default:
+			p.Until, p.Renews = min(p.Until, now), false
 		}
 		parts = append(parts, p)
 	}
@@ -130,18 +134,18 @@ func trialAfter(p Part, before, lines []Part) (Part, bool) {
 	}
 	began := p.From
 	for _, line := range lines {
-		if line.Kind == PartDebit && line.gives() && !line.Gratis && line.From <= began {
+		if line.Kind == PartDebit && line.wasPaid() && !line.Gratis && line.From <= began {
 			p.Kind, p.From = PartGift, max(p.From, min(line.Until, creditedAt(line, lines)))
 		}
 	}
 	return p, true
 }
 
-// creditedAt is when the first credit that counts takes back a part's item, or Forever.
+// creditedAt is when the first credit that was paid takes back a part's item, or Forever.
 func creditedAt(p Part, lines []Part) Time {
 	at := Forever
 	for _, c := range lines {
-		if c.Kind == PartCredit && c.State == "" && c.sameAs(p.Item) && p.From <= c.From && c.From < p.Until {
+		if c.Kind == PartCredit && c.wasPaid() && c.sameAs(p.Item) && p.From <= c.From && c.From < p.Until {
 			at = min(at, c.From)
 		}
 	}
@@ -149,15 +153,15 @@ func creditedAt(p Part, lines []Part) Time {
 }
 
 // withDebts returns the source's tallies, in which whatever this reading's new credits and undone increases have left overspent is owed.
-// It compares the lots with and without those two, under one catalogue, so that no push and no failed payment makes a debt.
+// It compares the lots with and without those two, under one catalogue and as if no payment had been taken back, so that nothing else makes a debt.
 func (s Source) withDebts(before []Part, r Reading) []Tally {
 	if len(s.Ledger.Tallies) == 0 || !slices.ContainsFunc(before, func(p Part) bool { return p.Kind != PartKept }) {
 		return s.Ledger.Tallies
 	}
 	unshrunk := s
 	unshrunk.Ledger.Parts = slices.DeleteFunc(slices.Clone(s.Ledger.Parts), func(p Part) bool {
-		return p.Kind == PartHeld || p.Kind == PartCredit && p.State == "" && !slices.ContainsFunc(before, func(b Part) bool {
-			return b.Kind == PartCredit && b.Invoice == p.Invoice && b.State != PartAwaited && b.State != PartFailed
+		return p.Kind == PartHeld || p.Kind == PartCredit && p.wasPaid() && !slices.ContainsFunc(before, func(b Part) bool {
+			return b.Kind == PartCredit && b.Invoice == p.Invoice && b.wasPaid()
 		})
 	})
 	for _, p := range before {
@@ -166,6 +170,12 @@ func (s Source) withDebts(before []Part, r Reading) []Tally {
 		}
 	}
 	lotsOf := func(s Source) *supply {
+		s.Ledger.Parts = slices.Clone(s.Ledger.Parts)
+		for i, p := range s.Ledger.Parts {
+			if p.wasPaid() {
+				s.Ledger.Parts[i].State = ""
+			}
+		}
 		return Combine([]Source{s}, r.Catalog).supplies(nil, r.At)[0].reckon(r.At, Forever)
 	}
 	now := lotsOf(s)

@@ -43,6 +43,10 @@ func (i Interval) after(anchor Time, n int64) Time {
 		return anchor + Time(n*int64(i.longest()/time.Second))
 	}
 	start := anchor.UTC()
-	first := start.AddDate(0, int(months), 1-start.Day())
-	return At(first.AddDate(0, 0, min(start.Day(), first.AddDate(0, 1, -1).Day())-1))
+	year, month, day := start.Date()
+	month += time.Month(months)
+	if day > 28 {
+		day = min(day, time.Date(year, month+1, 0, 0, 0, 0, 0, time.UTC).Day())
+	}
+	return At(time.Date(year, month, day, start.Hour(), start.Minute(), start.Second(), 0, time.UTC))
 }

@@ -575,6 +575,7 @@ components:
         limit: {type: integer, minimum: 1, description: Absent for a feature that has no limit.}
         balance: {type: integer, minimum: 1, description: "Set for credits, less what is held. With none left, the feature is absent."}
         unlimited: {type: boolean, description: "True for credits without limit, which have no balance."}
+        text: {type: string, description: "Set for a text value. Among several, that of the plan written last."}
         refills_at: {type: string, format: date-time, description: "When the next lot of credits is due, if one is."}
         until: {$ref: "#/components/schemas/End"}
         changes_at: {type: string, format: date-time, description: "When its amount changes, if that is before `until`: a paid limit that falls back to the free one, say."}
@@ -722,10 +723,11 @@ components:
           - {type: integer, minimum: 1}
           - {type: string, enum: [quantity]}
           - {type: object, required: [add], properties: {add: {type: integer, minimum: 1}}}
+          - {type: object, required: [text], properties: {text: {type: string, minLength: 1, maxLength: 200}}}
           - type: object
             required: [credits]
             properties:
-              credits: {type: integer, minimum: 1}
+              credits: {oneOf: [{type: integer, minimum: 1}, {type: string, enum: [unlimited]}]}
               every: {type: string, enum: [day, week, month, year]}
               expires: {type: string, example: 60d}
     AccountGrant:

@@ -11,7 +11,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/entitlement"
 )
 
-const allowanceForms = "true, false, a whole number, quantity, {add: N} or {credits: N}"
+const allowanceForms = "true, false, a whole number, quantity, {add: N}, {credits: N} or {text: WORDS}"
 
 // allowance reads how much of a feature is given. After a mistake it gives nothing.
 func (r *reader) allowance(feature pair) entitlement.Allowance {
@@ -26,10 +26,10 @@ func (r *reader) allowance(feature pair) entitlement.Allowance {
 	return allowance
 }
 
-// longForm reads {add: N}, or {credits: N} with its every, expires and trial.
+// longForm reads {add: N}, {text: WORDS}, or {credits: N} with its every, expires and trial.
 func (r *reader) longForm(feature pair) (a entitlement.Allowance) {
 	has := map[string]bool{}
-	for _, p := range r.fields(feature.value, fmt.Sprintf("feature %q", feature.key), "add", "credits", "every", "expires", "trial") {
+	for _, p := range r.fields(feature.value, fmt.Sprintf("feature %q", feature.key), "add", "credits", "every", "expires", "trial", "text") {
 		switch has[p.key] = true; p.key {
 		case "add":
 			a.Add = r.amount(feature.key, p)
@@ -37,6 +37,8 @@ func (r *reader) longForm(feature pair) (a entitlement.Allowance) {
 			a.Credits = r.credits(feature.key, p)
 		case "trial":
 			a.Trial = cmp.Or(r.amount(feature.key, p), entitlement.NoTrialCredits)
+		case "text":
+			a.Text = r.text(feature.key, p)
 		case "every":
 			a.Every = r.every(feature.key, p)
 		case "expires":
@@ -44,6 +46,10 @@ func (r *reader) longForm(feature pair) (a entitlement.Allowance) {
 		}
 	}
 	switch {
+	case has["text"] && len(has) > 1:
+		r.add(feature.line, "feature %q: text stands alone, as in {text: priority}", feature.key)
+	case has["text"]:
+		return a
 	case has["add"] && has["credits"]:
 		r.add(feature.line, "feature %q: it is either a limit, with add, or credits; it cannot be both", feature.key)
 	case !has["credits"] && (has["every"] || has["expires"]):
@@ -102,6 +108,8 @@ func FormatAllowance(a entitlement.Allowance) string {
 		return "quantity"
 	case a.Credits != 0:
 		return formatCredits(a)
+	case a.Text != "":
+		return "{text: " + quote(a.Text) + "}"
 	case a.Add != 0:
 		return fmt.Sprintf("{add: %d}", a.Add)
 	}

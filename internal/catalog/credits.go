@@ -25,8 +25,8 @@ var windows = map[string]time.Duration{
 
 // form is how a feature was first given.
 type form struct {
-	credits bool
-	line    int
+	credits, text bool
+	line          int
 }
 
 const unlimited = "unlimited"
@@ -90,12 +90,14 @@ func (r *reader) checkRollover(feature pair, a entitlement.Allowance) {
 
 // checkForm holds a feature to being credits wherever it is given, or nowhere.
 func (r *reader) checkForm(feature pair, a entitlement.Allowance) {
-	here := form{a.Credits != 0, feature.line}
+	here := form{a.Credits != 0, a.Text != "", feature.line}
 	switch first, seen := r.forms[feature.key]; {
 	case seen && first.credits && !here.credits:
 		r.add(feature.line, "feature %q is credits on line %d, so it must be credits here too, as in {credits: 100}", feature.key, first.line)
 	case seen && !first.credits && here.credits:
 		r.add(feature.line, "feature %q is credits here but not on line %d; it must be credits everywhere or nowhere", feature.key, first.line)
+	case seen && first.text != here.text:
+		r.add(feature.line, "feature %q has another form on line %d; it must be text everywhere or nowhere", feature.key, first.line)
 	case !seen:
 		if r.forms == nil {
 			r.forms = map[string]form{}
@@ -110,7 +112,12 @@ func (r *reader) checkForm(feature pair, a entitlement.Allowance) {
 // CheckForms refuses a grant's own features unless those that are credits are so in the catalogue, and the rest are not.
 func CheckForms(c entitlement.Catalog, features entitlement.Features) error {
 	for _, name := range slices.Sorted(maps.Keys(features)) {
-		switch credits, known := c.Form(name); {
+		example, known := c.Example(name)
+		switch credits := example.Credits != 0; {
+		case example.Text != "" && features[name].Text == "":
+			return fmt.Errorf("feature %q is text in the catalogue, so give it as {\"text\": WORDS}", name)
+		case known && example.Text == "" && features[name].Text != "":
+			return fmt.Errorf("feature %q is not text in the catalogue, so it cannot be given as text", name)
 		case credits && features[name].Credits == 0:
 			return fmt.Errorf("feature %q is credits in the catalogue, so give it as {\"credits\": N}", name)
 		case known && !credits && features[name].Credits != 0:

@@ -21,6 +21,8 @@ type Product struct {
 type Price struct {
 	ID, LookupKey string
 	Recurring     bool
+	// Named is the plan in its metadata.
+	Named string
 }
 
 const (

@@ -5,9 +5,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/text/when"
 )
+
+const always = "always"
 
 func namesOf(ways []entitlement.Naming) (names []string) {
 	for _, way := range ways {
@@ -39,8 +43,26 @@ func (r *reader) accountFrom(p pair) (ways []entitlement.Naming) {
 	return ways
 }
 
+// creditsFrom reads a date, a time or "always".
+func (r *reader) creditsFrom(p pair) entitlement.Time {
+	text, ok := r.single(p, "a date such as 2027-03-01, or always")
+	if !ok || keyword(text) == always {
+		return entitlement.CreditsAlways
+	}
+	from, err := when.Start(text)
+	if err != nil {
+		r.add(p.line, "credits_from: %v; or write always", err)
+	}
+	return max(entitlement.At(from), entitlement.CreditsAlways)
+}
+
 // renderMoving writes the settings that are for a team which had customers before it had paidup.
 func renderMoving(b *bytes.Buffer, c entitlement.Catalog) {
+	if c.CreditsFrom == entitlement.CreditsAlways {
+		fmt.Fprintf(b, "credits_from: %s\n", always)
+	} else if c.CreditsFrom != 0 {
+		fmt.Fprintf(b, "credits_from: %s\n", strings.TrimSuffix(c.CreditsFrom.UTC().Format(time.RFC3339), "T00:00:00Z"))
+	}
 	if c.AccountFrom != nil {
 		fmt.Fprintf(b, "account_from: [%s]\n", strings.Join(namesOf(c.AccountFrom), ", "))
 	}

@@ -20,6 +20,8 @@ type reader struct {
 	// forms holds, by feature, where it was first given and whether as credits.
 	forms          map[string]form
 	creditFeatures int
+	// textPlans counts the plans so far that give any text.
+	textPlans int
 }
 
 // claim is where a match entry was first seen.
@@ -35,12 +37,14 @@ func readCatalog(to *report, root *node) entitlement.Catalog {
 		r.add(0, "the file is empty; `paidup catalog init` drafts a catalogue")
 	}
 	var renamed *node
-	for _, p := range r.fields(root, "the catalogue", "account_key", "account_from", "policy", "notify", "free", "plans", "renamed") {
+	for _, p := range r.fields(root, "the catalogue", "account_key", "account_from", "credits_from", "policy", "notify", "free", "plans", "renamed") {
 		switch p.key {
 		case "account_key":
 			c.AccountKey = r.accountKey(p)
 		case "account_from":
 			c.AccountFrom = r.accountFrom(p)
+		case "credits_from":
+			c.CreditsFrom = r.creditsFrom(p)
 		case "policy":
 			r.policy(p.value, &c.Policy)
 		case "notify":
@@ -157,6 +161,7 @@ func (r *reader) plans(n *node) map[string]entitlement.Plan {
 		r.count(p.line, i+1, MaxPlans, "plans")
 		r.checkName(p, "the plan name")
 		plans[p.key] = r.plan(p)
+		r.rankTexts(plans[p.key].Features)
 	}
 	return plans
 }

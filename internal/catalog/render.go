@@ -13,7 +13,7 @@ import (
 )
 
 // Render writes a catalogue as YAML, with every policy setting spelled out and
-// names in order. What Parse returned parses back the same. The implicit
+// names in order, but for the plans that give text. What Parse returned parses back the same. The implicit
 // catalogue has no YAML form, and comes out as the defaults with no plans.
 func Render(c entitlement.Catalog) []byte {
 	var b bytes.Buffer
@@ -39,7 +39,7 @@ func Render(c entitlement.Catalog) []byte {
 	if len(c.Plans) > 0 {
 		b.WriteString("\nplans:\n")
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.Plans)) {
+	for _, name := range writtenOrder(c.Plans) {
 		renderPlan(&b, name, c.Plans[name])
 	}
 	return b.Bytes()

@@ -74,6 +74,9 @@ func (s *session) printAccess(answer entitlement.Answer, terms ...explain.Featur
 		if f.Limit != 0 {
 			limit = strconv.FormatInt(f.Limit, 10)
 		}
+		if f.Text != "" {
+			limit = strconv.Quote(f.Text)
+		}
 		if f.Balance != 0 {
 			limit = balanceWords(f.Balance, f.RefillsAt)
 		}
@@ -81,7 +84,7 @@ func (s *session) printAccess(answer entitlement.Answer, terms ...explain.Featur
 			sources += " and " + strconv.Itoa(f.MoreSources) + " more"
 		}
 		ends := stamp(f.End())
-		if f.Limit != 0 && len(f.Sources) > 1 && slices.Contains(f.Sources, entitlement.FreeSource) {
+		if (f.Limit != 0 || f.Text != "") && len(f.Sources) > 1 && slices.Contains(f.Sources, entitlement.FreeSource) {
 			ends = "when paid access does"
 		}
 		if i := slices.IndexFunc(terms, func(t explain.Feature) bool { return t.Name == name && t.Then != "" }); i >= 0 {

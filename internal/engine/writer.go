@@ -31,6 +31,11 @@ func (w *Writer) planner() planner { return planner{now: w.now(), channels: w.ch
 func (w *Writer) commitPurchase(ctx context.Context, s stored, u update) (Result, error) {
 	pl := w.planner()
 	u.at = pl.now
+	if u.cause.Kind == record.ByReconcile && !s.purchase.Exists() {
+		if err := w.reader.CheckPack(ctx, u.facts, s.catalog.Catalog, u.cause); err != nil {
+			return Result{}, err
+		}
+	}
 	s, err := w.reader.loadRest(ctx, s, u)
 	if err != nil {
 		return Result{}, err

@@ -20,6 +20,9 @@ type Allowance struct {
 	Expires time.Duration `json:"expires,omitempty"`
 	// Trial, if set, is what a trial's lots hold in place of Credits. It can be NoTrialCredits.
 	Trial int64 `json:"trial,omitempty"`
+	// Text is a value for the app to read. Among a plan's and others', the highest Rank wins: that of the plan written last.
+	Text string `json:"text,omitempty"`
+	Rank int    `json:"rank,omitempty"`
 	// Past is set only under a stored catalogue's Free.
 	Past *Past `json:"past,omitempty"`
 }

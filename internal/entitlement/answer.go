@@ -39,6 +39,9 @@ type Feature struct {
 	RefillsAt *time.Time `json:"refills_at,omitempty"`
 	// Unlimited is set for credits without limit, which have no balance.
 	Unlimited bool `json:"unlimited,omitempty"`
+	// Text is set for a text value, and Rank says which of two would win.
+	Text string `json:"text,omitempty"`
+	Rank int    `json:"-"`
 	// Until is when the feature ends if nothing else happens; nil is never.
 	Until *time.Time `json:"until"`
 	// ChangesAt is when its amount changes, if that is before Until. Only an Answer has it.
@@ -61,7 +64,7 @@ func (s FeatureSet) Names() []string { return slices.Sorted(maps.Keys(s)) }
 
 // SameLimits reports whether both sets have the same features with the same limits, whatever their balances.
 func (s FeatureSet) SameLimits(other FeatureSet) bool {
-	return maps.EqualFunc(s, other, func(x, y Feature) bool { return x.Limit == y.Limit && x.Unlimited == y.Unlimited })
+	return maps.EqualFunc(s, other, func(x, y Feature) bool { return x.Limit == y.Limit && x.Unlimited == y.Unlimited && x.Text == y.Text })
 }
 
 // share is one span's part in one feature.
@@ -72,7 +75,7 @@ type share struct {
 
 // isCredits reports whether the share adds to a balance, which Balances works out.
 func (s share) isCredits() bool {
-	return s.allowance.Base == 0 && s.allowance.Add == 0 && s.allowance.Credits != UnlimitedCredits
+	return s.allowance.Base == 0 && s.allowance.Add == 0 && s.allowance.Text == "" && s.allowance.Credits != UnlimitedCredits
 }
 
 // eachFeature calls visit with the shares of every feature that is given at t or later, ordered by From.
@@ -126,6 +129,7 @@ func union(shares []share, t Time) (Feature, bool) {
 		return Feature{}, false
 	}
 	f := Feature{Limit: now.limit}
+	f.Text, f.Rank = textAt(shares, t)
 	until, named := t, map[string]bool{}
 	for _, s := range shares {
 		if s.From > until || s.isCredits() {
@@ -150,6 +154,7 @@ type amount struct {
 	given bool
 	// limit is zero for none.
 	limit int64
+	text  string
 }
 
 // amountAt combines the shares that cover t. Fixed limits take the largest, quantities
@@ -170,10 +175,29 @@ func amountAt(shares []share, t Time) (total amount) {
 		}
 		total.given = true
 	}
-	if !unlimited {
+	if total.text, _ = textAt(shares, t); !unlimited {
 		total.limit = min(max(fixed, units)+added, MaxLimit)
 	}
 	return total
+}
+
+// ownRank puts a grant's own text above any plan's.
+const ownRank = 1 << 30
+
+// textAt picks the text of the highest rank among the shares that cover t, and of equals the last to begin.
+func textAt(shares []share, t Time) (text string, rank int) {
+	for _, s := range shares {
+		if s.allowance.Text == "" || !s.covers(t) {
+			continue
+		}
+		if s.own != nil && s.Source != FreeSource {
+			s.allowance.Rank = ownRank
+		}
+		if s.allowance.Rank >= rank {
+			text, rank = s.allowance.Text, s.allowance.Rank
+		}
+	}
+	return text, rank
 }
 
 // times multiplies two counts, stopping at MaxLimit.

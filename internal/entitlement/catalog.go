@@ -14,6 +14,8 @@ type Catalog struct {
 	AccountKey string `json:"account_key"`
 	// AccountFrom lists the ways of naming an account that count, the strongest first. It is nil for Namings.
 	AccountFrom []Naming `json:"account_from,omitempty"`
+	// CreditsFrom is the time before which an order gives no single lots. It is zero if the catalogue does not say, or CreditsAlways.
+	CreditsFrom Time     `json:"credits_from,omitempty"`
 	Policy      Policy   `json:"policy"`
 	Free        Features `json:"free,omitempty"`
 	// Plans is keyed by plan name.
@@ -99,17 +101,23 @@ func (c Catalog) Plan(name string) (Plan, bool) {
 
 // Form says whether the catalogue gives a feature anywhere, and if so whether as credits.
 func (c Catalog) Form(feature string) (credits, known bool) {
+	allowance, known := c.Example(feature)
+	return allowance.Credits != 0, known
+}
+
+// Example is one of the allowances that the catalogue has for a feature. If one is credits or text, all are.
+func (c Catalog) Example(feature string) (Allowance, bool) {
 	allowance, known := c.Free[feature]
 	for _, plan := range c.Plans {
 		if !known {
 			allowance, known = plan.Features[feature]
 		}
 	}
-	return allowance.Credits != 0, known
+	return allowance, known
 }
 
 // Match names the plan that an item belongs to. A price id beats a lookup key,
-// which beats a product id.
+// which beats a product id, which beats the name in its metadata.
 func (c Catalog) Match(item Item) (string, bool) {
 	if c.Implicit {
 		return item.Product, item.Product != ""
@@ -120,6 +128,9 @@ func (c Catalog) Match(item Item) (string, bool) {
 				return name, true
 			}
 		}
+	}
+	if _, known := c.Plans[item.Named]; known {
+		return item.Named, true
 	}
 	return "", false
 }

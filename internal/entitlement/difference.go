@@ -11,19 +11,22 @@ type Shift string
 
 // The shifts. A feature that differs in several ways has the first that applies.
 const (
-	ShiftGains      Shift = "gains"
-	ShiftLoses      Shift = "loses"
-	ShiftFewer      Shift = "fewer credits"
-	ShiftMore       Shift = "more credits"
-	ShiftLowered    Shift = "lower limit"
-	ShiftRaised     Shift = "higher limit"
+	ShiftGains   Shift = "gains"
+	ShiftLoses   Shift = "loses"
+	ShiftFewer   Shift = "fewer credits"
+	ShiftMore    Shift = "more credits"
+	ShiftLowered Shift = "lower limit"
+	ShiftRaised  Shift = "higher limit"
+	// ShiftHigherText is the text of a later plan. ShiftOtherText is an earlier one's, or a rewording that the app may not know.
+	ShiftHigherText Shift = "higher text"
+	ShiftOtherText  Shift = "other text"
 	ShiftEndsSooner Shift = "ends sooner"
 	ShiftEndsLater  Shift = "ends later"
 )
 
 // Takes reports whether the account is left with less.
 func (s Shift) Takes() bool {
-	return s == ShiftLoses || s == ShiftFewer || s == ShiftLowered || s == ShiftEndsSooner
+	return s == ShiftLoses || s == ShiftFewer || s == ShiftLowered || s == ShiftOtherText || s == ShiftEndsSooner
 }
 
 // FeatureDifference is one feature before and after a change. The side that lacks it is zero.
@@ -127,6 +130,10 @@ func shiftOf(was, is Feature) Shift {
 		return ShiftLowered
 	case is.Limit != was.Limit:
 		return ShiftRaised
+	case is.Text != was.Text && is.Rank > was.Rank:
+		return ShiftHigherText
+	case is.Text != was.Text:
+		return ShiftOtherText
 	case is.End() < was.End():
 		return ShiftEndsSooner
 	case is.End() > was.End():

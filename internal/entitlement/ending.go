@@ -40,7 +40,7 @@ func (a Access) Endings() []Ending {
 			continue
 		} else if source.Kind == KindSubscription {
 			e.At = max(e.At, source.Until)
-		} else if s := supplies[source.ID]; s != nil && len(s.runs) > 0 && source.Until != 0 {
+		} else if s := supplies[source.ID]; s != nil && (len(s.runs) > 0 || s.Ledger.Prior && e.Access != 0) && source.Until != 0 {
 			e.At = max(e.At, s.lastCredit(a.Dropped))
 			e.UsedUp = e.At == 0
 		}

@@ -46,6 +46,7 @@ func (f Facts) After(before Facts) Facts {
 	case KindOrder:
 		f.Order.follow(before.Order)
 	case KindSubscription:
+		f.nameLines(before)
 		earlier := cmp.Or(before.Subscription, &Subscription{})
 		sub.Invoices = sub.markUnapplied(earlier.Invoices)
 		if sub.Migrated = earlier.Migrated; sub.Migrated == nil {
@@ -57,6 +58,20 @@ func (f Facts) After(before Facts) Facts {
 	case KindGrant:
 	}
 	return f
+}
+
+// nameLines gives a subscription's lines the plans named for their prices: now, or when those were last held.
+func (f Facts) nameLines(before Facts) {
+	names := map[string]string{}
+	for item := range before.allItems {
+		names[item.Price] = cmp.Or(item.Named, names[item.Price])
+	}
+	for _, held := range f.Subscription.Items {
+		names[held.Price] = held.Named
+	}
+	for item := range f.allItems {
+		item.Named = cmp.Or(item.Named, names[item.Price])
+	}
 }
 
 // SeenAt returns the facts with an order's failure dated, if it cannot be tried again and this is the first that was seen of it.
@@ -161,6 +176,8 @@ type Item struct {
 	Price     string `json:"price"`
 	Product   string `json:"product,omitempty"`
 	LookupKey string `json:"lookup_key,omitempty"`
+	// Named is what PlanKey holds in the price's metadata or else, for a subscription's first item, in the subscription's.
+	Named string `json:"named,omitempty"`
 	// Quantity is 1 for a metered item.
 	Quantity int64 `json:"quantity"`
 	Metered  bool  `json:"metered,omitempty"`

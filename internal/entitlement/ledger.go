@@ -15,9 +15,11 @@ type Ledger struct {
 	Parts   []Part `json:"parts,omitempty"`
 	Through Time   `json:"through,omitempty"`
 	// Paid and Refunded are set for an order of which some has gone back.
-	Paid     int64   `json:"paid,omitempty"`
-	Refunded int64   `json:"refunded,omitempty"`
-	Tallies  []Tally `json:"tallies,omitempty"`
+	Paid     int64 `json:"paid,omitempty"`
+	Refunded int64 `json:"refunded,omitempty"`
+	// Prior is set for an order paid before the catalogue's CreditsFrom.
+	Prior   bool    `json:"prior,omitempty"`
+	Tallies []Tally `json:"tallies,omitempty"`
 }
 
 // PartKind says why a part gives credits, and so how many.
@@ -86,12 +88,15 @@ func (p Part) tariff() string {
 	if p.Plan != "" {
 		return "plan " + p.Plan
 	}
+	if p.Named != "" {
+		return p.Price + " " + p.LookupKey + " " + p.Product + " " + p.Named
+	}
 	return p.Price + " " + p.LookupKey + " " + p.Product
 }
 
 // ledger is an order's, as the catalogue maps it: by its items, or by the plan that it names.
 func (o Order) ledger(c Catalog) Ledger {
-	l := Ledger{Began: o.Payment.PaidAt()}
+	l := Ledger{Began: o.Payment.PaidAt(), Prior: o.Payment.PaidAt() < c.CreditsFrom}
 	if p := o.Payment; p.Amount > 0 && p.Refunded() > 0 {
 		l.Paid, l.Refunded = p.Amount, min(p.Refunded(), p.Amount)
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// PlanKey is the metadata key with which a merchant names the plan of an order whose items match none.
+// PlanKey is the metadata key with which a merchant names the plan of an order, a subscription or a price that matches none.
 const PlanKey = "paidup_plan"
 
 // Origin is the Stripe object that an order is.

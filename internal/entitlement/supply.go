@@ -161,7 +161,7 @@ func (s *supply) place(r run, spans []Span) run {
 		s.usableFrom = s.Ledger.Began
 	}
 	for _, feature := range slices.Sorted(maps.Keys(sold.Features)) {
-		if sold.Features[feature].singleLot() {
+		if sold.Features[feature].singleLot() && !s.Ledger.Prior {
 			s.runs = append(s.runs, run{Part: r.Part, feature: feature, pass: r.pass, terms: []Term{{Plan: plan, Features: sold.Features, Until: Forever}}})
 		}
 	}

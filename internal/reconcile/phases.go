@@ -20,11 +20,14 @@ type comparison struct {
 	callsCounted int64
 	accountKey   string
 	ignoreOthers bool
+	catalog      entitlement.Catalog
 	// pagesRead counts the list pages of the present step, and lightSteps the steps in a row that needed few other calls.
 	pagesRead, lightSteps int
 	// seen holds a hash of each listed purchase, and of each listed Checkout's charge:
 	// all of them in a dry run, and otherwise once loadSeen has read them back.
 	seen map[uint64]bool
+	// oldPacks holds those that this worker has counted in the run.
+	oldPacks map[engine.OldPack]bool
 	// mu guards the report while a page's items are in hand.
 	mu sync.Mutex
 }
@@ -48,6 +51,7 @@ func (c *comparison) step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.catalog = catalog.Catalog
 	c.accountKey, c.ignoreOthers = catalog.AccountKey, catalog.Policy.OtherPayments == entitlement.Ignore
 	p, callsBefore := progress{checked: c.run.Checked}, c.Stripe.Calls()
 	c.pagesRead = 1

@@ -78,7 +78,7 @@ func (c *comparison) inParallel(ctx context.Context, n int, fn func(i int) (id s
 // rest can finish. It returns any other, which stops the run.
 func (c *comparison) reportFailure(ctx context.Context, id string, err error) error {
 	switch {
-	case err == nil:
+	case err == nil, c.heldBack(err):
 		return nil
 	case errors.Is(err, billing.ErrNotFound):
 		c.Metrics(metric.PurchasesUnknown, 1)
@@ -163,7 +163,7 @@ func (c *comparison) purchase(ctx context.Context, ours *record.Purchase, listed
 		}
 	case c.run.DryRun:
 		c.differs(record.Difference{Purchase: ours.ID, Ours: neverSeen, Stripe: summarize(listed.Facts)})
-		return nil
+		return c.Reader.CheckPack(ctx, listed.Facts, c.catalog, c.cause())
 	case listed.Facts.Created <= c.run.Started: // Any later, and its Checkout was not on the pages.
 		return c.adopt(ctx, ours, listed.Facts)
 	}

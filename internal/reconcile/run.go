@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/ops/metric"
 	"github.com/paidup-dev/paidup/internal/record"
@@ -55,6 +56,9 @@ func (r *Reconciler) Compare(ctx context.Context, o Options) (record.Report, err
 		} else if err = c.step(ctx); err == nil && o.Progress != nil {
 			o.Progress(run.Report)
 		}
+	}
+	if err == nil && run.OldPacks > 0 {
+		err = engine.OldPacksError(run.OldPacks)
 	}
 	if errors.Is(err, errOvertaken) {
 		return run.Report, &BusyError{run.Report}
@@ -135,8 +139,8 @@ func (c *comparison) save(ctx context.Context, leased record.Time, extra ...reco
 func (c *comparison) close(ctx context.Context, cause error) (record.Report, error) {
 	run := c.run
 	var extra []record.Write
-	switch {
-	case errors.Is(cause, ErrOtherAccount):
+	switch _, oldPacks := errors.AsType[engine.OldPacksError](cause); {
+	case oldPacks, errors.Is(cause, ErrOtherAccount):
 		run.Ended, run.Stopped = c.now(), cause.Error()
 	case cause != nil:
 		run.Stopped = cause.Error()

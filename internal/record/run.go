@@ -124,6 +124,8 @@ type Run struct {
 	Cursor string `json:"cursor,omitempty"`
 	// Pages counts the Seen records written.
 	Pages int `json:"pages,omitempty"`
+	// OldPacks counts the packs that it has left out for want of credits_from. With any, it does not finish.
+	OldPacks int `json:"old_packs,omitempty"`
 	// Paused is set if it stopped only because its worker's time was up.
 	Paused bool `json:"paused,omitempty"`
 	// Leased is until when its present worker has it.

@@ -139,7 +139,7 @@ func (c *Client) Products(ctx context.Context) ([]catalog.Product, error) {
 	byProduct := map[string][]catalog.Price{}
 	for _, price := range slices.Backward(prices) {
 		product := cmp.Or(price.Product, &stripe.Product{}).ID
-		byProduct[product] = append(byProduct[product], catalog.Price{ID: price.ID, LookupKey: price.LookupKey, Recurring: price.Recurring != nil})
+		byProduct[product] = append(byProduct[product], catalog.Price{ID: price.ID, LookupKey: price.LookupKey, Recurring: price.Recurring != nil, Named: price.Metadata[entitlement.PlanKey]})
 	}
 	var products []catalog.Product
 	for _, product := range slices.Backward(found) {

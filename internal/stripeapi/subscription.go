@@ -328,6 +328,10 @@ func (c *Client) subscriptionFacts(ctx context.Context, raw *stripe.Subscription
 		}
 		sub.Items = append(sub.Items, held)
 	}
+	if first := slices.IndexFunc(sub.Items, func(i entitlement.SubscriptionItem) bool { return !i.Metered }); len(sub.Items) > 0 {
+		item := &sub.Items[max(first, 0)]
+		item.Named = cmp.Or(item.Named, raw.Metadata[entitlement.PlanKey])
+	}
 	if slices.ContainsFunc(sub.Items, func(i entitlement.SubscriptionItem) bool { return i.Quantity == 0 }) {
 		if err := c.confirmQuantities(ctx, raw.ID); err != nil {
 			return facts, err
@@ -363,7 +367,7 @@ func itemOf(id string, price *stripe.Price, quantity int64) (entitlement.Item, e
 	if price == nil || price.ID == "" || price.Product == nil {
 		return entitlement.Item{}, incomplete(id, "an item's price or product")
 	}
-	item := entitlement.Item{Price: price.ID, Product: price.Product.ID, LookupKey: price.LookupKey, Quantity: quantity}
+	item := entitlement.Item{Price: price.ID, Product: price.Product.ID, LookupKey: price.LookupKey, Named: price.Metadata[entitlement.PlanKey], Quantity: quantity}
 	if price.Recurring != nil {
 		if item.Unit = string(price.Recurring.Interval); price.Recurring.IntervalCount > 1 {
 			item.Count = price.Recurring.IntervalCount

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/paidup-dev/paidup/internal/catalog"
+	"github.com/paidup-dev/paidup/internal/engine"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 )
 
@@ -27,6 +28,9 @@ func (i Impact) Refusals(o Options) (reasons []string) {
 			reasons = append(reasons, fmt.Sprintf("no plan would give %q as credits, and %d accounts have them: carry them over with renamed: {%s: NEW_NAME}, or hide them with --drop-credits",
 				feature, i.Stranded[feature], feature))
 		}
+	}
+	if i.OldPacks > 0 {
+		reasons = append(reasons, engine.OldPacksError(i.OldPacks).Error())
 	}
 	for _, grant := range i.Clashes {
 		reasons = append(reasons, fmt.Sprintf("the grant %s gives %q in a form that it would no longer have: revoke the grant first, or use another name", grant.ID, grant.Feature))

@@ -31,6 +31,8 @@ type Impact struct {
 	NewAccountKey string `json:"new_account_key,omitempty"`
 	// Moved counts the purchases that go to another account because account_from changes. Changes leaves them out.
 	Moved int `json:"moved_purchases,omitempty"`
+	// OldPacks counts the packs, sold before paidup was installed, that would be refilled for want of credits_from.
+	OldPacks int `json:"old_packs,omitempty"`
 	// Stranded counts, by feature, the accounts with credits under a name that no plan would have.
 	Stranded map[string]int `json:"stranded_credits,omitempty"`
 	Clashes  []Clash        `json:"clashing_grants,omitempty"`
@@ -81,6 +83,10 @@ func (r *Rollout) diff(ctx context.Context, current *record.Catalog, catalog ent
 	if catalog.AccountKey != current.AccountKey {
 		impact.NewAccountKey = catalog.AccountKey
 	}
+	schedule, err := record.Fetch(ctx, store, record.NewSchedule())
+	if err != nil {
+		return impact, err
+	}
 	for _, s := range (change{from: current.Catalog, to: catalog, now: now}).shifts() {
 		impact.change(s.feature, s.shift).Free = true
 	}
@@ -108,7 +114,9 @@ func (r *Rollout) diff(ctx context.Context, current *record.Catalog, catalog ent
 		for _, account := range page.Records {
 			own := make([]entitlement.Source, len(account.Sources))
 			for i, source := range account.Sources {
-				own[i] = decided[source.ID]
+				if own[i] = decided[source.ID]; catalog.Refills(own[i], schedule.Installed, now) && !current.GivesPack(source, now) {
+					impact.OldPacks++
+				}
 			}
 			impact.add(change{account.ID, account.Access, account.Recombine(own, catalog), current.Catalog, catalog, now})
 		}

@@ -43,7 +43,7 @@ func (v *visit) catalog(ctx context.Context) (Check, error) {
 	maps.DeleteFunc(unsold, func(_ string, plan entitlement.Plan) bool { return len(plan.Match) == 0 })
 	for _, product := range products {
 		for _, price := range product.Prices {
-			if plan, ok := catalog.Match(entitlement.Item{Price: price.ID, LookupKey: price.LookupKey, Product: product.ID}); ok {
+			if plan, ok := catalog.Match(entitlement.Item{Price: price.ID, LookupKey: price.LookupKey, Product: product.ID, Named: price.Named}); ok {
 				delete(unsold, plan)
 			} else {
 				onSale = append(onSale, price.ID)

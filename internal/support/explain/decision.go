@@ -25,6 +25,9 @@ func (q *inquiry) diagnoseDecision(p Purchase) []Diagnosis {
 		found = append(found, Diagnosis{Cause: PaidWithoutAccess}.advising(q.adviceOn(p, problem.Problem)))
 	}
 	switch {
+	case p.usedUp && p.Source.Ledger.Prior:
+		summary := fmt.Sprintf("It was paid before the catalogue's credits_from, so %s gives no credits here. Any that were left at the move came as a grant.", prose.List(planNames(p.held)))
+		return append(found, q.exception(Diagnosis{Cause: Expired, at: p.Source.Start, chosen: true, Summary: summary}))
 	case p.usedUp:
 		return append(found, q.exception(Diagnosis{Cause: Expired, at: p.Source.Start, chosen: true, Summary: fmt.Sprintf("The credits of %s are all spent or refunded.", prose.List(planNames(p.held)))}))
 	case len(live) > 0 && len(ended) > 0:

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -16,6 +17,7 @@ type Feature struct {
 	Name string
 	// Limit is zero for a feature that is simply on.
 	Limit int64
+	Text  string
 	// Balance is set for credits, and Unlimited for those without limit.
 	Balance   int64
 	Unlimited bool
@@ -45,7 +47,7 @@ func featureTerms(access entitlement.Access, now record.Time, free entitlement.F
 	set := access.At(now, free)
 	for _, name := range set.Names() {
 		f := set[name]
-		features = append(features, Feature{Name: name, Limit: f.Limit, Balance: f.Balance, Unlimited: f.Unlimited, Until: f.End(), Free: slices.Equal(f.Sources, []string{entitlement.FreeSource})})
+		features = append(features, Feature{Name: name, Limit: f.Limit, Text: f.Text, Balance: f.Balance, Unlimited: f.Unlimited, Until: f.End(), Free: slices.Equal(f.Sources, []string{entitlement.FreeSource})})
 	}
 	balances := access.Balances(now, free)
 	for i, f := range features {
@@ -59,10 +61,10 @@ func featureTerms(access entitlement.Access, now record.Time, free entitlement.F
 		for i, f := range features {
 			if then, lasts := later[f.Name]; lasts && turn < f.Until && f.Unlimited && !then.Unlimited {
 				features[i].Until, features[i].Then = turn, "a balance"
-			} else if lasts && turn < f.Until && then.Limit != f.Limit {
+			} else if lasts && turn < f.Until && (then.Limit != f.Limit || then.Text != f.Text) {
 				features[i].Until, features[i].Then = turn, strconv.FormatInt(then.Limit, 10)
 				if then.Limit == 0 {
-					features[i].Then = "no limit"
+					features[i].Then = cmp.Or(then.Text, "no limit")
 				}
 			}
 		}

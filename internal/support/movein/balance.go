@@ -40,7 +40,9 @@ func (m *Mover) carry(ctx context.Context, e entry, o GrantOptions) error {
 		if err != nil {
 			return err
 		}
-		mark.Balance, mark.Change = *e.Balance, *e.Balance-answer.Features[e.Feature].Balance
+		if mark.Balance = *e.Balance; !answer.Features[e.Feature].Unlimited {
+			mark.Change = *e.Balance - answer.Features[e.Feature].Balance
+		}
 		mark.Done = mark.Change == 0
 		if err := m.Store.Commit(ctx, record.Put(mark)); err != nil {
 			return err

@@ -197,7 +197,9 @@ func (y yardstick) credits(rows []entry, fresh, answer entitlement.FeatureSet) (
 	}
 	old, ours = entitlement.FeatureSet{}, entitlement.FeatureSet{}
 	for feature, balance := range want {
-		old[feature], ours[feature] = entitlement.Feature{Balance: balance}, entitlement.Feature{Balance: answer[feature].Balance}
+		if !answer[feature].Unlimited {
+			old[feature], ours[feature] = entitlement.Feature{Balance: balance}, entitlement.Feature{Balance: answer[feature].Balance}
+		}
 	}
 	return old, ours
 }

@@ -101,6 +101,10 @@ func FeatureDifference(d entitlement.FeatureDifference) string {
 		return name + " becomes unlimited"
 	case was.Unlimited && !is.Unlimited:
 		return fmt.Sprintf("%s goes from unlimited to a balance of %s", name, Number(is.Balance))
+	case is.Text != "" && was.Text == "":
+		return fmt.Sprintf("%s becomes %q", name, is.Text)
+	case is.Text != "" && is.Text != was.Text:
+		return fmt.Sprintf("%s goes from %q to %q", name, was.Text, is.Text)
 	case was.Balance != is.Balance:
 		return fmt.Sprintf("the balance of %s goes from %s to %s", name, Number(was.Balance), Number(is.Balance))
 	case was.NextRefill() != is.NextRefill() && is.RefillsAt == nil:

@@ -57,8 +57,8 @@ func (b *business) pushOverEndedSubscriptions() {
 		b.shop.Advance(-ago)
 		b.shop.Cancel(b.shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Pro), ClientReferenceID: "zoe"}).Subscription)
 		b.shop.Advance(ago)
-		b.flush()
 	}
+	b.flush()
 	before, err := record.Fetch(ctx, b.admin.Store, record.NewAccount("zoe"))
 	must(b.t, err)
 	expect(b.t, "zoe has an archive", before.Archived != 0, true)

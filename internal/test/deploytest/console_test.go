@@ -40,7 +40,7 @@ func (v *visitor) signIn(method, target string, form url.Values) {
 	must(v.t, err)
 }
 
-var formToken = regexp.MustCompile(`name="token" value="(\w+)"`)
+var formToken = regexp.MustCompile(`name="token" value="([^"]+)"`)
 
 // submit reads the first page, and posts a form with the token that it finds there.
 func (v *visitor) submit(action string, form url.Values) (next string) {

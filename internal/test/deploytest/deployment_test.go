@@ -3,6 +3,7 @@
 package deploytest
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -131,11 +132,25 @@ func (r *role) proxy(endpoint string, table *sync.Mutex) string {
 		if memtable.IsRequest(call) {
 			table.Lock()
 			defer table.Unlock()
+		} else if call.Header.Get("X-Amz-Target") == "AmazonSQS.ReceiveMessage" {
+			r.shortenPoll(call)
 		}
 		forward.ServeHTTP(w, call)
 	}))
 	r.t.Cleanup(server.Close)
 	return server.URL
+}
+
+// shortenPoll saves the test from waiting out the second for which the processor polls at the end of each invocation.
+func (r *role) shortenPoll(call *http.Request) {
+	const pollWait, shortened = `"WaitTimeSeconds":1`, 100 * time.Millisecond
+	body, err := io.ReadAll(call.Body)
+	must(r.t, err)
+	if bytes.Contains(body, []byte(pollWait+"}")) {
+		time.Sleep(shortened)
+		body = bytes.Replace(body, []byte(pollWait), []byte(`"WaitTimeSeconds":0`), 1)
+	}
+	call.Body = io.NopCloser(bytes.NewReader(body))
 }
 
 func (d *deployment) handler(id string) lambdaio.SQSHandler {

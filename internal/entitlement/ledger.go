@@ -139,7 +139,7 @@ func (f Fold) ledger(created Time) Ledger {
 		case billed && !p.Metered:
 			p.Kind, p.From, p.Until, p.Anchor = PartHeld, line.From, min(line.Until, cmp.Or(f.CancelAt, Forever)), line.Anchor
 		}
-		if p.Renews = renews && (f.CancelAt == 0 || f.CancelAt > p.Until); p.From < p.Until {
+		if p.Renews = renews && p.Until >= f.PeriodEnd && (f.CancelAt == 0 || f.CancelAt > p.Until); p.From < p.Until {
 			l.Parts = append(l.Parts, p)
 		}
 	}

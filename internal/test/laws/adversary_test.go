@@ -138,7 +138,9 @@ func (a *adversary) judge(gifts bool) {
 	var rounding, months float64
 	for _, sub := range a.subscriptions {
 		for _, in := range sub.Invoices {
-			cents += float64(paidCharge(in).Amount)
+			if cents += float64(paidCharge(in).Amount); in.AmountDue == 0 && in.EndingBalance > 0 {
+				rounding += bestRate * float64(in.Total) // Stripe lends a sum under 50 cents, and a later credit may be what meets it.
+			}
 		}
 		for _, l := range sub.lines {
 			if rounding += 1 + bestRate/2; l.Interval == stripefake.Year && (l.credit || l.amount != l.Amount*l.quantity) {

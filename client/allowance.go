@@ -9,13 +9,15 @@ import (
 type Allowances map[string]Allowance
 
 // Allowance is how much of a feature a grant gives, in one of the catalogue's forms.
-// Set exactly one of Unlimited, Limit, PerUnit, Add, Credits and UnlimitedCredits.
+// Set exactly one of Unlimited, Limit, PerUnit, Text, Add, Credits and UnlimitedCredits.
 type Allowance struct {
 	// Unlimited turns the feature on, with no limit.
 	Unlimited bool  `json:"-"`
 	Limit     int64 `json:"-"`
 	// PerUnit makes the grant's quantity the limit.
 	PerUnit bool `json:"-"`
+	// Text is a value such as "priority".
+	Text string `json:"text,omitempty"`
 	// Add goes on top of the limit that the account has otherwise.
 	Add     int64 `json:"add,omitempty"`
 	Credits int64 `json:"credits,omitempty"`

@@ -13,7 +13,7 @@ func TestAGrantHasEveryFormAQuantityAndAStart(t *testing.T) {
 	r := newRig(t, 0)
 	deal := client.Allowances{
 		"sso": {Unlimited: true}, "projects": {Limit: 500}, "seats": {PerUnit: true}, "domains": {Add: 3},
-		"tokens": {Credits: 200, Every: "month", Expires: "60d"}, "words": {UnlimitedCredits: true},
+		"tokens": {Credits: 200, Every: "month", Expires: "60d"}, "words": {UnlimitedCredits: true}, "support": {Text: "priority"},
 	}
 	grant := must(r.client.Grant(t.Context(), client.GrantRequest{
 		Account: "acme", Features: &deal, Quantity: 5, From: february, For: 30 * apptest.Day, Reason: "a deal",

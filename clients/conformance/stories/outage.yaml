@@ -48,6 +48,14 @@
     - {call: entitlements, with: *ann, gives: {features: {projects: {limit: null, until: null}}}, as: fresh}
     - {network: {is: down}, clock: $fresh.changes_at, call: entitlements, with: *ann, fails: *unanswered}
 
+- story: a stale text does not outlast the grant that gave it
+  steps:
+    - {call: grant, with: {account: ann, features: {support: {text: priority}}, for: 1h, reason: a trial}, as: first}
+    - {call: grant, with: {account: ann, features: {support: {text: email}}, from: $first.until, forever: true, reason: a deal}}
+    - {call: entitlements, with: *ann, gives: {changes_at: $first.until, features: {support: {text: priority, until: null}}}}
+    - {network: {is: down}, clock: $first.until, wait: -1s, call: entitlements, with: *ann, gives: {stale: true, features: {support: {text: priority}}}}
+    - {wait: 1s, call: has, with: {account: ann, feature: support}, fails: *unanswered}
+
 - story: no stale answer serves after its account is forgotten
   steps:
     - *buy

@@ -390,6 +390,8 @@ export interface components {
             balance?: number;
             /** @description True for credits without limit, which have no balance. */
             unlimited?: boolean;
+            /** @description Set for a text value. Among several, that of the plan written last. */
+            text?: string;
             /**
              * Format: date-time
              * @description When the next lot of credits is due, if one is.
@@ -571,7 +573,9 @@ export interface components {
             [key: string]: boolean | number | "quantity" | {
                 add: number;
             } | {
-                credits: number;
+                text: string;
+            } | {
+                credits: number | "unlimited";
                 /** @enum {string} */
                 every?: "day" | "week" | "month" | "year";
                 /** @example 60d */

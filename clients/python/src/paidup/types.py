@@ -20,6 +20,7 @@ class Feature(TypedDict):
     limit: NotRequired[int]
     balance: NotRequired[int]
     unlimited: NotRequired[bool]
+    text: NotRequired[str]
     refills_at: NotRequired[str]
     until: str | None
     changes_at: NotRequired[str]
@@ -146,8 +147,12 @@ class GrantFeaturesAdd(TypedDict):
     add: int
 
 
+class GrantFeaturesText(TypedDict):
+    text: str
+
+
 class GrantFeaturesCredits(TypedDict):
-    credits: int
+    credits: int | Literal["unlimited"]
     every: NotRequired[Literal["day", "week", "month", "year"]]
     expires: NotRequired[str]
 
@@ -155,7 +160,7 @@ class GrantFeaturesCredits(TypedDict):
 AccountGrant = TypedDict("AccountGrant", {
     "id": str,
     "plan": str | None,
-    "features": NotRequired[dict[str, bool | int | Literal["quantity"] | GrantFeaturesAdd | GrantFeaturesCredits]],
+    "features": NotRequired[dict[str, bool | int | Literal["quantity"] | GrantFeaturesAdd | GrantFeaturesText | GrantFeaturesCredits]],
     "quantity": int,
     "state": Literal["trialing", "active", "canceling", "payment_pending", "payment_failed", "overdue", "paused", "ended", "refunded", "disputed", "scheduled"],
     "from": str,
@@ -213,7 +218,7 @@ Grant = TypedDict("Grant", {
     "id": str,
     "account": str,
     "plan": str,
-    "features": NotRequired[dict[str, bool | int | Literal["quantity"] | GrantFeaturesAdd | GrantFeaturesCredits]],
+    "features": NotRequired[dict[str, bool | int | Literal["quantity"] | GrantFeaturesAdd | GrantFeaturesText | GrantFeaturesCredits]],
     "quantity": int,
     "from": str,
     "warnings": NotRequired[list[str]],
@@ -380,7 +385,7 @@ class LinkResult(TypedDict):
 class GrantRequest(TypedDict):
     account: str
     plan: NotRequired[str]
-    features: NotRequired[dict[str, bool | int | Literal["quantity"] | GrantFeaturesAdd | GrantFeaturesCredits]]
+    features: NotRequired[dict[str, bool | int | Literal["quantity"] | GrantFeaturesAdd | GrantFeaturesText | GrantFeaturesCredits]]
     quantity: NotRequired[int]
     from_: NotRequired[str]
     for_: NotRequired[str]

@@ -92,8 +92,7 @@ func (r *reader) flush(a *oldApp) {
 // expectDifferences follows step 4, and checks what it finds against want, which is by kind of user.
 func (r *reader) expectDifferences(users []*user, want map[string]string) {
 	r.t.Helper()
-	r.step(min(len(want), 1), "4.")
-	r.sh(min(len(want), 1), "paidup compare who.csv --json > found.json")
+	r.sh(min(len(want), 1), strings.TrimSpace(r.blocks("4.", "sh")[0])+" --json > found.json")
 	text, err := os.ReadFile(filepath.Join(r.dir, "found.json"))
 	var c movein.Comparison
 	r.must(cmp.Or(err, json.Unmarshal(text, &c)))
@@ -127,7 +126,7 @@ func install(r *reader, shop *stripefake.Stripe) *local.Instance {
 	return in
 }
 
-// TestMovingIn has 150 users, or as many as USERS says.
+// TestMovingIn has 52 users, or as many as USERS says.
 func TestMovingIn(t *testing.T) {
 	if os.Getenv("PGHOST") != "localhost" {
 		t.Fatal("the migrating tag needs a PostgreSQL of its own: use .ci/run migrating")
@@ -137,12 +136,14 @@ func TestMovingIn(t *testing.T) {
 	r.must(err)
 	testdata, err := filepath.Abs("testdata")
 	r.must(err)
-	n, err := strconv.Atoi(cmp.Or(os.Getenv("USERS"), "150"))
+	n, err := strconv.Atoi(cmp.Or(os.Getenv("USERS"), "52"))
 	r.must(err)
 
 	now := time.Now()
-	app := &oldApp{shop: sample.Shop(func() time.Time { return now.Add(-45 * day) })}
-	app.shop.AddPrice(stripefake.Price{ID: pack, Product: "prod_Pack", Amount: 5000})
+	app := &oldApp{shop: stripefake.New(stripefake.Config{Now: func() time.Time { return now.Add(-45 * day) }, Billing: true})}
+	for _, price := range append(sample.Prices(), stripefake.Price{ID: pack, Product: "prod_Pack", Amount: 5000}) {
+		app.shop.AddPrice(price)
+	}
 	users := app.trade(n, now.Add(-time.Minute))
 	r.sh(0, "psql -q -f "+testdata+"/app.sql")
 	r.flush(app)

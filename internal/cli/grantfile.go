@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,6 +31,8 @@ func checkGrantFileFlags(cmd *cobra.Command, reason string) error {
 
 // withHoldings runs a job on a file's rows under a progress bar, and names the file above any mistakes in them.
 func withHoldings[T any](s *session, path string, job func([]movein.Row, movein.Progress) (T, error)) (none T, _ error) {
+	// The rows stay in memory throughout, and by default the heap would grow to twice their size.
+	defer debug.SetGCPercent(debug.SetGCPercent(40))
 	file, err := csvfile.LoadHoldings(path)
 	if err != nil {
 		return none, err

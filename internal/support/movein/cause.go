@@ -4,17 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/lookup"
+	"github.com/paidup-dev/paidup/internal/support/explain"
 )
 
 // maxQuestions bounds what one comparison asks Stripe about single customers: about a minute at
 // the pace of bulk work, and a small part of the reads that Stripe allows in a month.
 const maxQuestions = 300
+
+// maxStrangers bounds the ids, with nothing stored under them, that are searched for. More mean a wrong column or no import, and each search is 100 reads.
+const maxStrangers = 500
 
 var errNotAsked = errors.New("this comparison has asked Stripe all that it may")
 
@@ -22,9 +25,20 @@ var errNotAsked = errors.New("this comparison has asked Stripe all that it may")
 func (m *Mover) explainAll(ctx context.Context, differences []Difference, progress Progress) error {
 	explainer, finder := *m.Explainer, *m.Explainer.Finder
 	explainer.Finder, finder.Stripe = &finder, &rationed{Stripe: m.Stripe}
-	done := 0
-	return inParallel(ctx, m.Workers, slices.Collect(slices.Chunk(differences, 1)), func(one []Difference) error {
-		d := &one[0]
+	var searched []*Difference
+	strangers, done := 0, 0
+	for i := range differences {
+		d := &differences[i]
+		if d.stranger {
+			strangers++
+		}
+		if d.stranger && strangers > maxStrangers {
+			d.Cause, d.Summary, d.StoredOnly = explain.Unknown, "Nothing is stored under this id.", true
+		} else {
+			searched = append(searched, d)
+		}
+	}
+	return inParallel(ctx, m.Workers, searched, func(d *Difference) error {
 		x, err := explainer.Explain(ctx, string(d.Account))
 		if err != nil {
 			return fmt.Errorf("explain %s: %w", d.Account, err)
@@ -32,9 +46,9 @@ func (m *Mover) explainAll(ctx context.Context, differences []Difference, progre
 		first := x.Diagnoses[0]
 		d.Cause, d.Summary, d.Command, d.Near, d.StoredOnly = first.Cause, first.Summary, first.Command, x.Near, x.StripeError != ""
 		return nil
-	}, func([]Difference) {
+	}, func(*Difference) {
 		done++
-		progress("Differences explained", done, len(differences))
+		progress("Differences explained", done, len(searched))
 	})
 }
 

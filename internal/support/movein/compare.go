@@ -22,6 +22,9 @@ type Comparison struct {
 	Gaining int `json:"gaining"`
 	// Differences has the losers first, each part in order of account.
 	Differences []Difference `json:"differences"`
+
+	// alike lets the many accounts that differ in the same way share one list of changes.
+	alike map[string][]Change
 }
 
 // Difference is one account that the switch would change.
@@ -39,12 +42,15 @@ type Difference struct {
 	Near []string `json:"did_you_mean,omitempty"`
 	// StoredOnly is set if Stripe was not read for the cause.
 	StoredOnly bool `json:"stored_only,omitempty"`
+
+	// stranger is set if nothing is stored under the id.
+	stranger bool
 }
 
 // Compare lists who would gain and lose if the app took paidup's answers in place of the rows. An account
 // that has no row has only what is free. It writes nothing. If any row is wrong it returns *input.Mistakes.
 func (m *Mover) Compare(ctx context.Context, rows []Row, progress Progress) (Comparison, error) {
-	c := Comparison{Differences: []Difference{}}
+	c := Comparison{Differences: []Difference{}, alike: map[string][]Change{}}
 	var mistakes input.Mistakes
 	current, groups, err := m.check(ctx, rows, &mistakes)
 	if err = cmp.Or(err, mistakes.Err()); err != nil {
@@ -61,7 +67,7 @@ func (m *Mover) Compare(ctx context.Context, rows []Row, progress Progress) (Com
 			return c, fmt.Errorf("load the accounts: %w", err)
 		}
 		for i, group := range batch {
-			c.add(group[0].Account, group[0].Line, y.changes(group, accounts[i].Access))
+			c.add(Difference{Account: group[0].Account, Line: group[0].Line, Changes: y.changes(group, accounts[i].Access), stranger: !accounts[i].Exists()})
 		}
 		progress("Accounts compared", c.Accounts, len(groups))
 	}
@@ -71,7 +77,7 @@ func (m *Mover) Compare(ctx context.Context, rows []Row, progress Progress) (Com
 		}
 		// An erased account leaves a record with no id.
 		if account.ID != "" {
-			c.add(account.ID, 0, y.changes(nil, account.Access))
+			c.add(Difference{Account: account.ID, Changes: y.changes(nil, account.Access)})
 			progress("Accounts that the file lacks", c.Accounts-len(groups), 0)
 		}
 	}
@@ -94,11 +100,15 @@ func (m *Mover) accountsBut(ctx context.Context, seen map[record.Key]bool) iter.
 	}
 }
 
-func (c *Comparison) add(account entitlement.AccountID, line int, changes []Change) {
-	if c.Accounts++; len(changes) == 0 {
+func (c *Comparison) add(d Difference) {
+	if c.Accounts++; len(d.Changes) == 0 {
 		return
 	}
-	d := Difference{Account: account, Line: line, Changes: changes, Loses: slices.ContainsFunc(changes, func(c Change) bool { return c.Effect.Takes() })}
+	key := fmt.Sprint(d.Changes)
+	if c.alike[key] == nil {
+		c.alike[key] = d.Changes
+	}
+	d.Changes, d.Loses = c.alike[key], slices.ContainsFunc(d.Changes, func(c Change) bool { return c.Effect.Takes() })
 	if c.Differences = append(c.Differences, d); d.Loses {
 		c.Losing++
 	} else {

@@ -243,7 +243,7 @@ paths:
       parameters:
         - name: Idempotency-Key
           in: header
-          description: Repeating a request with the same value, from an API key of the same name, returns the first grant. It never expires.
+          description: Repeating a request for the same account with the same value returns the first grant. It never expires.
           schema: {type: string}
       requestBody:
         required: true

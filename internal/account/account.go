@@ -141,7 +141,7 @@ func (s *Service) describe(ctx context.Context, accounts []entitlement.Access, c
 			return nil, fmt.Errorf("load the grants: %w", err)
 		}
 		at := places[g.ID]
-		view := grantOf(g, now)
+		view := grantOf(g, spans[g.ID], now)
 		view.hasAccess = !at.usedUp && slices.ContainsFunc(spans[g.ID], func(span entitlement.Span) bool { return span.From <= now && now < span.Until })
 		all[at.account].grants = append(all[at.account].grants, view)
 	}

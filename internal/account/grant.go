@@ -2,6 +2,7 @@ package account
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/catalog"
@@ -25,8 +26,12 @@ type Grant struct {
 	hasAccess bool
 }
 
-func grantOf(g *record.Grant, now record.Time) Grant {
+// grantOf shows a grant. One of credits alone ends with its spans, when they expire.
+func grantOf(g *record.Grant, spans []entitlement.Span, now record.Time) Grant {
 	from, until := g.Start(), min(g.Until, cmp.Or(g.Revoked, entitlement.Forever))
+	if len(spans) > 0 {
+		until = min(until, slices.MaxFunc(spans, func(a, b entitlement.Span) int { return cmp.Compare(a.Until, b.Until) }).Until)
+	}
 	view := Grant{ID: g.ID, Plan: orNil(g.Plan), Quantity: g.Units(), Features: catalog.FormsOf(g.Features), State: Active, From: from.UTC(), Until: until.OrNil()}
 	switch {
 	case g.Revoked != 0, until <= now:

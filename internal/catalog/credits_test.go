@@ -43,3 +43,31 @@ func TestMistakesInCredits(t *testing.T) {
 		}
 	}
 }
+
+func TestUnlimitedTrialAndRenamed(t *testing.T) {
+	c := parse(t, `
+Renamed: {tokens: coins}
+plans:
+  a: {features: {coins: {credits: Unlimited}}}
+  b: {features: {coins: {credits: 10, every: month, trial: 3}}}
+  c: {features: {coins: {credits: 10, trial: 0}}}`)
+	same(t, c.Renamed, map[string]string{"tokens": "coins"})
+	same(t, []int64{c.Plans["a"].Features["coins"].Credits, c.Plans["b"].Features["coins"].Trial, c.Plans["c"].Features["coins"].Trial},
+		[]int64{entitlement.UnlimitedCredits, 3, entitlement.NoTrialCredits})
+	same(t, parse(t, string(Render(c))), c)
+
+	const coins = "\nfree: {coins: {credits: 1}, on: true}"
+	for text, want := range map[string]string{
+		"free: {a: {credits: unlimited, every: day}}": "have no lots",
+		"free: {a: {credits: 5, trial: 1}}":           "nothing is on trial",
+		"plans: {p: {features: {a: {trial: 1}}}}":     "trial goes with credits",
+		"renamed: {coins: tokens}" + coins:            "write renamed: {old: new}",
+		"renamed: {on: coins}" + coins:                "is still given",
+		"renamed: {a: coins, b: coins}" + coins:       "cannot be merged",
+		"renamed: [a, coins]" + coins:                 "name: value",
+	} {
+		if _, err := Parse("test.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gave %v; want %q", text, err, want)
+		}
+	}
+}

@@ -17,6 +17,7 @@ type Export struct {
 	History      []*record.Change
 	// Credits lists the spends and releases.
 	Credits []*record.CreditEntry
+	Holds   []*record.Hold
 	// Audit includes the links made to the account.
 	Audit         []*record.Audit
 	Notifications []*record.Notification
@@ -35,9 +36,20 @@ type ExportView struct {
 	Grants        []grantView         `json:"grants"`
 	History       []view.Change       `json:"history"`
 	Credits       []view.CreditEntry  `json:"credits,omitempty"`
+	Holds         []holdView          `json:"holds,omitempty"`
 	Audit         []view.Audit        `json:"audit"`
 	Notifications []view.Notification `json:"undelivered_notifications"`
 }
+
+type holdView struct {
+	ID        string    `json:"id"`
+	Feature   string    `json:"feature"`
+	Note      string    `json:"note,omitempty"`
+	ExpiresAt view.Time `json:"expires_at"`
+	Settled   bool      `json:"settled"`
+}
+
+func ofHold(h *record.Hold) holdView { return holdView{h.ID, h.Feature, h.Note, h.Until, h.Settled} }
 
 type purchaseView struct {
 	view.Facts
@@ -70,7 +82,7 @@ func (x Export) View() ExportView {
 	return ExportView{
 		Entitlements: x.Entitlements, Purchases: view.All(x.Purchases, ofPurchase), Grants: view.All(x.Grants, ofGrant),
 		History: view.All(x.History, view.OfChange), Credits: view.All(x.Credits, view.OfCreditEntry),
-		Audit: view.All(x.Audit, view.OfAudit), Notifications: view.All(x.Notifications, view.OfNotification),
+		Holds: view.All(x.Holds, ofHold), Audit: view.All(x.Audit, view.OfAudit), Notifications: view.All(x.Notifications, view.OfNotification),
 	}
 }
 
@@ -111,6 +123,9 @@ func (d *Desk) Export(ctx context.Context, id entitlement.AccountID) (x Export, 
 		return x, err
 	}
 	if x.Credits, err = record.Collect[record.CreditEntry](ctx, store, store.Under(ctx, record.CreditsOf(id, "")), 0); err != nil {
+		return x, err
+	}
+	if x.Holds, err = record.Collect[record.Hold](ctx, store, store.Under(ctx, record.HoldsOf(id)), 0); err != nil {
 		return x, err
 	}
 	if x.Audit, err = d.Audit(ctx, AuditFilter{Account: id}); err != nil {

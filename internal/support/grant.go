@@ -108,15 +108,31 @@ func (r GrantRequest) digest() string {
 	return record.Digest(text)
 }
 
-// grantID is the same for each use of a key by one operator, so a repeat finds the first grant.
-func grantID(operator, idempotencyKey string) string {
-	return record.GrantPrefix + record.Digest(operator + "\n" + idempotencyKey)[:20]
+// grantID is the same for each use of a key within a scope, so a repeat finds the first grant.
+func grantID(scope, idempotencyKey string) string {
+	return record.GrantPrefix + record.Digest(scope + "\n" + idempotencyKey)[:20]
 }
 
-// Grant gives access by hand. Repeating a call with the same operator and a
-// non-empty idempotency key returns the first grant and makes no other.
+// Grant gives access by hand. Repeating a call for the same account with the same
+// non-empty idempotency key returns the first grant and makes no other, whoever asks.
 func (d *Desk) Grant(ctx context.Context, r GrantRequest, operator, idempotencyKey string) (*record.Grant, error) {
-	return d.grant(ctx, r, operator, grantID(operator, cmp.Or(idempotencyKey, rand.Text())))
+	id := grantID(fmt.Sprintf("account %q", r.Account), cmp.Or(idempotencyKey, rand.Text()))
+	if idempotencyKey == "" {
+		return d.grant(ctx, r, operator, id)
+	}
+	// A grant stored before format 3 has an id whose scope is its operator.
+	account, err := record.Fetch(ctx, d.Store, record.NewAccount(r.Account))
+	if err != nil {
+		return nil, err
+	}
+	grants, err := d.Finder.GrantsOf(ctx, account)
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(grants, func(g *record.Grant) bool { return g.ID == grantID(g.Operator, idempotencyKey) }); i >= 0 {
+		id = grants[i].ID
+	}
+	return d.grant(ctx, r, operator, id)
 }
 
 // GrantOnce is Grant with a key that all operators share, so that two who act at the same moment make one grant.

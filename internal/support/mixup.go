@@ -30,6 +30,12 @@ func (d *Desk) UnknownAccount(ctx context.Context, id entitlement.AccountID) (*U
 	if err != nil || account.ID != "" {
 		return nil, err
 	}
+	// One that has only used the free allowance has spends or holds, and no id in its record.
+	for _, prefix := range []record.Key{record.CreditsOf(id, ""), record.HoldsOf(id)} {
+		for _, err := range d.Store.Under(ctx, prefix) {
+			return nil, err
+		}
+	}
 	t, err := d.Finder.PaidBy(ctx, string(id))
 	if err != nil {
 		return nil, err

@@ -3,12 +3,16 @@ package acceptance
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/paidup-dev/paidup/internal/account"
 	"github.com/paidup-dev/paidup/internal/catalog"
 	"github.com/paidup-dev/paidup/internal/catalog/rollout"
+	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 	"github.com/paidup-dev/paidup/internal/support"
 	"github.com/paidup-dev/paidup/internal/test/apptest"
@@ -207,4 +211,78 @@ func TestCreditsThatExpireBesideOtherFeaturesAreAnnounced(t *testing.T) {
 		c.Advance(10 * day)
 	}
 	equal(t, "notifications", len(c.Out.Notifications("entitlements.changed")), 2)
+}
+
+func TestCreditsOfAGrantEndItWhenTheyExpire(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, tiers)
+	c.grantOwn("tokens", "{credits: 100, expires: 10d}")
+	for _, want := range []account.State{account.Active, account.Ended} {
+		overview, err := c.Accounts.Overview(t.Context(), "ann")
+		c.Must(err)
+		equal(t, "the grant's state", overview.Grants[0].State, want)
+		c.Advance(10 * day)
+	}
+}
+
+func TestCreditsSpentOnlyFromFreeMakeAnAccountKnown(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, freeTokens+tiers)
+	known := func() bool {
+		missing, err := c.Desk.UnknownAccount(t.Context(), "ann")
+		c.Must(err)
+		return missing == nil
+	}
+	equal(t, "known at first", known(), false)
+	c.settles(c.hold(5, ""), 5, 5, 15)
+	equal(t, "known after a spend", known(), true)
+	equal(t, "the exported hold's note", export(t, c.World, "ann").Holds[0].Note, "a job")
+	c.Must(c.Desk.Erase(t.Context(), "ann", "tester"))
+	equal(t, "known after an erasure", known(), false)
+}
+
+func TestAGrantsKeyBelongsToItsAccount(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, tiers)
+	trial := func(account accountID, operator string) string {
+		grant, err := c.Desk.Grant(t.Context(), support.GrantRequest{Account: account, Plan: "basic", For: "14d", Reason: "trial"}, operator, "trial")
+		c.Must(err)
+		return grant.ID
+	}
+	equal(t, "the grant under another API key", trial("ann", "key:new"), trial("ann", "key:old"))
+	trial("bob", "key:old")
+	c.has("ann", 1000)
+	c.has("bob", 1000)
+
+	// An id that a release made from the operator and the key.
+	earlier := record.NewGrant(record.GrantPrefix + record.Digest("key:old\ntrial")[:20])
+	request, err := record.Fetch(t.Context(), c.Store, record.NewGrant(trial("bob", "key:old")))
+	c.Must(err)
+	earlier.Account, earlier.Operator, earlier.Plan, earlier.Request = "bob", "key:old", "basic", request.Request
+	earlier.ID, earlier.Created, earlier.Until = record.GrantPrefix+record.Digest("key:old\ntrial")[:20], request.Created, request.Until
+	c.Must(c.Desk.Writer.CommitGrant(t.Context(), earlier, record.NewAudit(c.Now(), apptest.Tester, record.ActionGrant, earlier.ID, "bob")))
+	equal(t, "a release's grant under another API key", trial("bob", "key:new"), earlier.ID)
+}
+
+func TestCreditsRevivedByAPushBlockNoPayment(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, tiers)
+	session := c.Buy("ann", packPrice).Session
+	c.spend(500)
+	// Copies of that used-up pack stand in for two thousand purchases.
+	ann := annsRecord(t, c.World)
+	pack, err := record.Fetch(t.Context(), c.Store, record.NewPurchase(session))
+	c.Must(err)
+	var writes []record.Write
+	for n := range entitlement.MaxSources - 1 {
+		source, purchase := ann.Sources[0], *pack
+		source.ID = fmt.Sprintf("%s_%04d", session, n)
+		purchase.Meta, purchase.ID = record.NewPurchase(source.ID).Meta, source.ID
+		ann.Sources, writes = append(ann.Sources, source), append(writes, record.Set(&purchase))
+	}
+	for batch := range slices.Chunk(append(writes, record.Put(ann)), record.MaxWrites) {
+		c.Must(c.Store.Commit(t.Context(), batch...))
+	}
+	_, err = c.pushWith(strings.Replace(tiers, "500", "600", 1), rollout.Options{Retroactive: true})
+	contains(t, "the refusal", fmt.Sprint(err), "could block its next payment")
 }

@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
@@ -382,4 +383,26 @@ func TestCreditsWithoutLimitTakeFromNoLot(t *testing.T) {
 	c.Shop.Cancel(sub)
 	c.Flush()
 	c.has("ann", 500)
+}
+
+func TestCreditsCostTheSameAfterTenYearsOfChanges(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, rollingTiers)
+	sub, sizes := c.Buy("ann", basicPrice).Subscription, []int{}
+	for month := range 120 {
+		c.Advance(10 * day)
+		c.goTo(sub, []string{bigPrice, basicPrice}[month%2], []stripefake.Change{atOnce, later, unprorated}[month%3])
+		c.renewAndPay(sub)
+		c.Access("ann")
+		c.AWS.Take()
+		c.Access("ann")
+		c.spendAll()
+		equal(t, "the calls of a check and a spend", c.AWS.Take(), []string{"GetItem", "BatchGetItem", "TransactWriteItems"})
+		body, err := json.Marshal(annsRecord(t, c.World))
+		c.Must(err)
+		sizes = append(sizes, len(body))
+	}
+	if second, tenth := slices.Max(sizes[12:24]), slices.Max(sizes[108:]); tenth > second*11/10 {
+		t.Errorf("the record has %d bytes in the tenth year; in the second it had %d", tenth, second)
+	}
 }

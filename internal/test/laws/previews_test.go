@@ -112,8 +112,9 @@ func (w *world) checkPreview(what string, account entitlement.AccountID, said []
 	}
 }
 
-// compareWithStripe makes a dry run and then a real one. Where one purchase differs, both must say what the account saw.
-func (w *world) compareWithStripe(*dice) string {
+// compareWithStripe loses some events, and then makes a dry run and a real one. Where one purchase differs, both must say what the account saw.
+func (w *world) compareWithStripe(roller *dice) string {
+	w.tell("%s", unheard(roll(roller, cancel, refund, changePlan, buyOnce, changeQuantity, chargeBack)).do(w, &dice{slices.Repeat(roller.rolls, 2)}))
 	before := w.bothAnswers()
 	dry, err := w.app.Reconciler.Compare(ctx, reconcile.Options{Kind: record.Reconcile, DryRun: true})
 	w.must(err)

@@ -80,6 +80,9 @@ func (s *session) printAccess(answer entitlement.Answer, terms ...explain.Featur
 		if f.Balance != 0 {
 			limit = balanceWords(f.Balance, f.RefillsAt)
 		}
+		if f.Unlimited {
+			limit = "unlimited"
+		}
 		if f.MoreSources > 0 {
 			sources += " and " + strconv.Itoa(f.MoreSources) + " more"
 		}

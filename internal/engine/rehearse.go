@@ -14,9 +14,16 @@ import (
 
 // Outcome is what some work does to one account that it writes.
 type Outcome struct {
-	Account entitlement.AccountID
-	entitlement.Difference
+	Account       entitlement.AccountID
 	Before, After entitlement.Access
+
+	free entitlement.Features
+	at   record.Time
+}
+
+// Difference compares the whole account before and after. That takes many answers' work, so it is done only when asked for.
+func (o Outcome) Difference() entitlement.Difference {
+	return entitlement.WhatChanges(entitlement.Position{Access: o.Before, Free: o.free}, entitlement.Position{Access: o.After, Free: o.free}, o.at)
 }
 
 // Parts is an engine on a store of its own, for work that is rehearsed or watched.
@@ -91,8 +98,7 @@ func (r *Reader) observe(ctx context.Context, on setting, work func(Parts) error
 		if err != nil {
 			return nil, err
 		}
-		before, after := entitlement.Position{Access: account.before, Free: catalog.Free}, entitlement.Position{Access: account.after, Free: catalog.Free}
-		outcomes = append(outcomes, Outcome{id, entitlement.WhatChanges(before, after, writer.now()), account.before, account.after})
+		outcomes = append(outcomes, Outcome{id, account.before, account.after, catalog.Free, writer.now()})
 	}
 	return outcomes, nil
 }

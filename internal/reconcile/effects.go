@@ -38,13 +38,13 @@ func (c *comparison) apply(ctx context.Context, work func(*engine.Syncer) (engin
 // describe adds to a difference who gained or lost what.
 func (r repaired) describe(d record.Difference) record.Difference {
 	for _, o := range r.outcomes {
-		account := record.Digest(string(o.Account))
+		account, changed := record.Digest(string(o.Account)), o.Difference()
 		d.Accounts = append(d.Accounts, account)
-		for _, p := range o.Plans[:min(len(o.Plans), maxEffects-len(d.Changes))] {
+		for _, p := range changed.Plans[:min(len(changed.Plans), maxEffects-len(d.Changes))] {
 			was, is := record.Extent{Quantity: p.Was.Quantity, Until: p.Was.Until}, record.Extent{Quantity: p.Is.Quantity, Until: p.Is.Until}
 			d.Changes = append(d.Changes, record.PlanChange{Account: account, Plan: p.Plan, Was: was, Is: is})
 		}
-		for _, f := range o.Features {
+		for _, f := range changed.Features {
 			if f.From == 0 && f.Was.Balance != f.Is.Balance && len(d.Balances) < maxEffects {
 				d.Balances = append(d.Balances, record.BalanceChange{Account: account, Feature: f.Feature, Was: f.Was.Balance, Is: f.Is.Balance})
 			}

@@ -115,7 +115,7 @@ func (c *comparison) isUnreadable(id string) bool {
 }
 
 // differs puts a difference into the report, once for each purchase.
-func (c *comparison) differs(d record.Difference) {
+func (c *comparison) differs(d record.Difference, done repaired) {
 	switch {
 	case c.run.DryRun:
 		d.Action = "none (dry run)"
@@ -128,7 +128,7 @@ func (c *comparison) differs(d record.Difference) {
 	defer c.mu.Unlock()
 	if !slices.ContainsFunc(c.run.Differences, func(other record.Difference) bool { return other.Purchase == d.Purchase }) {
 		if c.run.DifferenceCount++; len(c.run.Differences) < record.MaxReportLines {
-			c.run.Differences = append(c.run.Differences, d)
+			c.run.Differences = append(c.run.Differences, done.describe(d))
 		}
 	}
 }
@@ -140,11 +140,11 @@ func (c *comparison) changed(before *record.Purchase, done repaired) {
 	ours, theirs := before.Facts, after.Facts
 	unannounced := ours.Kind == "" && theirs.Kind == entitlement.KindOrder && theirs.Order.Unannounced() && c.run.Kind != record.Import
 	if !unannounced && (!before.Stale || !before.Shows(theirs)) {
-		d := done.describe(record.Difference{Purchase: ours.ID, Ours: summarize(ours), Stripe: summarize(theirs)})
+		d := record.Difference{Purchase: ours.ID, Ours: summarize(ours), Stripe: summarize(theirs)}
 		if before.Exists() && before.Owner.Account != after.Owner.Account {
 			d.Stripe += ", for another account"
 		}
-		c.differs(d)
+		c.differs(d, done)
 	}
 }
 
@@ -162,7 +162,7 @@ func (c *comparison) purchase(ctx context.Context, ours *record.Purchase, listed
 			return err
 		}
 	case c.run.DryRun:
-		c.differs(record.Difference{Purchase: ours.ID, Ours: neverSeen, Stripe: summarize(listed.Facts)})
+		c.differs(record.Difference{Purchase: ours.ID, Ours: neverSeen, Stripe: summarize(listed.Facts)}, repaired{})
 		return c.Reader.CheckPack(ctx, listed.Facts, c.catalog, c.cause())
 	case listed.Facts.Created <= c.run.Started: // Any later, and its Checkout was not on the pages.
 		return c.adopt(ctx, ours, listed.Facts)

@@ -79,7 +79,7 @@ func (c *comparison) repairPayment(ctx context.Context, ours *record.Purchase, t
 	}
 	done, err := c.sync(ctx, ours, req)
 	if done.Changed {
-		c.differs(done.describe(difference))
+		c.differs(difference, done)
 	}
 	return err
 }

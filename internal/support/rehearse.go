@@ -18,7 +18,7 @@ func (d *Desk) Rehearse(ctx context.Context, act func(*Desk) error) ([]engine.Ou
 // Changes words what happens to each account, leaving out what is held for an unlinked payer.
 func Changes(outcomes []engine.Outcome) (said []string) {
 	for _, o := range outcomes {
-		if text := prose.Difference(o.Account, o.Difference); text != "" && !o.HeldForPayer() {
+		if text := prose.Difference(o.Account, o.Difference()); text != "" && !o.HeldForPayer() {
 			said = append(said, text)
 		}
 	}
@@ -28,7 +28,7 @@ func Changes(outcomes []engine.Outcome) (said []string) {
 // Losses is Changes for only the accounts that are left with less.
 func Losses(outcomes []engine.Outcome) (said []string) {
 	for i, o := range outcomes {
-		if o.Takes() {
+		if o.Difference().Takes() {
 			said = append(said, Changes(outcomes[i:i+1])...)
 		}
 	}

@@ -214,7 +214,11 @@ func (q *inquiry) markSharedBalances() {
 				if other.ID == p.ID || other.Customer != p.Customer || step.Kind != Renews {
 					continue
 				}
-				if q.settlesAChange(other, step.At) || slices.ContainsFunc(other.steps, func(first Step) bool { return first.At <= step.At && movesBalance(first) }) {
+				// Stripe makes an invoice, which takes from the balance, even where it does not collect it.
+				sub := other.Facts().Subscription
+				invoicedFirst := sub != nil && !sub.Status.Ended() && sub.PeriodEnd <= step.At && sub.PeriodEnd < cmp.Or(sub.CancelAt, entitlement.Forever)
+				if invoicedFirst && movesBalance(step) || q.settlesAChange(other, step.At) ||
+					slices.ContainsFunc(other.steps, func(first Step) bool { return first.At <= step.At && movesBalance(first) }) {
 					p.steps[i].Estimate = true
 				}
 			}

@@ -72,9 +72,9 @@ func previewing(what string, choose func(*world, *dice) func(*support.Desk) erro
 		w.demand(previewsDoNothing, reflect.DeepEqual(before, w.bothAnswers()), "previewing %s changed %v", what, before)
 		w.must(act(w.app.Desk))
 		for account, after := range w.bothAnswers() {
-			var said engine.Outcome
+			var said entitlement.Difference
 			if i := slices.IndexFunc(outcomes, func(o engine.Outcome) bool { return o.Account == account }); i >= 0 {
-				said = outcomes[i]
+				said = outcomes[i].Difference()
 			}
 			w.checkPreview(what, account, said.Features, before[account], after)
 		}

@@ -22,7 +22,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/web/console"
 )
 
-// To remake docs/console.png, run this and copy DIR/dana-light.png there:
+// To remake docs/console.png, run this and copy DIR/console.png there:
 //
 //	go test -tags browser ./internal/web/console -run TestBrowserLayout -screenshots DIR
 var screenshots = flag.String("screenshots", "", "the directory to save a picture of each page in")
@@ -210,7 +210,10 @@ func TestBrowserLayout(t *testing.T) {
 	tangledCustomer(b.World, "dana")
 	for _, query := range []string{"dana", "lost-event", "past-due", "passes", "granted", "refunded", "Paying", "failed-event", "unlinked@example.com"} {
 		b.search(query)
-		look(query)
+		if look(query); query == "dana" && *screenshots != "" {
+			run(b, chromedp.EmulateViewport(1200, 1270))
+			b.Must(os.WriteFile(filepath.Join(*screenshots, "console.png"), run(b, chromedp.CaptureScreenshot()), 0o600))
+		}
 	}
 	run(b, chromedp.SetValue(css("#diagnosis [name=account]"), "ACCOUNT"))
 	b.click("#diagnosis button")

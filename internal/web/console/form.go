@@ -96,10 +96,11 @@ func (q question) Error() string { return q.Title }
 func (q question) digest() string {
 	text := q.Title + "\n" + strings.Join(q.Points, "\n")
 	for _, o := range q.outcomes {
-		for _, plan := range o.Plans {
+		d := o.Difference()
+		for _, plan := range d.Plans {
 			text += "\n" + string(o.Account) + prose.PlanDifference(plan)
 		}
-		for _, f := range o.Features {
+		for _, f := range d.Features {
 			text += fmt.Sprintln(o.Account, f.Feature, f.Shift.Takes(), f.Is.Limit)
 		}
 	}

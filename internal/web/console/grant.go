@@ -151,7 +151,7 @@ func (v *visit) confirmGrant(ctx context.Context, r support.GrantRequest) (earli
 }
 
 func movesCredits(o engine.Outcome) bool {
-	return slices.ContainsFunc(o.Features, func(f entitlement.FeatureDifference) bool {
+	return slices.ContainsFunc(o.Difference().Features, func(f entitlement.FeatureDifference) bool {
 		return f.Was.Balance != f.Is.Balance || f.Was.Unlimited != f.Is.Unlimited
 	})
 }

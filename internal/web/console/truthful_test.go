@@ -324,3 +324,17 @@ func TestCompareNowNeverStaysWaitingInDev(t *testing.T) {
 	// This resumes the run that stopped, and so starts no new one.
 	s.get("/console/reconcile").submit("compare").expect(ok, "Compared with Stripe", "Compare now").lacks("about to start")
 }
+
+func TestALostDisputeOnASwitchToYearlyIsNotCalledPaid(t *testing.T) {
+	s := withCreditsSignedIn(t)
+	sub := s.Buy("ann", sample.Pro).Subscription
+	s.Advance(10 * apptest.Day)
+	s.Shop.Upgrade(sub, stripefake.One(sample.ProYearly), stripefake.Succeeds)
+	s.Shop.SetDisputeStatus(s.Shop.Dispute(s.lastCharge(sub)), "lost")
+	s.Flush()
+	s.signIn("later", record.ScopeOperator)
+	s.search("ann").expect(ok, "A dispute of the payment was lost", "Has access, for now").lacks("period is paid", "paid up", "More on", "More tokens arrive")
+	if refill := s.Access("ann").Features["tokens"].RefillsAt; refill != nil && refill.Before(s.Shop.PeriodEnd(sub)) {
+		t.Errorf("a refill is promised for %s", refill)
+	}
+}

@@ -27,7 +27,7 @@ const replaced = "replaced"
 func TestAdvice(t *testing.T) {
 	var followed sync.Map
 	s := suite{
-		catalog: mustParse(tellingYAML), opening: openShop, maxSteps: 10, verbs: slices.Concat(everyday, mishaps),
+		catalog: mustParse(tellingYAML), opening: subscribe, maxSteps: 10, verbs: stocked(everyday, mishaps),
 		watch: func(w *world) { w.atEnd = append(w.atEnd, func() { w.checkAdvice(&followed) }) },
 	}
 	s.run(t)

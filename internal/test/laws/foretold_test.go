@@ -23,7 +23,7 @@ func foretold(kind explain.StepKind) law { return law("law 7, a step that " + ki
 // TestWhatHappensNext takes each date and amount in explain's forecast, moves the clock there, and sees it come true.
 func TestWhatHappensNext(t *testing.T) {
 	s := suite{
-		catalog: mustParse(tellingYAML), opening: openShop, maxSteps: 12, verbs: everyday,
+		catalog: mustParse(tellingYAML), opening: subscribe, maxSteps: 12, verbs: stocked(everyday),
 		watch: func(w *world) { w.atEnd = append(w.atEnd, w.checkPayable, w.checkSteps) },
 	}
 	s.run(t)

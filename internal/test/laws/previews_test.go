@@ -40,7 +40,7 @@ func TestPreviews(t *testing.T) {
 			}
 		}),
 		previewing("a link", func(w *world, d *dice) func(*support.Desk) error {
-			id, to := roll(d, w.customer, w.subscriptions[0].ID), roll[entitlement.AccountID](d, away, home)
+			id, to := roll(d, append([]string{w.customer}, w.shop.CustomerState(w.customer).Subscriptions...)...), roll[entitlement.AccountID](d, away, home)
 			return func(desk *support.Desk) error { return desk.Link(ctx, id, to, operator) }
 		}),
 		previewing("a sync", func(w *world, _ *dice) func(*support.Desk) error {
@@ -51,7 +51,7 @@ func TestPreviews(t *testing.T) {
 		}),
 		{4, (*world).compareWithStripe}, unheard(refund), unheard(cancel), unheard(changePlan), unheard(buyOnce), unheard(payLate),
 	}
-	s := suite{catalog: mustParse(tellingYAML), opening: openShop, maxSteps: 14, verbs: slices.Concat(verbs, everyday), watch: func(*world) {}}
+	s := suite{catalog: mustParse(tellingYAML), opening: subscribe, maxSteps: 14, verbs: stocked(verbs, everyday), watch: func(*world) {}}
 	s.run(t)
 }
 

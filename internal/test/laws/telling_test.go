@@ -21,6 +21,7 @@ import (
 // tellingYAML gives each plan a feature of its own name. A second unit of basic or big raises no limit, so two of them is paying twice.
 const tellingYAML = `
 account_key: account_id
+credits_from: always
 free: {projects: 1, tokens: {credits: 20, every: month}}
 plans:
   basic: {match: [prod_basic], features: {basic: true, projects: 10, tokens: {credits: 1000, every: month}}}
@@ -35,14 +36,6 @@ plans:
 const packPrice, passPrice, lifePrice, strayPrice = "price_pack", "price_pass", "price_life", "price_stray"
 
 var (
-	// openShop adds the prices that only these stories have, and subscribes.
-	openShop = &verb{1, func(w *world, d *dice) string {
-		for _, name := range []string{"pack", "pass", "life", "stray"} {
-			w.shop.AddPrice(stripefake.Price{ID: "price_" + name, Product: "prod_" + name, Amount: 3000})
-		}
-		return w.subscribe(d)
-	}}
-
 	buyOnce = &verb{4, func(w *world, d *dice) string {
 		price := roll(d, packPrice, passPrice, lifePrice, packPrice)
 		w.shop.CheckOut(stripefake.Checkout{Customer: w.customer, Items: stripefake.One(price)})
@@ -76,6 +69,21 @@ var (
 		buyOnce, subscribeAgain, useTokens, giveByHand,
 	})
 )
+
+// stocked makes each verb first add the prices that only these stories have. Any step may be the first, once a story is shrunk.
+func stocked(verbs ...[]*verb) (all []*verb) {
+	for _, v := range slices.Concat(verbs...) {
+		all = append(all, &verb{v.weight, func(w *world, d *dice) string {
+			for _, name := range []string{"pack", "pass", "life", "stray"} {
+				if _, sold := w.shop.Price("price_" + name); !sold {
+					w.shop.AddPrice(stripefake.Price{ID: "price_" + name, Product: "prod_" + name, Amount: 3000})
+				}
+			}
+			return v.do(w, d)
+		}})
+	}
+	return all
+}
 
 // uniqueKey is the same in a story and in its twin, so that their grants have the same ids.
 func (w *world) uniqueKey() string { return strconv.Itoa(len(w.steps)) }

@@ -153,7 +153,7 @@ func (books books) balance(feature string) *Balance {
 	// The feature goes on with any source whose next lot comes before it would end, unless a debt may take that lot.
 	for _, s := range books.supplies {
 		if at, due := refills[s]; due && at <= b.until && (s.recurs[feature] || s.ID == FreeSource) && (b.Owed == 0 || s.Kind != KindSubscription) {
-			b.until = max(b.until, s.refilledUntil(feature, at))
+			b.until = max(b.until, min(s.refilledUntil(feature, at), s.sureUntil(feature, t)))
 			b.from(s)
 		}
 	}
@@ -161,6 +161,22 @@ func (books books) balance(feature string) *Balance {
 		return cmp.Or(cmp.Compare(x.rank(), y.rank()), cmp.Compare(x.Ends, y.Ends), cmp.Compare(x.Arrived, y.Arrived))
 	})
 	return b
+}
+
+// sureUntil is when an invoice may next credit a decrease in a lot that has been spent from, or Forever. The debt could take all that is left.
+func (s *supply) sureUntil(feature string, t Time) Time {
+	until := Forever
+	if !slices.ContainsFunc(s.lots, func(l *lot) bool {
+		return l.key.Feature == feature && l.spent > 0 && (l.decreased || l.from <= t && t < l.next && l.ratesAt(t).decreased())
+	}) {
+		return until
+	}
+	for _, r := range s.runs {
+		if r.is(PartHeld, PartGift) && r.Until > t {
+			until = min(until, r.Until)
+		}
+	}
+	return until
 }
 
 // suspendsFree is when a subscription is next billed for a feature, which suspends the free allowance if nothing has by then.
@@ -198,7 +214,7 @@ func (b *Balance) add(s *supply, l *lot, t Time, suspended bool) {
 	}
 	if shown.Left > 0 {
 		b.InLots = min(b.InLots+shown.Left, MaxLimit)
-		b.until = max(b.until, min(l.expiry(), s.followed(l, Forever), s.givenUntil(l)))
+		b.until = max(b.until, min(l.expiry(), s.followed(l, Forever), s.givenUntil(l), s.sureUntil(l.key.Feature, t)))
 		b.from(s)
 	}
 	if shown.State == LotUsable && l.credits > 0 || l.spent > 0 {

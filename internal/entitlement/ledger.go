@@ -6,7 +6,7 @@ import (
 )
 
 // Ledger is all that a source's lots are worked out from, with the catalogue: what was billed or held, and what was spent.
-// It moves and is archived with its source. It is empty for one that has never given credits.
+// It moves and is archived with its source. It is empty unless the catalogue, or the grant, has had credits.
 type Ledger struct {
 	// Began is when the source did, and Seen is the catalogue's version when it first had parts.
 	Began Time  `json:"began,omitempty"`
@@ -119,9 +119,12 @@ func partsOf(holdings []Holding, n FeatureNames) (parts []Part) {
 }
 
 // ledger is a subscription's, as far as its facts go: its invoices' lines, and the items that it holds now.
-func (f Fold) ledger(created Time) Ledger {
-	lines, given := f.lines(), f.decide().items
-	l := Ledger{Began: min(created, f.PeriodStart), Parts: lines}
+func (f Fold) ledger(facts Facts) Ledger {
+	// What is held must not depend on a refund or a dispute, which can be undone.
+	lenient := f.policy
+	lenient.FullRefund, lenient.PartialRefund, lenient.OpenDispute, lenient.LostDispute = Keep, Keep, Keep, Keep
+	lines, given := f.lines(), FoldOf(facts, lenient).decide().items
+	l := Ledger{Began: min(facts.Created, f.PeriodStart), Parts: lines}
 	// Credit for time that was not paid for can keep the next renewal from standing, so that has no date.
 	renews := !f.Status.stopped() && (!f.CollectionPaused || f.policy.WaivedPeriod == Keep) &&
 		!slices.ContainsFunc(lines, func(p Part) bool { return p.Until > f.PeriodStart && p.State != "" && p.State != PartAwaited })

@@ -7,6 +7,9 @@ import (
 	"time"
 )
 
+// keptUnpriced is how long a subscription keeps the parts that give no credits, in case a rollback shows that they should have.
+const keptUnpriced = 100 * Day
+
 // LotKey names one of a source's lots, in a way that no push, link or payment changes.
 type LotKey struct {
 	// Feature is the origin.
@@ -30,6 +33,8 @@ type lot struct {
 	shares  []stake
 	// forecast is set if it waits for a renewal.
 	forecast bool
+	// last is set if a billing period ends in its window, and decreased if less was held in it than has been billed.
+	last, decreased bool
 
 	credits, kept int64
 	// recycled and unbilled are the parts of credits that can repay a debt. lapsed is what lines that do not count
@@ -83,7 +88,9 @@ func (s *supply) reckon(t, since Time) *supply {
 		end = t
 	}
 	lots, latest := map[LotKey]*lot{}, min(t, end-1)
-	s.lots, s.horizon = nil, latest
+	if s.lots, s.horizon = nil, latest; s.unpriced {
+		s.horizon = latest.Add(-keptUnpriced)
+	}
 	for i := range s.runs {
 		r := &s.runs[i]
 		if r.every == (Interval{}) {
@@ -150,7 +157,7 @@ func (s *supply) add(lots map[LotKey]*lot, r *run, key LotKey, from, next Time) 
 	}
 	if r.gives() {
 		l.until, l.expires, l.lasting = max(l.until, r.Until), max(l.expires, expires), l.lasting || expires == 0
-		l.forecast = l.forecast || r.forecast
+		l.forecast, l.last = l.forecast || r.forecast, l.last || r.Kind != PartHeld && r.Until <= next
 	}
 	switch {
 	case r.Kind == PartKept && r.State != "":
@@ -170,6 +177,8 @@ func (s *supply) add(lots map[LotKey]*lot, r *run, key LotKey, from, next Time) 
 
 // rates is what a lot's parts would give for its whole window, at one moment in it.
 type rates struct{ billed, lapsed, unpaid, recycled, held, gift float64 }
+
+func (r rates) decreased() bool { return r.billed > r.held+r.gift }
 
 func (l *lot) ratesAt(t Time) (sum rates) {
 	for _, s := range l.shares {
@@ -210,6 +219,7 @@ func (l *lot) size() {
 		rate := billed + max(at.held+at.gift-covered, 0)
 		credits, recycled, unbilled = credits+rate*share, recycled+at.recycled*share, unbilled+max(at.held-covered, 0)*share
 		lapsed, unpaid = lapsed+(covered-billed)*share, unpaid+max(at.unpaid, 0)*share
+		l.decreased = l.decreased || at.held+at.gift > 0 && at.decreased()
 		if l.paid = l.paid || billed > 0; rate > 0 {
 			firstRate, lastRate, end = cmp.Or(firstRate, rate), rate, turns[i]
 		}
@@ -222,10 +232,13 @@ func (l *lot) size() {
 	l.credits = max(l.credits, whole(credits), l.kept-l.lapsed)
 }
 
-// followed is when a later lot takes the place of one that has no expiry, or Forever if none has arrived by t.
+// followed is when a later lot takes the place of one that has no expiry, or Forever if it ends a billing period and none has arrived by t.
 // A paid lot ends a trial's at once. Any other keeps its window, even when the billing anchor has moved.
 func (s *supply) followed(l *lot, t Time) Time {
 	at := Forever
+	if l.expires == 0 && !l.last {
+		at = l.next
+	}
 	for _, later := range s.lots {
 		switch {
 		case later.key.Feature != l.key.Feature || later.credits == 0 || later.arrived > t || later.arrived < l.arrived:

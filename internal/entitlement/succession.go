@@ -22,7 +22,8 @@ func (s Source) Succeeding(before Ledger, r Reading) Source {
 	switch {
 	case len(before.Parts) > 0:
 		l.Seen = before.Seen
-	case len(before.Tallies) == 0 && !r.Catalog.anyCredits(l.Parts):
+	// A subscription keeps its parts even if they give nothing, since its facts could not bring them back for a rollback.
+	case len(before.Tallies) == 0 && (len(l.Parts) == 0 || s.Kind != KindSubscription && !r.Catalog.anyCredits(l.Parts)):
 		return s
 	default:
 		l.Seen = r.Version
@@ -47,7 +48,7 @@ func (r Reading) ledger(s Source, before Ledger) Ledger {
 	case s.Kind == KindOrder:
 		return r.Facts.Order.ledger(r.Catalog)
 	}
-	l := FoldOf(r.Facts, r.Catalog.Policy).ledger(r.Facts.Created)
+	l := FoldOf(r.Facts, r.Catalog.Policy).ledger(r.Facts)
 	if len(r.Older) > 0 {
 		all, facts := *r.Facts.Subscription, r.Facts
 		all.Invoices = slices.SortedStableFunc(slices.Values(slices.Concat(r.Older, all.Invoices)), func(a, b Invoice) int { return cmp.Compare(a.Created, b.Created) })

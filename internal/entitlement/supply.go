@@ -23,6 +23,9 @@ type supply struct {
 	// usableFrom is the least that the time is taken to be. A purchase is usable at once, whatever Stripe's clock says.
 	usableFrom Time
 
+	// unpriced is set if the catalogue now gives no credits for one of the parts.
+	unpriced bool
+
 	// reckon fills these. No lot that ended by horizon is among them.
 	lots    []*lot
 	horizon Time
@@ -130,6 +133,7 @@ func (s *supply) addPart(p Part, terms []Term, spans []Span) {
 	for _, term := range terms {
 		maps.Copy(features, term.Features)
 	}
+	s.unpriced = s.unpriced || len(terms[len(terms)-1].Features) == 0
 	for _, r.feature = range slices.Sorted(maps.Keys(features)) {
 		if s.addRuns(r); p.Renews {
 			next := r

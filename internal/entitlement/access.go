@@ -25,6 +25,8 @@ type Access struct {
 	Plans map[string]Plan `json:"plans,omitempty"`
 	// Tariffs copies from the catalogue what each price or plan in a ledger has given in credits.
 	Tariffs map[string][]Term `json:"tariffs,omitempty"`
+	// LastPaid is when the account had last paid, before its latest change. It outlasts the archiving of that purchase or invoice.
+	LastPaid Time `json:"last_paid,omitempty"`
 	FeatureNames
 	Wallet
 }
@@ -63,7 +65,7 @@ func Combine(sources []Source, c Catalog) Access {
 // Recombine is Combine for the account that has a, whose wallet it keeps.
 func (a Access) Recombine(sources []Source, c Catalog) Access {
 	combined := Combine(sources, c)
-	combined.Wallet = a.Wallet
+	combined.Wallet, combined.LastPaid = a.Wallet, a.lastPaid()
 	return combined
 }
 

@@ -45,7 +45,8 @@ func (a Access) noticesEndWith(b Access) bool {
 }
 
 // lastPaid is when the account last paid for anything, or zero.
-func (a Access) lastPaid() (last Time) {
+func (a Access) lastPaid() Time {
+	last := a.LastPaid
 	for _, source := range a.Sources {
 		if last = max(last, source.LastPaid); source.Kind == KindOrder {
 			last = max(last, source.Start)

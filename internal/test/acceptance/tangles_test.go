@@ -237,3 +237,20 @@ func TestAYearsDebitDoesNotVouchForTheMonthThatReplacedIt(t *testing.T) {
 	w.Flush()
 	w.Expect("ann", "export", "2027-02-15 09:00")
 }
+
+func TestAFailedOrdersNoticeDoesNotComeBackWhenThePaymentIsForgotten(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	sub := w.Buy("ann", sample.Pro).Subscription
+	w.Advance(25 * day)
+	order := w.Shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Lifetime), ClientReferenceID: "ann", Payment: stripefake.Processing})
+	w.Shop.SettleDebit(order.PaymentIntent, false)
+	w.Flush()
+	equal(t, "notices after the failure", notices(w, "ann"), []string{"payment_failed"})
+	w.Advance(day)
+	w.Shop.Upgrade(sub, units(sample.Pro, 2), stripefake.Succeeds)
+	w.Flush()
+	w.Shop.Attempt(renew(w, sub), stripefake.Free)
+	w.Flush()
+	equal(t, "notices after a payment and a free renewal", notices(w, "ann"), nil)
+}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/notify"
@@ -31,6 +32,8 @@ type audit struct {
 	copies map[entitlement.AccountID]entitlement.FeatureSet
 	// imported holds the payments that an import has recorded, and so never notifies.
 	imported map[string]bool
+	// lastPaid is the latest payment that each account has ever been stored with.
+	lastPaid map[string]time.Time
 	// imports holds the ids of the runs that are imports.
 	imports map[string]bool
 }
@@ -38,7 +41,7 @@ type audit struct {
 func newAudit() audit {
 	return audit{
 		purchases: map[string]record.Purchase{}, accounts: map[entitlement.AccountID]record.Account{}, links: map[string][]string{},
-		written: map[string]bool{}, outbox: map[string]bool{}, told: map[string]string{}, imported: map[string]bool{},
+		written: map[string]bool{}, outbox: map[string]bool{}, told: map[string]string{}, imported: map[string]bool{}, lastPaid: map[string]time.Time{},
 		copies: map[entitlement.AccountID]entitlement.FeatureSet{}, imports: map[string]bool{}, grantsFor: map[string][]string{},
 	}
 }
@@ -57,10 +60,6 @@ func (w *world) acknowledged(id string) {
 
 // committed checks a commit at the instant that the table takes it.
 func (w *world) committed(p *process) {
-	if w.credits != nil {
-		w.creditsCommitted(p)
-		return
-	}
 	a, moved := &w.audit, false
 	for _, write := range p.writes {
 		if write.Op == record.OpCheck || write.Op == record.OpDelete {
@@ -84,8 +83,12 @@ func (w *world) committed(p *process) {
 			w.advancePayment("history of "+r.Key.Partition, r.Payment, p.began)
 			a.imported[r.ID] = a.imported[r.ID] || p.importing
 		case *record.Account:
-			w.accountCommitted(p, w.withArchive(r))
-			moved = true
+			// One that has only used free credits has no id, and no access to audit.
+			if r.ID != "" {
+				w.notePayments(r)
+				w.accountCommitted(p, w.withArchive(r))
+				moved = true
+			}
 		case *record.Notification:
 			if !r.Exists() {
 				w.notificationCommitted(r)
@@ -139,7 +142,7 @@ func (w *world) accountCommitted(p *process, after *record.Account) {
 		return
 	case step != 1:
 		w.fail(Atomic, "the access of %s changed and its version went from %d to %d", after.ID, before.Version, after.Version)
-	case partsAlike(before.Access, after.Access):
+	case partsAlike(before.Access, after.Access) && creditsAlike(before.Access, after.Access):
 		w.fail(Once, "%s went to version %d with no change: from %s to %s", after.ID, after.Version, describe(before.Access), describe(after.Access))
 	}
 	var cause record.Cause
@@ -164,9 +167,17 @@ func (w *world) accountCommitted(p *process, after *record.Account) {
 	}
 }
 
+// withoutCredits leaves out the feature whose balance moves with no new version and no notification.
+func withoutCredits(features entitlement.FeatureSet) entitlement.FeatureSet {
+	delete(features, tokens)
+	return features
+}
+
 // answersAlike reports whether the API would answer the same from a as from b, at every moment from then on.
 func answersAlike(a, b entitlement.Access, then entitlement.Time) bool {
-	differsAt := func(t entitlement.Time) bool { return !reflect.DeepEqual(a.At(t, nil), b.At(t, nil)) }
+	differsAt := func(t entitlement.Time) bool {
+		return !reflect.DeepEqual(withoutCredits(a.At(t, nil)), withoutCredits(b.At(t, nil)))
+	}
 	return slices.Equal(a.Notices(0), b.Notices(0)) && !differsAt(then) && !slices.ContainsFunc(append(a.Turns(then), b.Turns(then)...), differsAt)
 }
 
@@ -184,6 +195,23 @@ func partsAlike(a, b entitlement.Access) bool {
 	return answersAlike(a, b, 0) && !slices.ContainsFunc(slices.Concat(a.Spans(), b.Spans()), func(s entitlement.Span) bool {
 		return !maps.Equal(a.Plans[s.Plan].Features, b.Plans[s.Plan].Features) || !answersAlike(alone(a, s), alone(b, s), 0)
 	})
+}
+
+// creditsAlike reports whether the credits of a and b are worked out from the same lines at the same rates.
+func creditsAlike(a, b entitlement.Access) bool {
+	ledgers := func(access entitlement.Access) map[string]entitlement.Source {
+		bySource := map[string]entitlement.Source{}
+		for _, source := range access.Sources {
+			if !reflect.ValueOf(source.Ledger).IsZero() {
+				bySource[source.ID] = entitlement.Source{Ledger: source.Ledger, Decision: entitlement.Decision{Until: source.Until}}
+			}
+		}
+		return bySource
+	}
+	spans := func(access entitlement.Access) []entitlement.Span {
+		return slices.DeleteFunc(access.Spans(), func(s entitlement.Span) bool { return access.FeaturesOf(s)[tokens].Credits == 0 })
+	}
+	return record.Same(spans(a), spans(b)) && record.Same(ledgers(a), ledgers(b)) && record.Same(a.Tariffs, b.Tariffs)
 }
 
 // changeOf names the change that a notification is about, from what the app is told.
@@ -224,7 +252,7 @@ func (w *world) heard(payload notify.Payload) {
 }
 
 func (w *world) refreshCopy(id entitlement.AccountID) {
-	w.audit.copies[id] = w.audit.accounts[id].At(entitlement.At(w.now), nil)
+	w.audit.copies[id] = withoutCredits(w.audit.accounts[id].At(entitlement.At(w.now), nil))
 }
 
 // unheard lists the changes whose notifications have not reached the app.

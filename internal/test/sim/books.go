@@ -14,7 +14,10 @@ type book struct {
 	// migrated is set if it began with time that no invoice bills.
 	migrated bool
 	// given holds that time, for each item as paidup first saw it.
-	given []stripefake.LineState
+	given       []stripefake.LineState
+	everChanged bool
+	// irregular is set once it has been paused, or changed with no invoice at once, or in a way that Stripe does not show.
+	irregular bool
 	// unfinishedSetup is set while a trial's card has been asked for and not given.
 	unfinishedSetup bool
 	// added holds when each of its items was added, or asked for if that was as a pending update.

@@ -54,6 +54,7 @@ func (w *world) check() {
 		w.fail(Finished, "%d messages are left on the queues", left)
 	}
 
+	w.bookCredits()
 	owned := map[string][]string{}
 	for _, id := range w.purchases {
 		owner := string(read(w, record.NewPurchase(id)).Owner.Account)
@@ -97,13 +98,13 @@ func (w *world) notApplied(id string) bool {
 
 func (w *world) checkAccount(id string, purchases []string) {
 	stored, catalog := read(w, record.NewAccount(entitlement.AccountID(id))), w.audit.catalog
-	if stored.Exists() && stored.Catalog != catalog.Version {
+	if stored.ID != "" && stored.Catalog != catalog.Version {
 		w.fail(Catalog, "%s is on version %d of the catalogue; want %d", id, stored.Catalog, catalog.Version)
 	}
 	// What the clock has done since the last chores is not yet due to be announced.
 	now := entitlement.At(w.now)
 	if turns := stored.Turns(now.Add(-choreGap)); len(turns) == 0 || turns[0] > now {
-		if held, has := w.audit.copies[stored.ID], stored.At(now, nil); !held.SameLimits(has) {
+		if held, has := w.audit.copies[stored.ID], withoutCredits(stored.At(now, nil)); !held.SameLimits(has) {
 			w.fail(Notified, "going by its notifications, %s has %v; it has %v", id, held, has)
 		}
 	}
@@ -113,6 +114,7 @@ func (w *world) checkAccount(id string, purchases []string) {
 		judged = append(judged, w.checkPurchase(purchase, purchases, stored.Notices(now)))
 	}
 	stackPasses(judged, catalog.Catalog)
+	w.checkCredits(id, stored, purchases)
 	for _, grant := range w.asked.grants {
 		if grant.account == id && !grant.revoked {
 			judged = append(judged, verdict{holdings: []holding{{plan: grant.plan, quantity: 1, until: grant.until}}})
@@ -238,12 +240,13 @@ func (w *world) failureIsOver(id string, owned []string) bool {
 	}
 	charges := w.orderPayment(id).Charges
 	failed := earliest(w.orders[id].seenFailed, charges[len(charges)-1].Created.Add(noticeLasts))
-	return !w.now.Before(failed.Add(noticeLasts)) || slices.ContainsFunc(owned, func(other string) bool {
+	paidOnce := w.audit.lastPaid[string(w.audit.purchases[id].Owner.Account)].After(failed)
+	return paidOnce || !w.now.Before(failed.Add(noticeLasts)) || slices.ContainsFunc(owned, func(other string) bool {
 		v, payments := w.judged(other)
 		o := w.orders[other]
 		return slices.ContainsFunc(payments, func(payment stripefake.InvoiceState) bool {
 			counts := o == nil && payment.Status == "paid" && payment.AmountDue > 0 || o != nil && w.stands(payment) && (o.kind == byCheckout || len(v.holdings) > 0)
-			return counts && cmp.Or(paidCharge(payment.PaymentState).Created, payment.PaidAt).After(failed)
+			return counts && paidAt(payment).After(failed)
 		})
 	})
 }

@@ -125,6 +125,7 @@ func (w *world) orderPaidAhead(id string) bool {
 	}
 	return slices.ContainsFunc(holdings, func(h holding) bool {
 		length := c.Plans[h.plan].Duration
-		return h.until.After(w.now) && (length == 0 || h.paidAt.Add(length).After(w.now))
+		// A pack ends when it is used up, and the check on balances sees that it gives its credits.
+		return h.plan != "pack" && h.until.After(w.now) && (length == 0 || h.paidAt.Add(length).After(w.now))
 	})
 }

@@ -11,79 +11,38 @@ import (
 	"github.com/paidup-dev/paidup/internal/record"
 )
 
-// The checks on credits. Progress is the only other that their world makes.
+// The checks on credits.
 const (
-	// SpentOnce demands one entry for each request that was granted, none for any other, and one answer for each key.
+	// SpentOnce demands one entry for each request that took or gave back anything, none for any other, and one answer for each key.
 	SpentOnce Check = "spent once"
-	// Covered demands that no spend took what its lot could not have held, and no release more than its spend.
+	// Covered demands that nothing is taken which the lots did not hold, no release passes its spend, and no hold is settled twice.
 	Covered Check = "covered"
-	// Balance demands what the purchases give, less what the answers say was spent.
+	// Balance demands the lots that the purchases give, less what the answers say was spent or set aside.
 	Balance Check = "balance"
 )
 
-// creditBooks is kept from what was done at Stripe, what was asked and what was answered. It reads no tally.
+// creditBooks is kept from what was asked and what was answered. It reads no tally.
 type creditBooks struct {
-	// lots starts with the subscription's.
-	lots     []*lot
+	terms    creditTerms
+	packLife time.Duration
 	requests []*creditRequest
-	// releasable lists the granted spends since the last renewal.
-	releasable []*creditRequest
-	// catalogs holds those that may have been in force since the last check.
-	catalogs  []entitlement.Catalog
+	// spent is net of releases.
+	spent map[lotKey]int64
+	// heldUntil is when the table lets go of each item that a transaction has written.
 	heldUntil map[record.Key]time.Time
 }
 
-// lot is a pack, or the subscription's present month.
-type lot struct {
-	source, price, charge string
-	// owners lists who may have had it since the last check. The last has it now.
-	owners []string
-	moving bool
-	// refunded is in cents, and refundedBefore is what it was at the last check.
-	refunded, refundedBefore int64
-	// spent includes carried, which is earlier months' excess.
-	spent, carried int64
+// lotKey names a lot. Only a free one belongs to an account: any other moves with its purchase.
+type lotKey struct {
+	account, source string
+	arrived         entitlement.Time
 }
 
-type creditRequest struct {
-	kind    record.CreditKind
-	account string
-	amount  int64
-	// of is a release's spend, and holds is what a spend still has of each source's.
-	of    *creditRequest
-	holds map[string]int64
-	// answer is nil unless it was granted.
-	answer *record.Receipt
-	booked bool
-}
-
-// size is what the lot holds under a catalogue, after refunds of that many cents.
-func (l *lot) size(c entitlement.Catalog, refunded int64) int64 {
-	credits, paid := c.Plans[l.price].Features[tokens].Credits, prices[l.price].Amount
-	if l.price == proMonthly && refunded < paid {
-		return credits
+func keyOf(account, source string, arrived entitlement.Time) lotKey {
+	if source != entitlement.FreeSource {
+		account = ""
 	}
-	return credits * (paid - refunded) / paid
-}
-
-// renewed starts the subscription's next month. What a refunded month spent is no debt.
-func (b *creditBooks) renewed(l *lot, c entitlement.Catalog) {
-	if size := l.size(c, l.refunded); size > 0 {
-		l.carried = max(l.spent-size, 0)
-	}
-	l.spent, l.refunded, l.refundedBefore, b.releasable = l.carried, 0, 0, nil
-}
-
-// creditsCommitted notes the two things that the shared parts of a world need from a commit.
-func (w *world) creditsCommitted(p *process) {
-	for _, write := range p.writes {
-		switch r := write.Record.(type) {
-		case *record.Catalog:
-			w.audit.catalog = *r
-		case *record.Notification:
-			w.audit.written[r.ID] = true
-		}
-	}
+	return lotKey{account, source, arrived}
 }
 
 // answered takes one copy's answer, which is nil for a refusal. earlier is the answer that another had before this one set out.
@@ -92,103 +51,146 @@ func (w *world) answered(r *creditRequest, answer, earlier *record.Receipt) {
 	case answer == nil && earlier != nil:
 		w.fail(SpentOnce, "%+v was granted, and then refused", *r)
 	case answer == nil:
-	case r.answer == nil:
-		if r.answer = answer; r.kind == record.Spent {
-			w.credits.releasable = append(w.credits.releasable, r)
+	case r.answer != nil:
+		if answer.Entry != r.answer.Entry || answer.Balance != r.answer.Balance || answer.Taken != r.answer.Taken {
+			w.fail(SpentOnce, "one key was answered with %+v and with %+v", *r.answer, *answer)
 		}
-	case answer.Entry != r.answer.Entry || answer.Balance != r.answer.Balance:
-		w.fail(SpentOnce, "one key was answered with %+v and with %+v", *r.answer, *answer)
+	case answer.Taken > r.amount, answer.Taken < r.amount && !r.partial && (r.kind == toSpend || r.kind == toHold):
+		w.fail(Covered, "%+v was answered with %+v", *r, *answer)
+	case r.kind == toSettle && w.credits.settled(r.of):
+		w.fail(Covered, "the hold %s was settled twice", r.of.answer.Entry)
+	default:
+		r.answer = answer
 	}
 }
 
-// checkCredits follows a storm, once the stack has settled.
-func (w *world) checkCredits() {
-	b, statements := w.credits, map[string]credit.Statement{}
-	for _, account := range spenders {
-		statements[account] = w.statementOf(account)
-	}
-	before := map[*lot]int64{}
-	for _, l := range b.lots {
-		before[l] = l.spent
-	}
-	granted := map[string]int{}
-	for _, r := range b.requests {
-		if r.answer != nil {
-			granted[r.account]++
-			w.book(r, statements[r.account].History)
+func (b *creditBooks) settled(hold *creditRequest) bool {
+	return slices.ContainsFunc(b.requests, func(r *creditRequest) bool { return r.of == hold && r.answer != nil })
+}
+
+func (b *creditBooks) spentFrom(source string) (sum int64) {
+	for key, amount := range b.spent {
+		if key.source == source {
+			sum += amount
 		}
 	}
-	want := map[string]int64{}
-	for _, l := range b.lots {
-		most := before[l]
-		for _, c := range b.catalogs {
-			most = max(most, l.size(c, l.refundedBefore))
+	return sum
+}
+
+// hasEntry reports whether the request belongs in its account's statement.
+func (r *creditRequest) hasEntry() bool {
+	return r.answer != nil && r.kind != toHold && (r.kind != toSettle || r.answer.Taken > 0)
+}
+
+// bookCredits enters the requests made since the last check, against the lots that each account's statement names for them.
+func (w *world) bookCredits() {
+	histories := map[string][]credit.Entry{}
+	for _, r := range w.credits.requests {
+		if r.booked {
+			continue
 		}
-		if l.spent > most {
-			w.fail(Covered, "%d has been spent from %s, which never held more than %d", l.spent, l.source, most)
+		history, read := histories[r.account]
+		if !read {
+			history = w.historyOf(r.account)
+			histories[r.account] = history
+			granted := slices.DeleteFunc(slices.Clone(w.credits.requests), func(other *creditRequest) bool { return other.account != r.account || !other.hasEntry() })
+			if len(history) != len(granted) {
+				w.fail(SpentOnce, "%s has %d entries for %d requests that were granted", r.account, len(history), len(granted))
+			}
 		}
-		l.owners, l.refundedBefore = l.owners[len(l.owners)-1:], l.refunded
-		want[l.owners[0]] += max(l.size(w.audit.catalog.Catalog, l.refunded)-l.spent, 0)
-	}
-	b.catalogs = []entitlement.Catalog{w.audit.catalog.Catalog}
-	for _, account := range spenders {
-		if listed := len(statements[account].History); listed != granted[account] {
-			w.fail(SpentOnce, "%s has %d entries for %d requests that were granted", account, listed, granted[account])
-		}
-	}
-	for _, account := range spenders {
-		if got := statements[account].Balance; got != want[account] {
-			w.fail(Balance, "%s has %d; want %d\n\tlots: %+v", account, got, want[account], statements[account].Lots)
-		}
-		tooMuch := w.spend(account, want[account]+1)
-		if w.drain(); tooMuch.answer != nil {
-			w.fail(Covered, "%s spent %d of a balance of %d", account, tooMuch.amount, want[account])
+		if r.booked = true; r.hasEntry() {
+			w.book(r, history)
 		}
 	}
 }
 
-// book enters a granted request against the lots that the account's statement names for it.
 func (w *world) book(r *creditRequest, history []credit.Entry) {
-	if r.booked {
-		return
-	}
 	i := slices.IndexFunc(history, func(e credit.Entry) bool { return e.ID == r.answer.Entry })
 	if i < 0 {
 		w.fail(SpentOnce, "%+v was granted, and is not in the statement", *r)
 		return
 	}
-	r.booked, r.holds = true, map[string]int64{}
-	var total int64
+	r.drawn = map[lotKey]int64{}
+	spend, sign, left := r, int64(1), r.answer.Taken
+	if r.kind == toRelease {
+		spend, sign, left = r.of, -1, r.amount
+	} else {
+		w.tally.Spends++
+	}
 	for _, share := range history[i].Lots {
-		l := w.credits.lots[slices.IndexFunc(w.credits.lots, func(l *lot) bool { return l.source == share.Source })]
-		total += share.Amount
-		if r.kind == record.Released {
-			l.spent, r.of.holds[l.source] = l.spent-share.Amount, r.of.holds[l.source]-share.Amount
-		} else {
-			l.spent, r.holds[l.source] = l.spent+share.Amount, share.Amount
-		}
-		if r.kind == record.Released && r.of.holds[l.source] < 0 || r.kind == record.Spent && !slices.Contains(l.owners, r.account) {
-			w.fail(Covered, "%+v had no right to %d of %s", *r, share.Amount, l.source)
+		key := keyOf(r.account, share.Source, share.Arrived)
+		w.credits.spent[key] += sign * share.Amount
+		if left, spend.drawn[key] = left-share.Amount, spend.drawn[key]+sign*share.Amount; spend.drawn[key] < 0 {
+			w.fail(Covered, "%+v gave back more of %v than its spend took", *r, key)
 		}
 	}
-	if total != r.amount {
-		w.fail(Covered, "%+v moved %d credits", *r, total)
+	if left != 0 {
+		w.fail(Covered, "%+v was answered with %+v, and moved %v", *r, *r.answer, history[i].Lots)
 	}
 }
 
-// statementOf asks for an account's statement, with every page of its history.
-func (w *world) statementOf(account string) (whole credit.Statement) {
+// historyOf asks for every page of an account's statement.
+func (w *world) historyOf(account string) (history []credit.Entry) {
 	w.spawn("statement", func(ctx context.Context, a *app.App) error {
-		for cursor := new(""); cursor != nil; cursor = whole.Next {
+		for cursor := new(""); cursor != nil; {
 			page, err := a.Credits.Statement(ctx, entitlement.AccountID(account), tokens, *cursor)
 			if err != nil {
 				return err
 			}
-			page.History = append(whole.History, page.History...)
-			whole = page
+			history, cursor = append(history, page.History...), page.Next
 		}
 		return nil
 	}, nil)
 	w.drain()
-	return whole
+	return history
+}
+
+// checkCredits compares what an access check would read with the books, and with the lots that the oracle can size.
+func (w *world) checkCredits(id string, stored *record.Account, purchases []string) {
+	now := entitlement.At(w.now)
+	balance := stored.Balance(tokens, now, w.audit.catalog.Free)
+	fail := func(check Check, format string, args ...any) {
+		w.fail(check, "%s "+format+"\n\tlots: %s%s", slices.Concat([]any{id}, args, []any{describeLots(balance.Lots), w.retell(purchases...)})...)
+	}
+	var inLots, held int64
+	listed := map[lotKey]entitlement.Lot{}
+	for _, lot := range balance.Lots {
+		key := keyOf(id, lot.Source, lot.Arrived)
+		sum := listed[key]
+		if sum.Spent += lot.Spent - lot.Carried; lot.State == entitlement.LotUsable {
+			sum.Credits, inLots = sum.Credits+lot.Credits, inLots+max(lot.Credits-lot.Spent, 0)
+		}
+		listed[key] = sum
+	}
+	for _, lot := range balance.Lots {
+		key := keyOf(id, lot.Source, lot.Arrived)
+		got, want := listed[key].Spent, w.credits.spent[key]
+		// A change or a resumption can move a lot's arrival, or shrink it below what was spent, which then leaves it as a debt.
+		if b := w.books[lot.Source]; b != nil && b.everChanged {
+			got = 0
+			for other, l := range listed {
+				if other.source == lot.Source {
+					got += l.Spent
+				}
+			}
+			want = min(got, w.credits.spentFrom(lot.Source))
+		}
+		if got != want {
+			fail(Balance, "has spent %d of %v; the answers add up to %d", got, key, want)
+		}
+	}
+	for _, want := range w.expectedLots(id, purchases) {
+		// One that is used up may have gone to the archive.
+		if got, has := listed[want.lotKey]; got.Credits != want.credits && (has || w.credits.spent[want.lotKey] < want.credits) {
+			fail(Balance, "can use a lot of %d for %v; want %d", got.Credits, want.lotKey, want.credits)
+		}
+	}
+	for _, r := range w.credits.requests {
+		if r.kind == toHold && r.account == id && r.answer != nil && r.answer.Until > now && !w.credits.settled(r) {
+			held += r.answer.Taken
+		}
+	}
+	if want := max(inLots-held, 0); balance.Left != want {
+		fail(Balance, "has a balance of %d; want %d, with %d set aside", balance.Left, want, held)
+	}
 }

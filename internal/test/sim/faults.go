@@ -102,7 +102,7 @@ func (w *world) ambush(request string) {
 		w.after(w.upTo(time.Second), func() {
 			// Commands that meet may refuse each other, which only a storm excuses.
 			if w.weather.stormy {
-				w.operate()
+				pick(w, w.operate, w.operate, w.useCredits)()
 			}
 		})
 	}

@@ -10,7 +10,7 @@ var creditMutants = []mutant{
 	},
 	{
 		"11 spend from a balance that has moved on", "engine/spend.go",
-		"record.Put(account)", "record.Set(account)", Covered,
+		"record.Put(account)", "record.Set(account)", Balance,
 	},
 	{
 		"11 spend more than the balance", "engine/spend.go",
@@ -19,6 +19,14 @@ var creditMutants = []mutant{
 	{
 		"11 release more than was spent", "engine/release.go",
 		"spend.Released += entry.Amount", "", Covered,
+	},
+	{
+		"11 settle a hold twice", "engine/hold.go",
+		"case hold.Settled:", "case false:", Covered,
+	},
+	{
+		"11 forget a hold when another is made", "engine/hold.go",
+		"append(t.account.Holds, entitlement.Hold{", "append(t.account.Holds[:0:0], entitlement.Hold{", Balance,
 	},
 	{
 		"11 leave a refunded lot", "entitlement/lot.go",

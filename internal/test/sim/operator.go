@@ -69,7 +69,7 @@ func (w *world) pushCatalog() {
 	c := w.drawCatalog()
 	w.spawn("push", func(ctx context.Context, a *app.App) error {
 		w.log("pushes %+v", c.Policy)
-		_, err := a.Rollout.Push(ctx, c, rollout.Options{By: operator, Force: true})
+		_, err := a.Rollout.Push(ctx, c, rollout.Options{By: operator, Force: true, Retroactive: true})
 		return err
 	}, nil)
 }

@@ -61,6 +61,19 @@ func refundCounts(r stripefake.RefundState) bool {
 	return r.Status == "succeeded" || r.Status == "pending"
 }
 
+func refundedOf(charge stripefake.ChargeState) (sum int64) {
+	for _, refund := range charge.Refunds {
+		if refundCounts(refund) {
+			sum += refund.Amount
+		}
+	}
+	return sum
+}
+
+func paidAt(payment stripefake.InvoiceState) time.Time {
+	return cmp.Or(paidCharge(payment.PaymentState).Created, payment.PaidAt)
+}
+
 func disputeOpen(d stripefake.DisputeState) bool {
 	return d.Status == "needs_response" || d.Status == "under_review"
 }
@@ -76,13 +89,7 @@ func takenBack(payment stripefake.PaymentState, policy entitlement.Policy) bool 
 			effects = append(effects, policy.OpenDispute)
 		}
 	}
-	var refunded int64
-	for _, refund := range charge.Refunds {
-		if refundCounts(refund) {
-			refunded += refund.Amount
-		}
-	}
-	if refunded > 0 && refunded == charge.Amount {
+	if refunded := refundedOf(charge); refunded > 0 && refunded == charge.Amount {
 		effects = append(effects, policy.FullRefund)
 	} else if refunded > 0 {
 		effects = append(effects, policy.PartialRefund)
@@ -96,7 +103,7 @@ func hasOpenDispute(payment stripefake.InvoiceState) bool {
 
 // judgeOrder says what an order gives. The notice of a failure may have ended since.
 func judgeOrder(o *order, payment stripefake.InvoiceState, c entitlement.Catalog) (v verdict) {
-	holdings := o.holdings(cmp.Or(paidCharge(payment.PaymentState).Created, payment.PaidAt), c)
+	holdings := o.holdings(paidAt(payment), c)
 	switch {
 	case o.kind != byCheckout && (c.Policy.OtherPayments == entitlement.Ignore || len(holdings) == 0):
 	case payment.Status == "paid":

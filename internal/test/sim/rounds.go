@@ -68,6 +68,9 @@ func (w *world) liveCalmly() {
 				w.actOn(w.focus)
 			}
 		})
+		if w.chance(.3) {
+			w.wait(time.Minute, w.useCredits)
+		}
 		w.settle()
 		w.check()
 	}
@@ -84,6 +87,9 @@ func (w *world) storm() {
 	}
 	for range w.rand.IntN(5) {
 		w.after(w.upTo(length), w.operate)
+	}
+	for range w.rand.IntN(5) {
+		w.after(w.upTo(length), w.useCredits)
 	}
 	for range w.rand.IntN(3) {
 		w.after(w.upTo(length), w.tick)

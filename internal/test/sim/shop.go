@@ -25,6 +25,7 @@ const (
 	pass         = "price_Pass"
 	classPass    = "price_ClassPass"
 	lifetime     = "price_Lifetime"
+	pack         = "price_Pack"
 	setupFee     = "price_SetupFee"
 	// seatProduct is also sold on one-off invoices, at a price made for the sale.
 	seatProduct = "prod_Seat"
@@ -42,6 +43,7 @@ var priceList = []stripefake.Price{
 	{ID: pass, Product: "prod_Pass", Amount: 1500},
 	{ID: classPass, Product: "prod_Class", Amount: 2000},
 	{ID: lifetime, Product: "prod_Lifetime", Amount: 10000},
+	{ID: pack, Product: "prod_Pack", Amount: 1000},
 	{ID: setupFee, Product: "prod_Setup", Amount: 2500},
 }
 
@@ -63,7 +65,7 @@ func newShop(now func() time.Time) *stripefake.Stripe {
 	return shop
 }
 
-// featureNames lists the features of every catalogue.
+// featureNames lists the features of every catalogue, but for credits.
 var featureNames = []string{"api", "export", "pass", "projects", "pupils", "seats", "team"}
 
 // drawCatalog makes a catalogue with every setting drawn afresh, except that a
@@ -74,21 +76,22 @@ func (w *world) drawCatalog() entitlement.Catalog {
 	type features = entitlement.Features
 	on, perUnit := entitlement.Unlimited, entitlement.PerUnit
 	c := entitlement.Catalog{
-		AccountKey: accountKey,
+		AccountKey: accountKey, CreditsFrom: entitlement.CreditsAlways,
 		Policy: entitlement.Policy{
 			RenewalLeeway: pick(w, day, 3*day), PastDueGrace: pick(w, 7*day, 10*day), PendingPayment: 14 * day,
 			Canceled: pick(w, entitlement.Revoke, entitlement.KeepPaidTime), WaivedPeriod: effect(),
 			FullRefund: pick(w, entitlement.Revoke, effect()), PartialRefund: effect(), OpenDispute: effect(), LostDispute: pick(w, entitlement.Revoke, effect()),
 			OtherPayments: pick(w, entitlement.Apply, entitlement.Apply, entitlement.Report), UnfinishedTrial: effect(),
 		},
-		Free: features{"projects": limit(1, 2)},
+		Free: features{"projects": limit(1, 2), tokens: w.credits.terms.free},
 		Plans: map[string]entitlement.Plan{
-			"basic":    {Match: []string{basicMonthly, basicYearly}, Features: features{"projects": limit(10)}},
-			"pro":      {Match: []string{"prod_Pro"}, Features: features{"export": on, "projects": limit(50, 60), "seats": limit(2)}},
+			"basic":    {Match: []string{basicMonthly, basicYearly}, Features: features{"projects": limit(10), tokens: w.credits.terms.basic}},
+			"pro":      {Match: []string{"prod_Pro"}, Features: features{"export": on, "projects": limit(50, 60), "seats": limit(2), tokens: w.credits.terms.pro}},
 			"seats":    {Match: []string{seatProduct}, Features: features{"seats": pick(w, perUnit, entitlement.Add(1), entitlement.Add(3))}},
 			"usage":    {Match: []string{usage}, Features: features{"api": on}},
 			"pass":     {Match: []string{pass}, Duration: pick(w, 20*day, 30*day), Features: features{"pass": on}},
 			"class":    {Match: []string{classPass}, Duration: 30 * day, Features: features{"pupils": perUnit}},
+			"pack":     {Match: []string{pack}, Features: features{tokens: {Credits: pick[int64](w, 250, 500), Expires: w.credits.packLife}}},
 			"lifetime": {Match: []string{lifetime}, Features: features{"export": on, "projects": limit(20)}},
 		},
 	}

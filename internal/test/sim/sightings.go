@@ -53,3 +53,14 @@ func (w *world) noteSightings(p *record.Purchase) {
 		}
 	}
 }
+
+// notePayments remembers a payment that ends a failed order's notice, even if it is later refunded or linked away.
+func (w *world) notePayments(account *record.Account) {
+	for _, source := range account.Sources {
+		at := source.LastPaid
+		if source.Kind == entitlement.KindOrder {
+			at = source.Start
+		}
+		w.audit.lastPaid[string(account.ID)] = latest(w.audit.lastPaid[string(account.ID)], at.UTC())
+	}
+}

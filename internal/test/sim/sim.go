@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/app"
+	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/memtable"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 )
@@ -74,18 +75,18 @@ func (f *Failure) Error() string {
 }
 
 // Tally counts what happened, to show that a passing run did something.
-type Tally struct{ Purchases, Deliveries, Calls, Faults, Crashes, Conflicts, Notifications int }
+type Tally struct{ Purchases, Deliveries, Calls, Faults, Crashes, Conflicts, Notifications, Spends int }
 
 func (t *Tally) add(o Tally) {
 	*t = Tally{
 		t.Purchases + o.Purchases, t.Deliveries + o.Deliveries, t.Calls + o.Calls, t.Faults + o.Faults,
-		t.Crashes + o.Crashes, t.Conflicts + o.Conflicts, t.Notifications + o.Notifications,
+		t.Crashes + o.Crashes, t.Conflicts + o.Conflicts, t.Notifications + o.Notifications, t.Spends + o.Spends,
 	}
 }
 
 func (t Tally) String() string {
-	return fmt.Sprintf("%d purchases, %d deliveries, %d calls, %d faults, %d crashes, %d lost races, %d notifications",
-		t.Purchases, t.Deliveries, t.Calls, t.Faults, t.Crashes, t.Conflicts, t.Notifications)
+	return fmt.Sprintf("%d purchases, %d deliveries, %d calls, %d faults, %d crashes, %d lost races, %d notifications, %d spends",
+		t.Purchases, t.Deliveries, t.Calls, t.Faults, t.Crashes, t.Conflicts, t.Notifications, t.Spends)
 }
 
 // Run plays one seed. The failure is nil if it passed. Trace, if set, is told of every step.
@@ -98,11 +99,6 @@ func Run(seed uint64, trace io.Writer) (Tally, *Failure) {
 		w.weatherStorms()
 	}
 	w.tally.Purchases = len(w.purchases)
-	if w.failure == nil && w.mode == Webhooks {
-		tally, failure := runCredits(seed, trace)
-		w.tally.add(tally)
-		w.failure = failure
-	}
 	return w.tally, w.failure
 }
 
@@ -162,8 +158,7 @@ type world struct {
 	asked    requests
 	timeline timeline
 	audit    audit
-	// credits is set in a world of credits, whose commits are not audited.
-	credits *creditBooks
+	credits  creditBooks
 }
 
 func newWorld(seed uint64, trace io.Writer) *world {
@@ -171,6 +166,7 @@ func newWorld(seed uint64, trace io.Writer) *world {
 	w.now, w.parked = time.Date(2027, time.January, 1, 9, 0, 0, 0, time.UTC), make(chan struct{})
 	w.asked.links = map[string][]*linkRequest{}
 	w.shop, w.story = newShop(w.clock), newStory()
+	w.credits = creditBooks{terms: w.drawCreditTerms(), packLife: pick(w, 0, 40*day), spent: map[lotKey]int64{}, heldUntil: map[record.Key]time.Time{}}
 	w.ignoresOtherPayments = w.chance(.1)
 	w.table = memtable.New(w.clock, w.indexLag)
 	w.dead = &fifo{now: w.clock}

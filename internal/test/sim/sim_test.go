@@ -19,7 +19,7 @@ func TestSeeds(t *testing.T) {
 	if len(failures) > 0 {
 		t.Fatal(failures[0])
 	}
-	if min(tally.Purchases, tally.Deliveries, tally.Faults, tally.Crashes, tally.Conflicts, tally.Notifications) == 0 {
+	if min(tally.Purchases, tally.Deliveries, tally.Faults, tally.Crashes, tally.Conflicts, tally.Notifications, tally.Spends) == 0 {
 		t.Errorf("the seeds left something untried: %s", tally)
 	}
 	t.Log(tally)

@@ -8,7 +8,7 @@ import (
 
 // oneTimeSale draws something that is bought once.
 func (w *world) oneTimeSale() sale {
-	return sale{Item: stripefake.Item{Price: pick(w, pass, pass, classPass, lifetime, setupFee), Quantity: pick[int64](w, 1, 1, 2)}}
+	return sale{Item: stripefake.Item{Price: pick(w, pass, pass, pack, pack, classPass, lifetime, setupFee), Quantity: pick[int64](w, 1, 1, 2)}}
 }
 
 // namedPlan draws what the merchant writes under paidup_plan, with that chance.

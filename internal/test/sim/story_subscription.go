@@ -222,6 +222,7 @@ func (w *world) outcomeFor(b *book) stripefake.Outcome {
 func (w *world) resumeSubscription(b *book, id string) {
 	r := stripefake.Resume{ResetAnchor: w.chance(.3), Proration: w.proration(), Payment: w.outcomeFor(b)}
 	invoice := w.shop.Resume(id, r)
+	b.irregular, b.everChanged = true, true
 	w.note("resumed, new anchor %t, %s; %s", r.ResetAnchor, prorationWords[r.Proration], w.billedAs(invoice, r.Payment))
 }
 
@@ -254,7 +255,8 @@ func (w *world) drawChange(b *book, sub stripefake.SubscriptionState) stripefake
 func (w *world) change(b *book, id string, c stripefake.Change) {
 	c.Items = w.drawWanted(b, w.shop.SubscriptionState(id).Items)
 	invoice := w.shop.Change(id, c)
-	b.changed = w.shop.Now()
+	b.changed, b.everChanged = w.shop.Now(), true
+	b.irregular = b.irregular || c.Proration != stripefake.AlwaysInvoice || c.IfPaid || c.HideCredited
 	b.enter(w.shop.SubscriptionState(id))
 	options := map[string]bool{
 		"new anchor": c.ResetAnchor, "if paid": c.IfPaid, "new ids": c.ReplaceItems, "credits name nothing": c.HideCredited,
@@ -268,6 +270,7 @@ func (w *world) change(b *book, id string, c stripefake.Change) {
 func (w *world) cancel(b *book, sub stripefake.SubscriptionState) {
 	c := stripefake.Cancellation{Reason: pick(w, stripefake.Requested, stripefake.Requested, stripefake.PaymentDisputed)}
 	if c.Reason == stripefake.Requested && sub.Status != "incomplete" && w.chance(.3) {
+		b.everChanged = true
 		c.Prorate, c.InvoiceNow, c.Payment = w.chance(.7), true, w.outcomeFor(b)
 	}
 	invoice := w.shop.CancelWith(sub.ID, c)

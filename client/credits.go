@@ -95,7 +95,7 @@ type Lot struct {
 	State   LotState `json:"state"`
 	Credits int64    `json:"credits"`
 	Spent   int64    `json:"spent"`
-	// Carried is the part of Spent that was spent in earlier windows.
+	// Carried is the part of Spent that repaid what the account owed.
 	Carried   int64     `json:"carried"`
 	Left      int64     `json:"left"`
 	ArrivedAt time.Time `json:"arrived_at"`

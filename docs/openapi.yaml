@@ -619,7 +619,7 @@ components:
         state: {type: string, enum: [usable, expired, revoked, ended, suspended]}
         credits: {type: integer}
         spent: {type: integer}
-        carried: {type: integer, description: The part of `spent` that was spent in earlier windows.}
+        carried: {type: integer, description: The part of `spent` that repaid what the account owed.}
         left: {type: integer, description: Zero unless it is usable.}
         arrived_at: {type: string, format: date-time}
         ends_at: {type: string, format: date-time, nullable: true, description: "When it is expected to end, if its subscription renews as it is set to. Null is never."}

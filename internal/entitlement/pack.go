@@ -1,7 +1,7 @@
 package entitlement
 
 // CreditsAlways is the CreditsFrom under which every order gives its credits.
-const CreditsAlways Time = 1
+const CreditsAlways = 1
 
 // GivesPack reports whether a source, decided under the catalogue, is an order with a single lot that has not expired at t.
 func (c Catalog) GivesPack(s Source, t Time) bool {

@@ -17,7 +17,7 @@ var holdingsLayout = layout{
 		"plan":    {"plans", "planname", "tier"},
 		"feature": {"features", "featurename"},
 		"until": {
-			"untill", "validuntil", "validto", "end", "ends", "endsat", "endson", "enddate",
+			"validuntil", "validto", "end", "ends", "endsat", "endson", "enddate",
 			"expires", "expiresat", "expireson", "expiry", "expirydate", "expiration", "expirationdate", "periodend", "currentperiodend",
 		},
 		"quantity": {"qty", "seats"},

@@ -15,7 +15,7 @@ import (
 
 // Comparison is how paidup's answers differ from the old system's.
 type Comparison struct {
-	// Accounts counts those in the file, and those that only paidup knows.
+	// Accounts counts those in the file, and those outside it that differ.
 	Accounts int `json:"accounts"`
 	// Losing counts the accounts that would lose anything, and Gaining those that would only gain.
 	Losing  int `json:"losing"`
@@ -78,7 +78,7 @@ func (m *Mover) Compare(ctx context.Context, rows []Row, progress Progress) (Com
 		// An erased account leaves a record with no id.
 		if account.ID != "" {
 			c.add(Difference{Account: account.ID, Changes: y.changes(nil, account.Access)})
-			progress("Accounts that the file lacks", c.Accounts-len(groups), 0)
+			progress("Accounts that the file lacks", len(inFile)-len(groups), 0)
 		}
 	}
 	rank := map[bool]int{false: 1}
@@ -101,7 +101,10 @@ func (m *Mover) accountsBut(ctx context.Context, seen map[record.Key]bool) iter.
 }
 
 func (c *Comparison) add(d Difference) {
-	if c.Accounts++; len(d.Changes) == 0 {
+	if d.Line != 0 || len(d.Changes) > 0 {
+		c.Accounts++
+	}
+	if len(d.Changes) == 0 {
 		return
 	}
 	key := fmt.Sprint(d.Changes)

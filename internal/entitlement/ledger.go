@@ -171,7 +171,7 @@ func (f Fold) lines() (parts []Part) {
 	}
 	slices.SortStableFunc(entries, compareEntries)
 	for _, e := range entries {
-		if e.Metered || e.Trial || e.Migrated() || e.Until <= e.From {
+		if e.Metered || e.Trial || e.Migrated() || e.Until <= e.From || e.saysNothing() {
 			continue
 		}
 		p := Part{Kind: PartDebit, Item: e.Item, From: e.From, Until: e.Until, Invoice: e.Bill.ID, State: f.stateOf(e.Bill), Gratis: e.Amount == 0}
@@ -188,6 +188,16 @@ func (f Fold) lines() (parts []Part) {
 		parts = append(parts, p)
 	}
 	return parts
+}
+
+// saysNothing reports whether an entry is a proration for $0, or credits one. Under a full coupon Stripe
+// may write a credit just as it writes a debit, so such a change counts as not billed, and what is held gives its credits.
+func (e *Entry) saysNothing() bool {
+	if e.Credit {
+		return e.Amount == 0 && (len(e.Cuts) == 0 || e.Cuts[0].saysNothing())
+	}
+	every := cmp.Or(e.Interval, Interval{Unit: Monthly})
+	return e.Amount == 0 && (e.prorated() || !every.turnsAt(e.From, e.Until) && !every.turnsAt(e.Until, e.From))
 }
 
 func (f Fold) stateOf(b *Bill) PartState {

@@ -41,6 +41,8 @@ type lot struct {
 	// would have added, and unpaid the part of that which was not refunded. paid is set if a line that counts gave it.
 	recycled, unbilled, lapsed, unpaid int64
 	paid                               bool
+	// restored is what credit lines that do not count would have taken.
+	restored int64
 	// spent includes repaid.
 	spent, repaid int64
 }
@@ -210,7 +212,7 @@ func (l *lot) size() {
 	turns = slices.Compact(turns)
 	shareOf := func(from, until Time) float64 { return float64(until-from) / float64(l.next-l.from) }
 
-	var credits, recycled, unbilled, lapsed, unpaid, firstRate, lastRate float64
+	var credits, recycled, unbilled, lapsed, unpaid, restored, firstRate, lastRate float64
 	var end Time
 	for i := 1; i < len(turns); i++ {
 		at, share := l.ratesAt(turns[i-1]), shareOf(turns[i-1], turns[i])
@@ -219,6 +221,7 @@ func (l *lot) size() {
 		rate := billed + max(at.held+at.gift-covered, 0)
 		credits, recycled, unbilled = credits+rate*share, recycled+at.recycled*share, unbilled+max(at.held-covered, 0)*share
 		lapsed, unpaid = lapsed+(covered-billed)*share, unpaid+max(at.unpaid, 0)*share
+		restored += max(-at.lapsed, 0) * share
 		l.decreased = l.decreased || at.held+at.gift > 0 && at.decreased()
 		if l.paid = l.paid || billed > 0; rate > 0 {
 			firstRate, lastRate, end = cmp.Or(firstRate, rate), rate, turns[i]
@@ -229,7 +232,7 @@ func (l *lot) size() {
 	}
 	whole := func(f float64) int64 { return int64(math.Round(min(f, MaxLimit))) }
 	l.recycled, l.unbilled, l.lapsed, l.unpaid = whole(recycled), whole(unbilled), max(l.lapsed, whole(lapsed)), whole(unpaid)
-	l.credits = max(l.credits, whole(credits), l.kept-l.lapsed)
+	l.credits, l.restored = max(l.credits, whole(credits), l.kept-l.lapsed), whole(restored)
 }
 
 // followed is when a later lot takes the place of one that has no expiry, or Forever if it ends a billing period and none has arrived by t.

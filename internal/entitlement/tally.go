@@ -75,9 +75,9 @@ func (a Access) booksAt(t Time, free Features) books {
 	}
 	b.eachRepayer(b.repay)
 	b.eachRepayer(func(s *supply, l *lot) {
-		// This is not stored, so that the debt comes back out of the lot if new money pays for the increase.
+		// This is not stored, so that the debt comes back out of the lot if new money pays for the increase, or the credit line that made it counts again.
 		if s.stateOf(l, t) == LotUsable {
-			amount := min(b.owed[l.key.Feature], l.unbilled, l.left())
+			amount := min(b.owed[l.key.Feature], l.unbilled+min(l.restored, s.tally(l).Owed), l.left())
 			b.owed[l.key.Feature], l.spent, l.repaid = b.owed[l.key.Feature]-amount, l.spent+amount, l.repaid+amount
 		}
 	})

@@ -406,3 +406,36 @@ func TestCreditsCostTheSameAfterTenYearsOfChanges(t *testing.T) {
 		t.Errorf("the record has %d bytes in the tenth year; in the second it had %d", tenth, second)
 	}
 }
+
+func TestCreditsUnderAFullCouponAreNotMinted(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, tiers)
+	sub := c.subscribe(basicPrice, stripefake.Subscription{PercentOff: 100}).Subscription
+	for _, price := range []string{bigPrice, basicPrice, bigPrice, basicPrice} {
+		c.Advance(3 * day)
+		c.goTo(sub, price, later)
+	}
+	c.has("ann", 2800)
+	c.Shop.InvoicePending(sub, stripefake.Succeeds)
+	c.Flush()
+	c.has("ann", 2800)
+}
+
+func TestCreditsAreNotOwedWhileTheirCreditLineIsRevoked(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, tiers)
+	sub := c.Buy("ann", basicPrice).Subscription
+	c.spend(15)
+	change := c.goTo(sub, maxPrice, atOnce)
+	c.owes(15)
+	dispute := c.Shop.Dispute(c.Shop.InvoiceState(change).Charges[0].ID)
+	for _, step := range []struct {
+		status     string
+		has, owing int64
+	}{{"lost", 985, 0}, {"won", 0, 15}} {
+		c.Shop.SetDisputeStatus(dispute, step.status)
+		c.Flush()
+		c.has("ann", step.has)
+		c.owes(step.owing)
+	}
+}

@@ -29,6 +29,9 @@ func (v *visit) catalog(ctx context.Context) (Check, error) {
 	if len(paidFor) > 0 {
 		return found(Problem, "customers pay for %s and get nothing, since no plan matches", some(paidFor)).mend("add each to a plan's match, and run " + push), nil
 	}
+	if catalog.CreditsFrom > entitlement.At(v.App.Now()) {
+		return found(Warning, "packs paid before %s give no credits", catalog.CreditsFrom).mend("if your app already asks paidup, set credits_from to the day on which it began, and run " + push), nil
+	}
 	if v.stripe == nil {
 		return needsKey, nil
 	}

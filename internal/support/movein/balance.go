@@ -15,10 +15,10 @@ func (e entry) balanceKey(file string) string {
 	return "balance " + record.Digest(fmt.Sprintf("%q %q %q", file, e.Account, e.Feature))
 }
 
-// checkImported refuses to set balances that the import would then add to.
-func (m *Mover) checkImported(ctx context.Context, balances int) error {
-	if balances == 0 {
-		return nil
+// checkReady refuses to set balances that the import would then add to, or after which a new pack would give nothing.
+func (m *Mover) checkReady(ctx context.Context, c entitlement.Catalog) error {
+	if c.CreditsFrom > entitlement.At(m.Now()) {
+		return fmt.Errorf("nothing was granted: balances are set at the switch, and packs bought from now until credits_from, %s, would give nothing; set it to today, and push", c.CreditsFrom)
 	}
 	schedule, err := record.Fetch(ctx, m.Store, record.NewSchedule())
 	if err == nil && schedule.Finished == 0 {

@@ -122,6 +122,9 @@ func TestAnImportDoesNotRefillOldPacks(t *testing.T) {
 			t.Errorf("%s: got %v, and a balance of %d", kind, err, w.balance("ann"))
 		}
 	}
+	if _, err := w.grant("", "account,feature,balance", "ann,tokens,5"); err == nil || !strings.Contains(err.Error(), "let paidup import finish") {
+		t.Errorf("before the import, a balance gave %v", err)
+	}
 	if err := w.load(reconcile.Options{Kind: record.Import, DryRun: true}); !errors.As(err, new(engine.OldPacksError)) {
 		t.Errorf("a dry run gave %v", err)
 	}

@@ -86,8 +86,13 @@ func (m *Mover) Grant(ctx context.Context, rows []Row, o GrantOptions) (Granted,
 		checked += len(batch)
 		o.Progress("Accounts checked", checked, len(todo))
 	}
-	if err := cmp.Or(mistakes.Err(), m.checkImported(ctx, result.Balances)); err != nil || o.DryRun {
+	if err := mistakes.Err(); err != nil || o.DryRun {
 		return result, err
+	}
+	if result.Balances > 0 {
+		if err := m.checkReady(ctx, current); err != nil {
+			return result, err
+		}
 	}
 
 	done := 0

@@ -185,6 +185,11 @@ func TestMovingIn(t *testing.T) {
 	r.step(0, "2.")
 	r.expectDifferences(users, nil)
 
+	if out := r.step(2, "5."); !strings.Contains(out, "set it to today") {
+		t.Errorf("a switch before credits_from should be refused:\n%s", out)
+	}
+	r.save("catalog.yaml", strings.Replace(setting, "2027-03-01", now.UTC().Format(time.DateOnly), 1)+"\n"+plans)
+	r.sh(0, "paidup catalog push catalog.yaml")
 	r.step(0, "5.")
 	r.step(0, "5.")
 	r.step(0, "The way back")

@@ -458,7 +458,7 @@ export interface components {
             state: "usable" | "expired" | "revoked" | "ended" | "suspended";
             credits: number;
             spent: number;
-            /** @description The part of `spent` that was spent in earlier windows. */
+            /** @description The part of `spent` that repaid what the account owed. */
             carried?: number;
             /** @description Zero unless it is usable. */
             left: number;
@@ -1201,7 +1201,7 @@ export interface operations {
         parameters: {
             query?: never;
             header?: {
-                /** @description Repeating a request with the same value, from an API key of the same name, returns the first grant. It never expires. */
+                /** @description Repeating a request for the same account with the same value returns the first grant. It never expires. */
                 "Idempotency-Key"?: string;
             };
             path?: never;

@@ -35,6 +35,8 @@ type Query struct {
 	// FindCheckout asks for a subscription's Checkout Session, and Checkout says which it is thought to be.
 	FindCheckout bool
 	Checkout     string
+	// CheckoutOptional waives FindCheckout for a subscription whose own metadata names an account.
+	CheckoutOptional bool
 	// Renewing is a hint that the latest invoice alone will not be enough.
 	Renewing bool
 	// JustPaid is a hint that it may be enough after all, and JustBought that the subscription is new.

@@ -193,6 +193,8 @@ func (r *Request) query(s stored, now record.Time) billing.Query {
 		JustPaid:      slices.ContainsFunc(r.events, func(e *record.Event) bool { return e.Hints.Step == record.InvoicePaid }),
 		JustBought:    !s.purchase.Exists() && slices.ContainsFunc(r.events, mayBeOfSignUp),
 	}
+	// A Checkout that cannot decide the owner is left to its own event, or else to the daily comparison.
+	q.CheckoutOptional = !r.LookAgain && r.Checkout == "" && (q.JustBought || s.purchase.Exists()) && s.catalog.MetadataComesFirst()
 	// An invoice that we last saw unpaid may have been paid unseen, and belongs in the history.
 	var unpaid []string
 	if sub := s.purchase.Subscription; s.purchase.Kind == entitlement.KindSubscription {

@@ -158,6 +158,11 @@ func (c Catalog) OwnerOf(f Facts, links Links) Owner {
 	return Owner{AccountID(cmp.Or(f.Customer, f.ID)), Unlinked}
 }
 
+// MetadataComesFirst reports whether a purchase's own metadata outranks all else that Stripe says of its account.
+func (c Catalog) MetadataComesFirst() bool {
+	return c.AccountFrom == nil || slices.Index(c.AccountFrom, InMetadata) == 0
+}
+
 // Accounts lists the accounts that n names.
 func (n Names) Accounts() []AccountID {
 	ids := []AccountID{n.Subscription, n.Customer}

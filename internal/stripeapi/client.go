@@ -57,8 +57,8 @@ type Client struct {
 	calls   atomic.Int64
 
 	pageSizes pageSizes
-	// lastHadNoCheckout is of the last new subscription that was read.
-	lastHadNoCheckout atomic.Bool
+	// lastSale is the way in which the last new subscription was sold, as far as that is known.
+	lastSale atomic.Int32
 }
 
 // New returns a client. It makes no call.

@@ -63,12 +63,9 @@ func (r *subscriptionRead) readRest(ctx context.Context, sub *stripe.Subscriptio
 	if facts, err = r.client.complete(ctx, facts, &r.invoices); err != nil {
 		return billing.Reading{}, err
 	}
-	if r.query.FindCheckout && r.checkout == nil {
-		if r.checkout, err = r.client.checkoutOf(ctx, sub.ID, r.query.AccountKey); err != nil {
-			return billing.Reading{}, err
-		}
+	if err := r.addCheckout(ctx, &facts); err != nil {
+		return billing.Reading{}, err
 	}
-	facts.Names.Checkout = r.checkout
 	return r.withOlder(ctx, facts)
 }
 

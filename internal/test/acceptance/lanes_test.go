@@ -14,6 +14,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/catalog/rollout"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/inbox/ledger"
+	"github.com/paidup-dev/paidup/internal/reconcile"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
@@ -69,10 +70,7 @@ func TestOtherMetadataSetDuringASignUpsReadCostsNoCall(t *testing.T) {
 	}{"crm_id": {"ann", 1}, "account_id": {"bob", 2}} {
 		w := apptest.New(t)
 		customer := w.Shop.AddCustomer(stripefake.Customer{})
-		catalog := sample.Catalog()
-		catalog.AccountFrom = []entitlement.Naming{entitlement.InCustomer, entitlement.InReference}
-		_, err := w.Rollout.Push(t.Context(), catalog, rollout.Options{By: apptest.Tester})
-		w.Must(err)
+		rankNames(t, w, entitlement.InCustomer, entitlement.InReference)
 		w.Shop.CheckOut(stripefake.Checkout{Customer: customer, Items: stripefake.One(sample.Pro), ClientReferenceID: "ann"})
 		w.Deliver(w.Shop.TakeEvents()...)
 		var once sync.Once
@@ -125,11 +123,79 @@ func TestAThinUpdateThatComesFirstGivesAccessInOneCall(t *testing.T) {
 	equal(t, "Stripe calls", w.Shop.Calls(), 1)
 }
 
-func TestSignUpsWithoutCheckoutMakeTheirTwoCallsSideBySide(t *testing.T) {
+func subscribeNamed(w *apptest.World, account string) stripefake.Bought {
+	bought := w.Shop.Subscribe(stripefake.Subscription{Items: stripefake.One(sample.Pro), Metadata: map[string]string{"account_id": account}})
+	w.Flush()
+	w.Expect(account, "export", t1Leeway)
+	return bought
+}
+
+func TestASignUpNamedInItsOwnMetadataIsOneCall(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	subscribeNamed(w, "ann")
+	w.Shop.ResetCalls()
+	bob := subscribeNamed(w, "bob")
+	equal(t, "Stripe calls", w.Shop.Calls(), 1)
+	w.Shop.Cancel(bob.Subscription)
+	w.Flush()
+	equal(t, "Stripe calls, with a later event's", w.Shop.Calls(), 2)
+
+	// A Checkout that names the account is still looked for, though its own event is lost.
+	checkOutPro(w, "cy")
+	w.Deliver(only(w.Shop.TakeEvents(), "invoice.paid")...)
+	w.Drain()
+	w.Expect("cy", "export", t1Leeway)
+}
+
+func TestACheckoutThatWasNotLookedForIsStoredByItsEventOrTheComparison(t *testing.T) {
+	t.Parallel()
+	for _, lost := range []bool{false, true} {
+		w := apptest.New(t)
+		subscribeNamed(w, "ann")
+		bought := w.Shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Pro), ClientReferenceID: "cy"})
+		w.Shop.SetMetadata(bought.Subscription, "account_id", "bob")
+		events := w.Shop.TakeEvents()
+		w.Deliver(only(events, "customer.subscription.created")...)
+		w.Drain()
+		w.Expect("bob", "export", t1Leeway)
+		if lost {
+			_, err := w.Reconciler.Compare(t.Context(), reconcile.Options{Kind: record.Reconcile})
+			w.Must(err)
+		} else {
+			w.Deliver(events...)
+			w.Drain()
+		}
+		rankNames(t, w, entitlement.InReference, entitlement.InMetadata)
+		w.Expect("cy", "export", t1Leeway)
+	}
+}
+
+func TestACheckoutIsAlwaysLookedForWhereItOutranksMetadata(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	rankNames(t, w, entitlement.InReference, entitlement.InMetadata)
+	subscribeNamed(w, "ann")
+	w.Shop.SetMetadata(checkOutPro(w, "cy").Subscription, "account_id", "bob")
+	w.Deliver(only(w.Shop.TakeEvents(), "customer.subscription.created")...)
+	w.Drain()
+	w.Expect("cy", "export", t1Leeway)
+}
+
+func rankNames(t *testing.T, w *apptest.World, ways ...entitlement.Naming) {
+	t.Helper()
+	catalog := sample.Catalog()
+	catalog.AccountFrom = ways
+	_, err := w.Rollout.Push(t.Context(), catalog, rollout.Options{By: apptest.Tester, Force: true})
+	w.Must(err)
+}
+
+func TestOtherSignUpsWithoutCheckoutMakeTheirTwoCallsSideBySide(t *testing.T) {
 	t.Parallel()
 	w := apptest.New(t)
 	subscribe := func(account string) {
-		w.Shop.Subscribe(stripefake.Subscription{Items: stripefake.One(sample.Pro), Metadata: map[string]string{"account_id": account}})
+		customer := w.Shop.AddCustomer(stripefake.Customer{Metadata: map[string]string{"account_id": account}})
+		w.Shop.Subscribe(stripefake.Subscription{Customer: customer, Items: stripefake.One(sample.Pro)})
 		w.Flush()
 		w.Expect(account, "export", t1Leeway)
 	}

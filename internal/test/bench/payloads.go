@@ -41,10 +41,18 @@ var payloads = []payload{
 		shop.SetMetadata(b.Customer, "crm_id", "1")
 		return nil
 	}},
+	{name: "with the customer's account_id set", then: func(shop *stripefake.Stripe, b stripefake.Bought) []stripefake.Event {
+		shop.SetMetadata(b.Customer, sample.Catalog().AccountKey, "another")
+		return nil
+	}},
 	{name: "events a second apart", gap: time.Second},
 	{name: "without Checkout", buy: func(shop *stripefake.Stripe, account string) stripefake.Bought {
 		metadata := map[string]string{sample.Catalog().AccountKey: account}
 		return shop.Subscribe(stripefake.Subscription{Customer: shop.AddCustomer(stripefake.Customer{}), Items: stripefake.One(sample.Pro), Metadata: metadata})
+	}},
+	{name: "without Checkout, by its customer", buy: func(shop *stripefake.Stripe, account string) stripefake.Bought {
+		customer := shop.AddCustomer(stripefake.Customer{Metadata: map[string]string{sample.Catalog().AccountKey: account}})
+		return shop.Subscribe(stripefake.Subscription{Customer: customer, Items: stripefake.One(sample.Pro)})
 	}},
 	{name: "thin events", thin: true},
 }

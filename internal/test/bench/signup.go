@@ -50,7 +50,7 @@ func (r *rig) timeSignUps(ctx context.Context, limits local.Limits, p payload, p
 		l.ApplyQueued(ctx) // The routine lane's calls count too.
 		err = l.awaitEmpty(ctx)
 		median, p99 := percentile(lags, 50), percentile(lags, 99)
-		r.printf("%3d a second, %-33s median %s (%.2f×), p99 %s (%.2f×), %.2f Stripe calls each", perSecond, p.name+":",
+		r.printf("%3d a second, %-35s median %s (%.2f×), p99 %s (%.2f×), %.2f Stripe calls each", perSecond, p.name+":",
 			median, float64(median)/float64(signUpReply), p99, float64(p99)/float64(signUpReply), float64(l.shop.Calls())/float64(len(buyers)))
 		return err
 	})

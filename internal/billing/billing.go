@@ -41,6 +41,8 @@ type Query struct {
 	Renewing bool
 	// JustPaid is a hint that it may be enough after all, and JustBought that the subscription is new.
 	JustPaid, JustBought bool
+	// SeemsNamed is a hint that the subscription's own metadata names an account.
+	SeemsNamed bool
 	// FollowSession asks, of a Checkout Session that made a subscription, for that subscription's facts.
 	FollowSession bool
 }

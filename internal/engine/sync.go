@@ -192,6 +192,7 @@ func (r *Request) query(s stored, now record.Time) billing.Query {
 		FollowSession: r.onlyAsking,
 		JustPaid:      slices.ContainsFunc(r.events, func(e *record.Event) bool { return e.Hints.Step == record.InvoicePaid }),
 		JustBought:    !s.purchase.Exists() && slices.ContainsFunc(r.events, mayBeOfSignUp),
+		SeemsNamed:    slices.ContainsFunc(r.events, func(e *record.Event) bool { return e.Hints.SubscriptionKeys.Has(s.catalog.AccountKey) }),
 	}
 	// A Checkout that cannot decide the owner is left to its own event, or else to the daily comparison.
 	q.CheckoutOptional = !r.LookAgain && r.Checkout == "" && (q.JustBought || s.purchase.Exists()) && s.catalog.MetadataComesFirst()

@@ -40,6 +40,8 @@ type Hints struct {
 	SameMetadata bool `json:"same_metadata,omitempty"`
 	// OnlyKeys is set when a customer's change can bear on access only through these keys of its metadata.
 	OnlyKeys KeySet `json:"only_keys,omitempty"`
+	// SubscriptionKeys is the keys of the subscription's metadata, if the payload shows them.
+	SubscriptionKeys KeySet `json:"subscription_keys,omitempty"`
 }
 
 // KeySet holds digests of metadata keys, so that a message carries no text of a payload's. The empty set means "not known".
@@ -54,10 +56,11 @@ func NewKeySet(keys ...string) KeySet {
 	return KeySet(strings.Join(digests, " "))
 }
 
+// Has reports whether the key's digest is in the set.
+func (s KeySet) Has(key string) bool { return strings.Contains(string(s), string(NewKeySet(key))) }
+
 // Lacks reports whether the key is certainly not in the set.
-func (s KeySet) Lacks(key string) bool {
-	return s != "" && !strings.Contains(string(s), string(NewKeySet(key)))
-}
+func (s KeySet) Lacks(key string) bool { return s != "" && !s.Has(key) }
 
 // Step is a change that an object makes once and never undoes. A read that shows
 // the step was made after it, so that read has answered the step's event.

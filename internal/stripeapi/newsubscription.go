@@ -11,20 +11,22 @@ import (
 
 // The ways of selling a subscription. A business mostly keeps to one, so each new subscription is read in the way that suited the last.
 const (
-	soldByCheckout int32 = iota
+	soldNothing int32 = iota
+	soldByCheckout
 	// soldNamed is without Checkout, and with the account in the subscription's metadata.
 	soldNamed
 	soldUnnamed
 )
 
 // justBought reads a new subscription and finds its Checkout. If it was sold as the last one was, that takes one
-// call, or two side by side for soldUnnamed. It returns no subscription if that is still to be fetched.
+// call, or two side by side for soldUnnamed. A client's first also takes two side by side, if it may well have no Checkout.
+// It returns no subscription if that is still to be fetched.
 func (r *subscriptionRead) justBought(ctx context.Context) (sub *stripe.Subscription, err error) {
 	c := r.client
 	switch last := c.lastSale.Load(); {
 	case last == soldNamed && r.query.CheckoutOptional:
 		return nil, nil
-	case last == soldByCheckout || !c.config.Concurrent:
+	case last == soldByCheckout || last == soldNothing && !r.query.SeemsNamed || !c.config.Concurrent:
 		return r.throughCheckouts(ctx)
 	}
 	var both errgroup.Group

@@ -39,10 +39,9 @@ type envelope struct {
 			Attempts      int                `json:"attempt_count"`
 			Metadata      map[string]string  `json:"metadata"`
 			Parent        struct {
-				Details struct {
-					Subscription reference `json:"subscription"`
-				} `json:"subscription_details"`
+				Details subscriptionDetails `json:"subscription_details"`
 			} `json:"parent"`
+			Details subscriptionDetails `json:"subscription_details"`
 		} `json:"object"`
 		Previous map[string]json.RawMessage `json:"previous_attributes"`
 	} `json:"data"`
@@ -50,6 +49,12 @@ type envelope struct {
 		ID   string             `json:"id"`
 		Kind billing.ObjectKind `json:"type"`
 	} `json:"related_object"`
+}
+
+// subscriptionDetails is what an invoice says of its subscription.
+type subscriptionDetails struct {
+	Subscription reference         `json:"subscription"`
+	Metadata     map[string]string `json:"metadata"`
 }
 
 // reference is a field that holds an id. Anything else reads as empty, and the
@@ -102,7 +107,10 @@ func Parse(body []byte, live bool) (t record.Trigger, ignore string, err error) 
 	}
 
 	t.Kind, t.Object, t.Customer, t.Shared = kind, id, object.Customer.id(), e.Context != ""
-	t.Hints = record.Hints{Routine: e.isRoutine(), Edit: e.isEdit(), Step: e.step(), SameMetadata: e.keepsMetadata(), OnlyKeys: e.onlyKeys()}
+	t.Hints = record.Hints{
+		Routine: e.isRoutine(), Edit: e.isEdit(), Step: e.step(),
+		SameMetadata: e.keepsMetadata(), OnlyKeys: e.onlyKeys(), SubscriptionKeys: e.subscriptionKeys(),
+	}
 	switch kind {
 	case billing.KindSubscription:
 		t.Purchase = id

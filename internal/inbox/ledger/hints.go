@@ -123,6 +123,19 @@ func (e *envelope) onlyKeys() record.KeySet {
 	if !slices.Contains(slices.Collect(maps.Values(previous)), nil) {
 		keys = slices.AppendSeq(keys, maps.Keys(e.Data.Object.Metadata))
 	}
+	return keySet(keys)
+}
+
+// subscriptionKeys lists the keys of the subscription's metadata, as its own event or its invoice's shows them.
+func (e *envelope) subscriptionKeys() record.KeySet {
+	object := e.Data.Object
+	if object.Kind == billing.KindSubscription {
+		return keySet(slices.Collect(maps.Keys(object.Metadata)))
+	}
+	return keySet(slices.AppendSeq(slices.Collect(maps.Keys(object.Details.Metadata)), maps.Keys(object.Parent.Details.Metadata)))
+}
+
+func keySet(keys []string) record.KeySet {
 	if slices.Sort(keys); len(keys) > maxKeys {
 		return ""
 	}

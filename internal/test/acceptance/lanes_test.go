@@ -190,16 +190,8 @@ func rankNames(t *testing.T, w *apptest.World, ways ...entitlement.Naming) {
 	w.Must(err)
 }
 
-func TestOtherSignUpsWithoutCheckoutMakeTheirTwoCallsSideBySide(t *testing.T) {
-	t.Parallel()
-	w := apptest.New(t)
-	subscribe := func(account string) {
-		customer := w.Shop.AddCustomer(stripefake.Customer{Metadata: map[string]string{"account_id": account}})
-		w.Shop.Subscribe(stripefake.Subscription{Customer: customer, Items: stripefake.One(sample.Pro)})
-		w.Flush()
-		w.Expect(account, "export", t1Leeway)
-	}
-	subscribe("ann")
+// expectTwoCallsAtOnce holds the next call to Stripe until another comes.
+func expectTwoCallsAtOnce(t *testing.T, w *apptest.World) {
 	w.Shop.ResetCalls()
 	var arrived atomic.Int64
 	both := make(chan struct{})
@@ -214,6 +206,32 @@ func TestOtherSignUpsWithoutCheckoutMakeTheirTwoCallsSideBySide(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestAnInstancesFirstSignUpWithoutCheckoutWaitsForOneReply(t *testing.T) {
+	t.Parallel()
+	for _, first := range []string{"customer.subscription.created", "invoice.paid"} {
+		w := apptest.New(t)
+		w.Shop.Subscribe(stripefake.Subscription{Items: stripefake.One(sample.Pro), Metadata: map[string]string{"account_id": "ann"}})
+		expectTwoCallsAtOnce(t, w)
+		w.Deliver(only(w.Shop.TakeEvents(), first)...)
+		w.Drain()
+		w.Expect("ann", "export", t1Leeway)
+		equal(t, "Stripe calls", w.Shop.Calls(), 2)
+	}
+}
+
+func TestOtherSignUpsWithoutCheckoutMakeTheirTwoCallsSideBySide(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	subscribe := func(account string) {
+		customer := w.Shop.AddCustomer(stripefake.Customer{Metadata: map[string]string{"account_id": account}})
+		w.Shop.Subscribe(stripefake.Subscription{Customer: customer, Items: stripefake.One(sample.Pro)})
+		w.Flush()
+		w.Expect(account, "export", t1Leeway)
+	}
+	subscribe("ann")
+	expectTwoCallsAtOnce(t, w)
 	subscribe("bob")
 	equal(t, "Stripe calls", w.Shop.Calls(), 2)
 

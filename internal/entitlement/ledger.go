@@ -251,9 +251,9 @@ func (e *Entry) recycled() float64 {
 // anchorOf is the subscription's anchor if a line ends on its schedule. Otherwise the anchor has moved since, and the line's own span shows where it was.
 func (f Fold) anchorOf(p Part) Time {
 	switch anchor := cmp.Or(f.Anchor, f.PeriodStart); {
-	case p.Interval.turnsAt(anchor, p.Until), p.Until == f.CancelAt:
+	case p.turnsAt(anchor, p.Until), p.Until == f.CancelAt:
 		return anchor
-	case p.Interval.turnsAt(p.From, p.Until):
+	case p.turnsAt(p.From, p.Until):
 		return p.From
 	}
 	return p.Until

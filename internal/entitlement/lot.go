@@ -2,7 +2,6 @@ package entitlement
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 )
@@ -227,13 +226,15 @@ func (l *lot) size() {
 			firstRate, lastRate, end = cmp.Or(firstRate, rate), rate, turns[i]
 		}
 	}
-	if slices.ContainsFunc(l.shares, func(s stake) bool { return s.gives() && s.Until == end && s.Interval.turnsAt(s.Anchor, end) }) {
+	if slices.ContainsFunc(l.shares, func(s stake) bool { return s.gives() && s.Until == end && s.turnsAt(s.Anchor, end) }) {
 		credits += min(firstRate, lastRate) * shareOf(end, l.next)
 	}
-	whole := func(f float64) int64 { return int64(math.Round(min(f, MaxLimit))) }
 	l.recycled, l.unbilled, l.lapsed, l.unpaid = whole(recycled), whole(unbilled), max(l.lapsed, whole(lapsed)), whole(unpaid)
 	l.credits, l.restored = max(l.credits, whole(credits), l.kept-l.lapsed), whole(restored)
 }
+
+// whole rounds credits to the nearest.
+func whole(credits float64) int64 { return (int64(2*min(credits, MaxLimit)) + 1) / 2 }
 
 // followed is when a later lot takes the place of one that has no expiry, or Forever if it ends a billing period and none has arrived by t.
 // A paid lot ends a trial's at once. Any other keeps its window, even when the billing anchor has moved.

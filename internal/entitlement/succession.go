@@ -90,7 +90,7 @@ func succeed(before, read []Part, now Time) (parts []Part) {
 			}
 		}
 		same := slices.IndexFunc(before, func(b Part) bool {
-			return b.is(PartHeld, PartGift) && b.sameAs(p.Item) && b.Interval.turnsAt(b.Anchor, p.Anchor) && (b.Until > max(now, p.From) || b.Until == p.Until)
+			return b.is(PartHeld, PartGift) && b.sameAs(p.Item) && b.turnsAt(b.Anchor, p.Anchor) && (b.Until > max(now, p.From) || b.Until == p.Until)
 		})
 		switch {
 		case p.Kind == PartTrial:

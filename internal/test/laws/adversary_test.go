@@ -55,11 +55,12 @@ func adversarySuite(prorations []stripefake.Proration, found func(*adversary)) *
 	}}
 	move := onLive(16, func(w *world, sub *subscription, d *dice) string {
 		wanted := sub.held
-		if d.oneIn(2) {
+		switch {
+		case d.oneIn(2):
 			wanted[mainPlan].Quantity = roll[int64](d, 1, 2, 10)
-		} else if d.oneIn(3) {
+		case d.oneIn(3):
 			wanted.flipInterval(mainPlan)
-		} else {
+		default:
 			wanted.swap(mainPlan, otherPlan[priceOf(wanted[mainPlan].Price).plan])
 		}
 		c := stripefake.Change{Proration: roll(d, prorations...), ResetAnchor: d.oneIn(4), ReplaceItems: d.oneIn(3), HideCredited: d.oneIn(3)}

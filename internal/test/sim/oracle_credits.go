@@ -77,7 +77,7 @@ func (j *judge) presentLot(now time.Time) []expectedLot {
 	arrived := end
 	for _, l := range j.timelines[i].lines {
 		if overlap := earliest(l.PeriodEnd, end).Sub(latest(l.PeriodStart, start)); overlap > 0 {
-			if l.bill.standing != paid {
+			if l.bill.standing != paid || l.Amount == 0 {
 				return nil
 			}
 			share := float64(j.catalog.Plans[planOf(j.catalog, l.Price)].Features[tokens].Credits*l.Quantity) * overlap.Seconds() / end.Sub(start).Seconds()

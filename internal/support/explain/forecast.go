@@ -177,9 +177,9 @@ func (q *inquiry) runForward(ctx context.Context, p *Purchase) error {
 	}
 	p.steps = steps
 	if len(steps) > 0 && steps[0].Kind == Owed {
-		// What a payment would not lengthen does not hang on it.
+		// What a payment would not lengthen does not hang on it, nor does what a renewal may carry on first, paid or waived.
 		hanging := slices.DeleteFunc(slices.Clone(p.held), func(h record.Held) bool {
-			return slices.Contains(held, h) || renews != 0 && renews < h.Until
+			return slices.Contains(held, h) || (renews != 0 || facts.Subscription.CollectionPaused) && facts.Subscription.PeriodEnd < h.Until
 		})
 		p.steps = slices.Insert(steps, 1, q.turns(p.ID, Lapses, hanging)...)
 	}
@@ -211,7 +211,10 @@ func (q *inquiry) markSharedBalances() {
 	for _, p := range q.Purchases {
 		for i, step := range p.steps {
 			for _, other := range q.Purchases {
-				if other.ID == p.ID || other.Customer != p.Customer || step.Kind != Renews {
+				if other.Customer != p.Customer || step.Kind != Renews {
+					continue
+				}
+				if p.steps[i].Estimate = p.steps[i].Estimate || holdsBalance(other); other.ID == p.ID {
 					continue
 				}
 				// Stripe makes an invoice, which takes from the balance, even where it does not collect it.
@@ -224,6 +227,14 @@ func (q *inquiry) markSharedBalances() {
 			}
 		}
 	}
+}
+
+// holdsBalance reports whether the invoice of a pending update has taken from the customer's balance, which gets that back if the update lapses.
+func holdsBalance(p Purchase) bool {
+	f := p.Facts()
+	return f.Kind == entitlement.KindSubscription && slices.ContainsFunc(f.Subscription.Invoices, func(i entitlement.Invoice) bool {
+		return i.Unapplied && i.Outstanding() && i.FromBalance > 0
+	})
 }
 
 // settlesAChange reports whether a subscription ends by t with a change that is not billed yet, and so may move the balance.

@@ -123,7 +123,8 @@ func (w *world) checkOwed(s explain.Step) {
 		"that cost %d, and gives %v and %d tokens; the forecast was %+v", paid, gives, after-before, s)
 }
 
-// checkLapse lets every payment fail. A debit that fails, or an invoice that the balance pays, is something else happening.
+// checkLapse lets every payment fail. A debit that fails, an invoice that the balance pays, or Stripe giving up
+// under settings that paidup cannot see, is something else happening.
 func (w *world) checkLapse(s explain.Step) {
 	asked, before := w.now(), w.shop.SubscriptionState(s.Source)
 	if slices.ContainsFunc(before.Invoices, func(in stripefake.InvoiceState) bool { return in.IntentStatus == "processing" }) {
@@ -134,14 +135,13 @@ func (w *world) checkLapse(s explain.Step) {
 		w.passTo(latest(at, w.now()))
 		w.deliver()
 		sub := w.shop.SubscriptionState(s.Source)
-		if slices.ContainsFunc(sub.Invoices, func(in stripefake.InvoiceState) bool { return in.PaidAt.After(asked) }) {
+		if slices.ContainsFunc(sub.Invoices, func(in stripefake.InvoiceState) bool { return in.PaidAt.After(asked) }) || sub.CancelReason == stripefake.PaymentFailed {
 			return
 		}
 		gives := w.givenBy(s.Source)
 		for _, gift := range s.Gives {
 			has := slices.ContainsFunc(gives, func(g explain.Gift) bool { return g.Plan == gift.Plan })
-			// Stripe's settings, which paidup cannot see, say when it gives up and cancels.
-			w.demand(foretold(s.Kind), has == at.Before(s.At.UTC()) || !has && sub.Status == "canceled", "with nothing paid, %s gives %v; the forecast was %q", s.Source, gives, s.Text)
+			w.demand(foretold(s.Kind), has == at.Before(s.At.UTC()), "with nothing paid, %s gives %v; the forecast was %q", s.Source, gives, s.Text)
 		}
 	}
 }

@@ -53,7 +53,7 @@ func (w *world) drawCreditTerms() creditTerms {
 
 // useCredits starts one request, most often for the account whose purchase is in play.
 func (w *world) useCredits() {
-	r := &creditRequest{kind: pick(w, toSpend, toSpend, toHold), account: w.someone(1), amount: pick[int64](w, 1, 15, 100, 400, 900), partial: w.chance(.4)}
+	r := &creditRequest{kind: pick(w, toSpend, toSpend, toHold), account: w.someone(1), amount: pick[int64](w, 1, 15, 100, 400, 900, 9000), partial: w.chance(.4)}
 	if owner := string(w.audit.purchases[w.focus].Owner.Account); owner != "" && w.chance(.7) {
 		r.account = owner
 	}

@@ -99,7 +99,7 @@ func (a Access) Without(leaving map[string]bool, boughtBefore Time) Access {
 			starts[[2]string{span.Source, span.Plan}] = span.From
 		}
 	}
-	rest := Access{Wallet: a.Wallet, FeatureNames: a.FeatureNames}
+	rest := Access{Wallet: a.Wallet, LastPaid: a.lastPaid(), FeatureNames: a.FeatureNames}
 	for _, source := range a.Sources {
 		if leaving[source.ID] {
 			continue

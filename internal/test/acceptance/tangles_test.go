@@ -254,3 +254,17 @@ func TestAFailedOrdersNoticeDoesNotComeBackWhenThePaymentIsForgotten(t *testing.
 	w.Flush()
 	equal(t, "notices after a payment and a free renewal", notices(w, "ann"), nil)
 }
+
+func TestAFailedOrdersNoticeDoesNotComeBackWhenPurchasesAreArchived(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	order := w.Shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Lifetime), ClientReferenceID: "ann", Payment: stripefake.Processing})
+	w.Shop.SettleDebit(order.PaymentIntent, false)
+	w.Flush()
+	for range 6 {
+		w.Advance(day)
+		w.Shop.Refund(w.Buy("ann", sample.Pass).Charge, 0)
+		w.Flush()
+		equal(t, "notices", notices(w, "ann"), nil)
+	}
+}

@@ -153,7 +153,7 @@ func (books books) balance(feature string) *Balance {
 	// The feature goes on with any source whose next lot comes before it would end, unless a debt may take that lot.
 	for _, s := range books.supplies {
 		if at, due := refills[s]; due && at <= b.until && (s.recurs[feature] || s.ID == FreeSource) && (b.Owed == 0 || s.Kind != KindSubscription) {
-			b.until = max(b.until, min(s.refilledUntil(feature, at), s.sureUntil(feature, t)))
+			b.until = max(b.until, min(s.refilledUntil(feature, at), s.sureUntil(feature, t, b.Owed)))
 			b.from(s)
 		}
 	}
@@ -163,10 +163,11 @@ func (books books) balance(feature string) *Balance {
 	return b
 }
 
-// sureUntil is when an invoice may next credit a decrease in a lot that has been spent from, or Forever. The debt could take all that is left.
-func (s *supply) sureUntil(feature string, t Time) Time {
+// sureUntil is when a subscription is next billed, if something is owed or that invoice may credit a decrease in a lot that has been spent from.
+// The debt could then take all that is left. Otherwise it is Forever.
+func (s *supply) sureUntil(feature string, t Time, owed int64) Time {
 	until := Forever
-	if !slices.ContainsFunc(s.lots, func(l *lot) bool {
+	if owed == 0 && !slices.ContainsFunc(s.lots, func(l *lot) bool {
 		return l.key.Feature == feature && l.spent > 0 && (l.decreased || l.from <= t && t < l.next && l.ratesAt(t).decreased())
 	}) {
 		return until
@@ -214,7 +215,11 @@ func (b *Balance) add(s *supply, l *lot, t Time, suspended bool) {
 	}
 	if shown.Left > 0 {
 		b.InLots = min(b.InLots+shown.Left, MaxLimit)
-		b.until = max(b.until, min(l.expiry(), s.followed(l, Forever), s.givenUntil(l), s.sureUntil(l.key.Feature, t)))
+		until := min(l.expiry(), s.followed(l, Forever), s.givenUntil(l), s.sureUntil(l.key.Feature, t, b.Owed))
+		if s.Canceling && l.expires == 0 && t < l.next {
+			until = min(until, l.next) // No renewal will be waited for.
+		}
+		b.until = max(b.until, until)
 		b.from(s)
 	}
 	if shown.State == LotUsable && l.credits > 0 || l.spent > 0 {

@@ -123,7 +123,8 @@ func (f Fold) ledger(facts Facts) Ledger {
 	// What is held must not depend on a refund or a dispute, which can be undone.
 	lenient := f.policy
 	lenient.FullRefund, lenient.PartialRefund, lenient.OpenDispute, lenient.LostDispute = Keep, Keep, Keep, Keep
-	lines, given := f.lines(), FoldOf(facts, lenient).decide().items
+	unreversed := FoldOf(facts, lenient)
+	lines, paid, given := f.lines(), unreversed.lines(), unreversed.decide().items
 	l := Ledger{Began: min(facts.Created, f.PeriodStart), Parts: lines}
 	// Credit for time that was not paid for can keep the next renewal from standing, so that has no date.
 	renews := !f.Status.stopped() && (!f.CollectionPaused || f.policy.WaivedPeriod == Keep) &&
@@ -134,7 +135,7 @@ func (f Fold) ledger(facts Facts) Ledger {
 		if i := slices.IndexFunc(given, func(g Given) bool { return g.sameAs(item.Item) }); i >= 0 {
 			p.Until = min(given[i].PaidUntil, f.PeriodEnd)
 		}
-		switch line, billed := f.presentLine(lines, p.Interval); {
+		switch line, billed := f.presentLine(paid, p.Interval); {
 		case f.Status == Trialing:
 			p.Kind = PartTrial
 		case f.Status != Active && f.Status != PastDue:
@@ -142,22 +143,23 @@ func (f Fold) ledger(facts Facts) Ledger {
 		case billed && !p.Metered:
 			p.Kind, p.From, p.Until, p.Anchor = PartHeld, line.From, min(line.Until, cmp.Or(f.CancelAt, Forever)), line.Anchor
 		}
-		if p.Renews = renews && p.Until >= f.PeriodEnd && (f.CancelAt == 0 || f.CancelAt > p.Until); p.From < p.Until {
+		due := p.Until == f.PeriodEnd || p.Until > f.PeriodEnd && Interval{Unit: Monthly}.turnsAt(f.Anchor, p.Until)
+		if p.Renews = renews && due && (f.CancelAt == 0 || f.CancelAt > p.Until); p.From < p.Until {
 			l.Parts = append(l.Parts, p)
 		}
 	}
 	return l
 }
 
-// presentLine finds a line that was paid for the present period of the items with an interval.
+// presentLine finds a line that was paid for the present period of the items with an interval. One that was credited under an earlier anchor is not.
 func (f Fold) presentLine(lines []Part, interval Interval) (Part, bool) {
 	var end Time
 	for _, line := range slices.Backward(lines) {
 		if line.Kind != PartDebit || line.Interval != interval || line.Until <= f.PeriodStart {
 			continue
 		}
-		if end = cmp.Or(end, line.Until); line.Until == end && line.wasPaid() {
-			return line, true
+		if end = cmp.Or(end, line.Until); line.Until == end && line.gives() {
+			return line, line.Anchor == f.Anchor || creditedAt(line, lines) == Forever
 		}
 	}
 	return Part{}, false

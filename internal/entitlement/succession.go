@@ -142,11 +142,11 @@ func trialAfter(p Part, before, lines []Part) (Part, bool) {
 	return p, true
 }
 
-// creditedAt is when the first credit that was paid takes back a part's item, or Forever.
+// creditedAt is when the first credit whose own invoice was paid takes back a part's item, or Forever.
 func creditedAt(p Part, lines []Part) Time {
 	at := Forever
 	for _, c := range lines {
-		if c.Kind == PartCredit && c.wasPaid() && c.sameAs(p.Item) && p.From <= c.From && c.From < p.Until {
+		if c.Kind == PartCredit && (c.wasPaid() || c.Waits != "") && c.sameAs(p.Item) && p.From <= c.From && c.From < p.Until {
 			at = min(at, c.From)
 		}
 	}

@@ -3,7 +3,11 @@ package entitlement
 import (
 	"cmp"
 	"slices"
+	"time"
 )
+
+// slowestRead is how long after Stripe answered a reading can be dated: a function's longest run.
+const slowestRead = 15 * time.Minute
 
 // Reading is what a new decision on a source was made from.
 type Reading struct {
@@ -78,6 +82,9 @@ func succeed(before, read []Part, now Time) (parts []Part) {
 	held := slices.DeleteFunc(slices.Clone(read), func(p Part) bool { return p.Invoice != "" })
 	parts = append(parts, slices.DeleteFunc(read, func(p Part) bool { return p.Invoice == "" })...)
 	lines, first := len(parts), len(before) == 0
+	unseen := slices.DeleteFunc(slices.Clone(parts), func(p Part) bool {
+		return slices.ContainsFunc(before, func(b Part) bool { return b.Invoice == p.Invoice })
+	})
 	before = slices.DeleteFunc(before, func(p Part) bool { return p.Invoice != "" })
 	trialing := slices.ContainsFunc(held, func(p Part) bool { return p.Kind == PartTrial })
 
@@ -111,7 +118,10 @@ func succeed(before, read []Part, now Time) (parts []Part) {
 		case p.Kind == PartKept:
 			p.Until, p.Renews = min(p.Until, now+1), false
 		case p.Kind == PartHeld:
-			p.Until, p.Renews = min(p.Until, now, creditedAt(p, parts[:lines])), false
+			// A slow reading can date an item after the credit that ended it.
+			early := p
+			early.From = p.From.Add(-slowestRead)
+			p.Until, p.Renews = min(p.Until, now, creditedAt(p, parts[:lines]), creditedAt(early, unseen)), false
 		default:
 			p.Until, p.Renews = min(p.Until, now), false
 		}

@@ -183,7 +183,7 @@ func (s *Service) historyOf(ctx context.Context, p *record.Purchase, only string
 	if p.Kind == entitlement.KindOrder {
 		return p.Payments(), nil
 	}
-	entries := s.Store.List(ctx, record.Range{Within: record.PaymentsOf(p.ID), ToEnd: true})
+	entries := s.Store.Part(ctx, record.PaymentsOf(p.ID), record.Range{ToEnd: true})
 	if only != "" {
 		entries = entriesOf([]record.Key{record.NewPayment(p.ID, only).Key})
 	}

@@ -118,14 +118,14 @@ func (s *Service) load(ctx context.Context, id entitlement.AccountID) (*record.A
 
 func (s *Service) statement(ctx context.Context, id entitlement.AccountID, feature, origin string, b entitlement.Balance, cursor string) (Statement, error) {
 	out := Statement{Feature: feature, Balance: b.Left, Held: b.Held, Owed: b.Owed, Unlimited: b.Unlimited, RefillsAt: b.RefillsAt, Lots: withoutOldEmpty(b.Lots), History: []Entry{}}
-	page := record.Range{Within: record.CreditsOf(id, origin), Descending: true}
+	prefix, page := record.CreditsOf(id, origin), record.Range{Descending: true}
 	if cursor != "" {
 		last, wellFormed := record.NewCreditEntry(id, cursor)
-		if page.Before = last.Key.Sort; !wellFormed || !strings.HasPrefix(page.Before, page.Within.Sort) {
+		if page.Before = last.Key.Sort; !wellFormed || !strings.HasPrefix(page.Before, prefix.Sort) {
 			return out, input.Error("cursor must be the next of an earlier page for the same feature")
 		}
 	}
-	entries, err := record.Collect[record.CreditEntry](ctx, s.Store, s.Store.List(ctx, page), pageSize+1)
+	entries, err := record.Collect[record.CreditEntry](ctx, s.Store, s.Store.Part(ctx, prefix, page), pageSize+1)
 	if err != nil {
 		return out, fmt.Errorf("list the spends: %w", err)
 	}

@@ -32,7 +32,7 @@ func (r *Reader) reopenAll(ctx context.Context, account *record.Account) error {
 	if account.Archived == 0 {
 		return nil
 	}
-	entries := r.store.List(ctx, record.Range{Within: record.ArchiveOf(account.ID), Descending: true, ToEnd: true})
+	entries := r.store.Part(ctx, record.ArchiveOf(account.ID), record.Range{Descending: true, ToEnd: true})
 	archive, err := record.Collect[record.Archived](ctx, r.store, entries, 0)
 	if err == nil {
 		err = r.restore(ctx, account, archive)

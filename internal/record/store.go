@@ -73,12 +73,9 @@ const (
 // Sortable writes a time or a version so that text order is number order.
 func Sortable[N ~int64](n N) string { return fmt.Sprintf("%012d", int64(n)) }
 
-// Range selects part of a list.
+// Range selects part of a list, or of a partition.
 type Range struct {
 	List List
-	// Within, in place of List, selects a partition's records whose sort key starts
-	// with Within.Sort. It is strongly consistent, and a cursor is a sort key.
-	Within Key
 	// After and Before are exclusive bounds on the cursor; empty is unbounded. A
 	// cursor is its record's Order and a suffix, so After: Sortable(t) includes t
 	// and Before: Sortable(t) leaves it out.
@@ -123,7 +120,9 @@ type Store interface {
 	Admit(ctx context.Context, event *Event) (unfinished bool, err error)
 	// List walks part of a list in order.
 	List(ctx context.Context, r Range) iter.Seq2[Entry, error]
-	// Under walks a partition's records whose sort key starts with prefix.Sort, last first.
+	// Part walks a range of a partition's records whose sort key starts with prefix.Sort. It is strongly consistent, and a cursor is a sort key.
+	Part(ctx context.Context, prefix Key, r Range) iter.Seq2[Entry, error]
+	// Under is Part for all of those records, last first.
 	Under(ctx context.Context, prefix Key) iter.Seq2[Entry, error]
 }
 

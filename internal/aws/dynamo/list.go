@@ -124,10 +124,6 @@ func (t *Table) merge(ctx context.Context, walks []walk) iter.Seq2[record.Entry,
 
 // List implements record.Store.
 func (t *Table) List(ctx context.Context, r record.Range) iter.Seq2[record.Entry, error] {
-	if prefix := r.Within; prefix.Partition != "" {
-		r.After, r.Before = cmp.Or(r.After, prefix.Sort), cmp.Or(r.Before, prefix.Sort+"\x7f")
-		return t.merge(ctx, []walk{{partitionAttr: attrPartition, sortAttr: attrSort, partition: prefix.Partition, bounds: r}})
-	}
 	w := walk{index: aws.String(listIndex), partitionAttr: attrList, sortAttr: attrListOrder, bounds: r}
 	if r.List == record.AccountsDue {
 		w.index, w.partitionAttr, w.sortAttr = aws.String(dueIndex), attrDue, attrDueOrder
@@ -140,7 +136,13 @@ func (t *Table) List(ctx context.Context, r record.Range) iter.Seq2[record.Entry
 	return t.merge(ctx, walks)
 }
 
+// Part implements record.Store. It queries the table, which a role allows apart from the indexes that List queries.
+func (t *Table) Part(ctx context.Context, prefix record.Key, r record.Range) iter.Seq2[record.Entry, error] {
+	r.After, r.Before = cmp.Or(r.After, prefix.Sort), cmp.Or(r.Before, prefix.Sort+"\x7f")
+	return t.merge(ctx, []walk{{partitionAttr: attrPartition, sortAttr: attrSort, partition: prefix.Partition, bounds: r}})
+}
+
 // Under implements record.Store.
 func (t *Table) Under(ctx context.Context, prefix record.Key) iter.Seq2[record.Entry, error] {
-	return t.List(ctx, record.Range{Within: prefix, Descending: true})
+	return t.Part(ctx, prefix, record.Range{Descending: true})
 }

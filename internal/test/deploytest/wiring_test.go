@@ -91,8 +91,9 @@ var probes = map[exit]func(prober){
 	},
 	{to: "dynamo.stored.Decode"}: func(prober) {}, // It decodes what a query has already fetched.
 	{to: "dynamo.Table.Under"}:   func(p prober) { p.walk(p.Store.Under(p.ctx, anywhere("").Header().Key)) },
+	{to: "dynamo.Table.Part"}:    func(p prober) { p.walk(p.Store.Part(p.ctx, anywhere("").Header().Key, record.Range{})) },
 	{to: "dynamo.Table.List"}: func(p prober) {
-		for _, r := range []record.Range{{List: record.Accounts}, {List: record.AccountsDue}, {Within: anywhere("").Header().Key}} {
+		for _, r := range []record.Range{{List: record.Accounts}, {List: record.AccountsDue}} {
 			p.walk(p.Store.List(p.ctx, r))
 		}
 	},

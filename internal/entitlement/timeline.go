@@ -2,7 +2,6 @@ package entitlement
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 )
@@ -15,7 +14,7 @@ const sameChange = time.Minute
 // The orders of the bills that stand for no invoice: for migrated time, and for an item's being added with no line.
 const (
 	migrated  = -1
-	noInvoice = math.MaxInt
+	noInvoice = 1<<31 - 1
 )
 
 // Timeline is the history of one subscription item, and of the items that it took the place of.

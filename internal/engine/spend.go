@@ -60,7 +60,7 @@ func (w *Writer) TrySpend(ctx context.Context, s Spend) (*record.Receipt, error)
 		return t.take(s.Feature, amount, s.Note), nil
 	})
 	if err == nil && !s.Partial {
-		receipt.Taken = s.Amount // A receipt stored before format 3 does not say.
+		receipt.Taken = s.Amount // Only a partial spend needs its receipt to say.
 	}
 	return receipt, err
 }

@@ -37,7 +37,7 @@ const (
 	// PartTrial is a trial before any payment, and PartWhole an order, a grant or the free allowance. They give whole lots.
 	PartTrial PartKind = "trial"
 	PartWhole PartKind = "whole"
-	// PartKept gives the least that a lot holds. Those that had arrived before format 3 have one.
+	// PartKept gives the least that a lot holds. Only a migration makes one.
 	PartKept PartKind = "kept"
 )
 

@@ -21,7 +21,7 @@ type Tally struct {
 	Since Time  `json:"since,omitempty"`
 	// Spared is how much of the lot could have repaid a debt when it shrank. That was spent by then, so only later growth can.
 	Spared int64 `json:"spared,omitempty"`
-	// Kept is the size of a lot whose window had ended before format 3, if it is not a subscription's.
+	// Kept is the least that the lot holds, if it is not a subscription's. Only a migration sets it.
 	Kept int64 `json:"kept,omitempty"`
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/catalog"
 	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/input"
+	"github.com/paidup-dev/paidup/internal/migrate"
 	"github.com/paidup-dev/paidup/internal/record"
 	"github.com/paidup-dev/paidup/internal/text/prose"
 	"github.com/paidup-dev/paidup/internal/text/when"
@@ -120,7 +121,6 @@ func (d *Desk) Grant(ctx context.Context, r GrantRequest, operator, idempotencyK
 	if idempotencyKey == "" {
 		return d.grant(ctx, r, operator, id)
 	}
-	// A grant stored before format 3 has an id whose scope is its operator.
 	account, err := record.Fetch(ctx, d.Store, record.NewAccount(r.Account))
 	if err != nil {
 		return nil, err
@@ -129,7 +129,7 @@ func (d *Desk) Grant(ctx context.Context, r GrantRequest, operator, idempotencyK
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(grants, func(g *record.Grant) bool { return g.ID == grantID(g.Operator, idempotencyKey) }); i >= 0 {
+	if i := slices.IndexFunc(grants, func(g *record.Grant) bool { return g.ID == migrate.GrantID(g.Operator, idempotencyKey) }); i >= 0 {
 		id = grants[i].ID
 	}
 	return d.grant(ctx, r, operator, id)

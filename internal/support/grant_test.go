@@ -3,11 +3,13 @@ package support
 import (
 	"reflect"
 	"testing"
+
+	"github.com/paidup-dev/paidup/internal/migrate"
 )
 
 // The ids and digests are in users' tables.
-func TestIdempotencyKeysOfTheFirstReleaseStillMatch(t *testing.T) {
-	if got, want := grantID("tester", "key-1"), "gr_7c573f1dca51e16ea177"; got != want {
+func TestStoredIdempotencyKeysStillMatch(t *testing.T) {
+	if got, want := migrate.GrantID("tester", "key-1"), "gr_7c573f1dca51e16ea177"; got != want {
 		t.Errorf("the grant's id is %s; want %s", got, want)
 	}
 	for want, r := range map[string]GrantRequest{

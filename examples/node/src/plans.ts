@@ -35,7 +35,7 @@ function card(title: string, lines: string[], actions?: Html): Html {
 
 function gift({ plan, quantity, features, until }: Account["grants"][number]): Html {
   const tokens = features?.tokens;
-  const credits = !plan && typeof tokens === "object" && "credits" in tokens ? tokens.credits * quantity : 0;
+  const credits = !plan && typeof tokens === "object" && "credits" in tokens && typeof tokens.credits === "number" ? tokens.credits * quantity : 0;
   return card(credits ? `${credits.toLocaleString("en")} credits` : names([{ plan, quantity }]), [`A gift${until ? `, until ${day(until)}` : ""}.`]);
 }
 

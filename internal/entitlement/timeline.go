@@ -136,7 +136,11 @@ func (s Subscription) entries() (entries []*Entry, bills []*Bill) {
 // join continues the timeline of each removed item with the item that was added in its place: by product, and then in order.
 // An item that began with a proration comes last, since a swap that was prorated would have credited the old item.
 func (s Subscription) join(timelines []*Timeline) []*Timeline {
-	slices.SortStableFunc(timelines, func(a, b *Timeline) int { return compareEntries(a.beginning(), b.beginning()) })
+	// An item that is known only by its credit comes before the one that the same change added.
+	slices.SortStableFunc(timelines, func(a, b *Timeline) int {
+		x, y := a.beginning(), b.beginning()
+		return cmp.Or(compareEntries(x, y), cmp.Compare(min(x.Amount, 0), min(y.Amount, 0)))
+	})
 	for _, suits := range []func(last, first *Entry) bool{
 		func(last, first *Entry) bool { return last.Product == first.Product },
 		func(last, first *Entry) bool { return last.Credit || !first.prorated() },

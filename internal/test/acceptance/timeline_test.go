@@ -342,3 +342,21 @@ func TestTenYearsOfChangesCostNoMoreThanAMonth(t *testing.T) {
 	}
 	equal(t, fmt.Sprint("the record that a check reads has grown by only its counters' digits: ", sizes), sizes[1]-sizes[0] <= 4, true)
 }
+
+func TestCreditForALostYearBuysNothingThroughASwapThatWasNotBilled(t *testing.T) {
+	inEveryManner(t, func(s *story) {
+		year := s.Shop.CheckOut(stripefake.Checkout{Items: units(sample.ProYearly, 1), ClientReferenceID: "ann"})
+		s.sub = year.Subscription
+		s.Advance(day)
+		s.change(units(yearlySeat, 5), stripefake.NoProration, stripefake.Succeeds)
+		s.Shop.SetDisputeStatus(s.Shop.Dispute(year.Charge), "lost")
+		s.Advance(day)
+		invoice := s.change(seats(5), stripefake.AlwaysInvoice, stripefake.Succeeds)
+		// Where Stripe credits nothing for an item that it never billed, the month is paid for with new money.
+		if len(s.Shop.InvoiceState(invoice).Charges) == 0 {
+			s.hasSeats(0, "none")
+		} else {
+			equal(s.t, "seats", annsLimit(s.World, "seats"), 5)
+		}
+	})
+}

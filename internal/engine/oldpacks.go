@@ -29,7 +29,7 @@ func (r *Reader) CheckPack(ctx context.Context, f entitlement.Facts, catalog ent
 		return nil
 	}
 	now := entitlement.At(r.clock())
-	source := entitlement.SourceOf(f, "", now, catalog)
+	source := entitlement.SourceOf(f, "", now, catalog).Succeeding(entitlement.Ledger{}, entitlement.Reading{Catalog: catalog, Facts: f})
 	if !catalog.GivesPack(source, now) {
 		return nil
 	}

@@ -163,12 +163,12 @@ func (books books) balance(feature string) *Balance {
 	return b
 }
 
-// sureUntil is when a subscription is next billed, if something is owed or that invoice may credit a decrease in a lot that has been spent from.
-// The debt could then take all that is left. Otherwise it is Forever.
+// sureUntil is when a subscription is next billed, if something is owed or that invoice may credit a decrease in a lot that has been spent from
+// or has lost a payment. That could take all that is left. Otherwise it is Forever.
 func (s *supply) sureUntil(feature string, t Time, owed int64) Time {
 	until := Forever
 	if owed == 0 && !slices.ContainsFunc(s.lots, func(l *lot) bool {
-		return l.key.Feature == feature && l.spent > 0 && (l.decreased || l.from <= t && t < l.next && l.ratesAt(t).decreased())
+		return l.key.Feature == feature && l.spent+l.lapsed > 0 && (l.decreased || l.from <= t && t < l.next && l.ratesAt(t).decreased())
 	}) {
 		return until
 	}

@@ -1,6 +1,9 @@
 package entitlement
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // Decision is what one purchase gives under a policy, and why. Its readers only put it into words.
 type Decision struct {
@@ -83,6 +86,36 @@ func Decide(f Facts, policy Policy) Decision {
 	case KindGrant: // A grant has no facts: see GrantSource.
 	}
 	return v.Decision
+}
+
+// decide adds to a subscription's access what else its readers need.
+func (f Fold) decide() verdict {
+	v := f.byStatus()
+	v.Canceling = f.CancelAt != 0 || f.Status.Ended()
+	for _, b := range f.Bills {
+		if b.State == Paid && b.Amount > 0 {
+			v.LastPaid = max(v.LastPaid, b.PaidAt())
+		}
+	}
+	for _, e := range slices.Backward(f.waiting) {
+		if i := e.Bill.Cause; i.Outstanding() || i.Standing == Declined && i.State != Draft && !v.Awaits.Outstanding() {
+			if v.Awaits = (Awaited{Invoice: i.ID, Reason: i.Reason, State: i.State, Created: i.Created}); f.emailed(i) {
+				v.Awaits.Due = i.Due
+			}
+		}
+	}
+	if n := len(f.Invoices); n > 0 && f.Invoices[n-1].HasDispute(DisputeOpen) || slices.ContainsFunc(f.held, f.disputed) {
+		v = v.with(NoticeDisputeOpen)
+	}
+	return v
+}
+
+// disputed reports whether a dispute is open on one of an item's invoices since its last paid renewal.
+func (f Fold) disputed(t *Timeline) (open bool) {
+	for _, e := range t.Entries {
+		open = e.Bill.HasDispute(DisputeOpen) || open && (!e.renews() || !f.settledBy(e.Bill.Invoice))
+	}
+	return open
 }
 
 // verdict is a decision, and the subscription's items that it gives.

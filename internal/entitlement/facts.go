@@ -25,7 +25,7 @@ type Facts struct {
 
 // After returns f, a fresh reading, completed with what Stripe can no longer say or was not asked: a deleted customer's
 // metadata, the subscription's Checkout, lookup keys that have moved, which changes never took effect,
-// the items that it began with, and the last state with a known status.
+// the items that it began with or gained, and the last state with a known status.
 func (f Facts) After(before Facts) Facts {
 	f.Names.Payer = ""
 	if f.Names.CustomerDeleted {
@@ -48,7 +48,8 @@ func (f Facts) After(before Facts) Facts {
 	case KindSubscription:
 		f.nameLines(before)
 		earlier := cmp.Or(before.Subscription, &Subscription{})
-		sub.Invoices = sub.markUnapplied(earlier.Invoices)
+		sub.markUnapplied(earlier.Invoices)
+		sub.markBeside(earlier.Items)
 		if sub.Migrated = earlier.Migrated; sub.Migrated == nil {
 			sub.Migrated = sub.unbilledFrom(f.Created)
 		}
@@ -58,6 +59,18 @@ func (f Facts) After(before Facts) Facts {
 	case KindGrant:
 	}
 	return f
+}
+
+// markBeside marks each item that is first seen beside all of the earlier ones, and keeps the earlier marks.
+func (s *Subscription) markBeside(earlier []SubscriptionItem) {
+	index := func(items []SubscriptionItem, id string) int {
+		return slices.IndexFunc(items, func(item SubscriptionItem) bool { return item.ID == id })
+	}
+	noneLeft := len(earlier) > 0 && !slices.ContainsFunc(earlier, func(item SubscriptionItem) bool { return index(s.Items, item.ID) < 0 })
+	for i, item := range s.Items {
+		seen := index(earlier, item.ID)
+		s.Items[i].Beside = seen < 0 && noneLeft || seen >= 0 && earlier[seen].Beside
+	}
 }
 
 // nameLines gives a subscription's lines the plans named for their prices: now, or when those were last held.
@@ -115,9 +128,7 @@ func (f Facts) allItems(yield func(*Item) bool) {
 	case KindSubscription:
 		for _, invoice := range sub.Invoices {
 			addLines(invoice.Lines)
-			for i := range invoice.Credits {
-				items = append(items, &invoice.Credits[i].Item)
-			}
+			addLines(invoice.Credits)
 		}
 		for i := range sub.Items {
 			items = append(items, &sub.Items[i].Item)
@@ -140,6 +151,15 @@ func (f Facts) Payments() []Payment {
 	case KindGrant:
 	}
 	return payments
+}
+
+// Itemized is the invoice's payment, with the items that its lines bill.
+func (i Invoice) Itemized() Payment {
+	i.Billed = make([]Item, len(i.Lines))
+	for n, line := range i.Lines {
+		i.Billed[n] = line.Item
+	}
+	return i.Payment
 }
 
 // Items lists what the purchase is for.
@@ -192,6 +212,8 @@ type SubscriptionItem struct {
 	Item
 	ID    string `json:"id,omitempty"`
 	Added Time   `json:"added,omitempty"`
+	// Beside is set if it was seen to be added while no item was removed.
+	Beside bool `json:"beside,omitempty"`
 	// UnitAmount is the list price of one unit, for billing pages: no rule reads it. Currency is empty if there is no such one amount.
 	UnitAmount int64  `json:"unit_amount,omitempty"`
 	Currency   string `json:"currency,omitempty"`
@@ -207,7 +229,17 @@ type Interval struct {
 
 // longest is the most that one interval can last.
 func (i Interval) longest() time.Duration {
-	days := map[string]int64{"day": 1, "week": 7, "month": 31, "year": 366}[i.Unit]
+	var days int64
+	switch i.Unit {
+	case Daily:
+		days = 1
+	case Weekly:
+		days = 7
+	case Monthly:
+		days = 31
+	case Yearly:
+		days = 366
+	}
 	return time.Duration(days*max(i.Count, 1)) * Day
 }
 

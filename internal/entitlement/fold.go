@@ -8,17 +8,15 @@ import "slices"
 // Standing is what has become of an invoice. Its lines share it.
 type Standing int
 
-// The standings, from best to worst.
+// The standings, from best to worst. Those between Stands and Declined are on their way.
 const (
-	// Stands is paid or waived.
-	Stands Standing = iota
-	// OnItsWay is a draft, an invoice not yet tried, a first debit, or an open emailed invoice.
-	OnItsWay
-	Declined
-	// Withdrawn was let go unpaid, and is not waived.
-	Withdrawn
-	// Revoked was paid, and then taken back by a refund or a dispute.
-	Revoked
+	Stands    Standing = iota // paid or waived
+	Untried                   // a draft, or not yet tried
+	Emailed                   // emailed, and open
+	Clearing                  // on its first bank debit
+	Declined                  // any other that is unpaid
+	Withdrawn                 // let go unpaid, and not waived
+	Revoked                   // paid, and then taken back by a refund or a dispute
 )
 
 // Bill is an invoice, with its standing.
@@ -32,47 +30,33 @@ type Bill struct {
 	// Waived is set if the merchant chose not to collect it. The policy says whether it then stands.
 	Waived bool
 
-	order   int
-	debits  int64
-	credits []*Entry
+	// debits is the sum of its lines, less what it credits of them itself. met is the sum of its other credits.
+	debits, met int64
+	credits     []*Entry
 }
 
-func newBill(invoice *Invoice, order int) *Bill {
-	b := &Bill{Invoice: invoice, order: order}
-	b.Cause = b
-	return b
-}
+func (b *Bill) mostlyCredit() bool { return 2*b.met > b.debits }
 
-// Credited gives the sum of the bill's lines, less what it credits of them itself, and how much of that was met by its credits for other invoices' lines.
-func (b *Bill) Credited() (debits, met int64) {
-	debits = b.debits
+// unpaidCredit adds up the bill's credits for lines that do not stand, and gives the worst of those lines' bills.
+// hollow says that they met over half of its debits.
+func (b *Bill) unpaidCredit() (sum int64, worst *Bill, hollow bool) {
 	for _, c := range b.credits {
-		if len(c.Cuts) > 0 && c.Cuts[0].Bill == b {
-			debits += c.Amount
-		} else {
-			met -= c.Amount
+		if c.Cut != nil && c.Cut.Bill.Standing != Stands {
+			if sum -= c.Amount; worst == nil || c.Cut.Bill.Standing > worst.Standing {
+				worst = c.Cut.Bill
+			}
 		}
 	}
-	return debits, met
+	return sum, worst, b.debits > 0 && 2*sum > b.debits
 }
 
-func (b *Bill) mostlyCredit() bool {
-	debits, met := b.Credited()
-	return 2*met > debits
-}
-
-// unpaidCredit adds up the bill's credits for earlier invoices' lines that do not stand, and gives the worst of those lines' bills.
-func (b *Bill) unpaidCredit() (sum int64, worst *Bill) {
-	for _, c := range b.credits {
-		i := slices.IndexFunc(c.Cuts, func(line *Entry) bool { return line.Bill.order < b.order && line.Bill.Standing != Stands })
-		if i < 0 {
-			continue
-		}
-		if sum -= c.Amount; worst == nil || c.Cuts[i].Bill.Standing > worst.Standing {
-			worst = c.Cuts[i].Bill
-		}
+// carry gives a hollow bill the standing of the lines that paid for it, and reports whether that made it worse.
+func (b *Bill) carry() bool {
+	_, worst, hollow := b.unpaidCredit()
+	if hollow = hollow && worst.Standing > b.Standing; hollow {
+		b.Standing, b.Cause = worst.Standing, worst.Cause
 	}
-	return sum, worst
+	return hollow
 }
 
 // Fold is a subscription's timelines under a policy. Access, credits and findings all read it.
@@ -84,118 +68,90 @@ type Fold struct {
 	Bills []*Bill
 
 	policy Policy
+	// held is the timelines of the items that the subscription holds, usage last, and waiting the lines that any of them waits for, in order.
+	held    []*Timeline
+	waiting []*Entry
 }
 
 // FoldOf folds the facts of a subscription.
 func FoldOf(facts Facts, policy Policy) Fold {
 	f := Fold{Subscription: *facts.Subscription, policy: policy}
 	f.Timelines, f.Bills = f.layOut()
+	begun := f.PeriodStart // It can move back, as when a yearly plan loses its monthly add-on.
 	for _, b := range f.Bills {
 		f.judge(b)
+		begun = max(begun, b.PeriodStart)
+	}
+	for slices.ContainsFunc(f.Bills, (*Bill).carry) {
+		continue // A debit can be invoiced after its credit, so one pass may not be enough.
 	}
 	for _, t := range f.Timelines {
-		f.run(t)
-	}
-	return f
-}
-
-// judge gives a bill its standing, once the earlier ones have theirs, and makes its cuts if it stands.
-func (f Fold) judge(b *Bill) {
-	b.Waived = f.waives(b.Invoice)
-	if b.Standing = f.standingOf(b.Invoice); b.Standing == Revoked {
-		b.RevokedBy, _ = b.revokedBy(f.policy)
-	}
-	debits, _ := b.Credited()
-	if unpaid, worst := b.unpaidCredit(); debits > 0 && 2*unpaid > debits && worst.Standing > b.Standing {
-		b.Standing, b.Cause = worst.Standing, worst.Cause
-	}
-	for _, c := range b.credits {
-		for _, line := range c.Cuts {
-			if b.Standing == Stands {
-				line.End = min(line.End, c.From)
+		for _, e := range t.Entries {
+			if e.Cut != nil && e.Bill.Standing == Stands {
+				e.Cut.End = min(e.Cut.End, e.From)
 			}
 		}
 	}
+	for _, t := range f.Timelines {
+		if f.run(t, begun); t.Held != nil && t.Held.Metered {
+			f.held, f.waiting = append(f.held, t), append(f.waiting, t.Waiting...)
+		} else if t.Held != nil {
+			f.held, f.waiting = slices.Insert(f.held, 0, t), append(f.waiting, t.Waiting...)
+		}
+	}
+	slices.SortStableFunc(f.waiting, compareEntries)
+	return f
 }
 
-// standingOf is an invoice's own standing.
-func (f Fold) standingOf(i *Invoice) Standing {
-	switch _, taken := i.revokedBy(f.policy); {
-	case i.State == Paid && taken:
-		return Revoked
-	case i.State == Paid, f.waives(i) && f.policy.WaivedPeriod == Keep:
-		return Stands
-	case f.waives(i), i.letGo() && i.Reason != Renewal && i.Reason != FirstInvoice:
-		return Withdrawn
+// judge gives a bill its own standing.
+func (f Fold) judge(b *Bill) {
+	letGo := b.State == Void || b.State == WrittenOff || b.State == Draft && b.Reason == Renewal && (b.Held || f.CollectionPaused)
+	// When Stripe gives up on a customer it may write their invoices off too, which is no gift.
+	givenUp := f.Status.stopped() || f.Status == PastDue && b.Invoice == &f.Invoices[len(f.Invoices)-1] || f.CancelAt != 0 && b.Attempts > 0
+	b.Cause, b.Waived = b, letGo && !givenUp && (b.Reason == Renewal || b.Reason == FirstInvoice && f.SendInvoice)
+	switch rule, taken := b.revokedBy(f.policy); {
+	case b.State == Paid && taken:
+		b.Standing, b.RevokedBy = Revoked, rule
+	case b.State == Paid, b.Waived && f.policy.WaivedPeriod == Keep:
+		b.Standing = Stands
+	case b.Waived, letGo && b.Reason != Renewal && b.Reason != FirstInvoice:
+		b.Standing = Withdrawn
 	// A failed debit voids a first invoice, so any attempts before one that is processing were by card.
-	case i.State == Processing && (i.Attempts <= 1 || i.Reason == FirstInvoice), i.State == Draft, i.State == Open, f.emailed(i):
-		return OnItsWay
+	case b.State == Processing && (b.Attempts <= 1 || b.Reason == FirstInvoice || f.SendInvoice):
+		b.Standing = Clearing
+	case f.emailed(b):
+		b.Standing = Emailed
+	case b.State == Open, b.State == Draft && !letGo:
+		b.Standing = Untried
+	default:
+		b.Standing = Declined
 	}
-	return Declined
 }
 
-func (f Fold) emailed(i *Invoice) bool { return f.SendInvoice && i.Outstanding() }
+func (f Fold) emailed(b *Bill) bool { return f.SendInvoice && b.Outstanding() }
 
-// waives reports whether the merchant chose not to collect an invoice. When Stripe
-// gives up on a customer it may write their invoices off too, which is no gift.
-func (f Fold) waives(i *Invoice) bool {
-	switch {
-	case f.Status.stopped(), f.Status == PastDue && i == &f.Invoices[len(f.Invoices)-1], f.CancelAt != 0 && i.Attempts > 0:
-		return false
-	case i.Reason == Renewal:
-		return i.letGo() || i.State == Draft && (i.Held || f.CollectionPaused)
-	}
-	return i.letGo() && i.Reason == FirstInvoice && f.SendInvoice
-}
-
-// run finds a timeline's paid line, and what it waits for.
-func (f Fold) run(t *Timeline) {
+// run finds a timeline's paid line, and what it waits for. begun is the start of the latest period.
+func (f Fold) run(t *Timeline, begun Time) {
 	// reach is the end of the time that the waiting lines bill. Unbilled time after it leaves behind those that will never be paid.
 	var reach Time
-	forget := func() {
-		t.Waiting = slices.DeleteFunc(t.Waiting, func(e *Entry) bool { return e.Bill.Standing >= Withdrawn && !e.Metered })
-	}
+	unpayable := func(e *Entry) bool { return e.Bill.Standing >= Withdrawn && !e.Metered }
 	for _, e := range t.Entries {
-		standing := e.Bill.Standing
-		switch {
+		switch standing := e.Bill.Standing; {
 		case e.Credit, e.End <= e.From && e.End < e.Until:
 			continue
-		case e.Metered && standing == OnItsWay && (f.Status == Active || !f.emailed(e.Bill.Cause.Invoice)):
-			continue
 		case standing == Stands, e.Metered && standing == Revoked:
-			if t.Paid != nil {
-				t.Paid.replaced = e.From
-			}
 			t.Paid, t.Waiting, reach = e, nil, 0
+			continue
+		case e.Metered && standing < Declined && (f.Status == Active || !f.emailed(e.Bill.Cause)):
 			continue
 		case e.renews() && (e.Bill.RevokedBy != "" || f.Status.stopped()), standing == Revoked && t.Paid != nil && t.Paid.End.Add(f.policy.RenewalLeeway) < e.From:
 			t.Paid, t.Waiting = nil, nil
 		case e.From > reach:
-			forget()
+			t.Waiting = slices.DeleteFunc(t.Waiting, unpayable)
 		}
 		t.Waiting, reach = append(t.Waiting, e), max(reach, e.Until)
 	}
-	if f.PeriodStart >= reach {
-		forget()
+	if begun >= reach {
+		t.Waiting = slices.DeleteFunc(t.Waiting, unpayable)
 	}
-}
-
-// held lists the timelines of the items that the subscription holds.
-func (f Fold) held() []*Timeline {
-	return slices.DeleteFunc(slices.Clone(f.Timelines), func(t *Timeline) bool { return t.Held == nil })
-}
-
-// waiting lists the lines that any of the subscription's items waits for, in order.
-func (f Fold) waiting() (lines []*Entry) {
-	for _, t := range f.held() {
-		lines = append(lines, t.Waiting...)
-	}
-	slices.SortStableFunc(lines, compareEntries)
-	return lines
-}
-
-// firstFailed reports whether the first payment failed, and none has stood since.
-func (f Fold) firstFailed() bool {
-	return len(f.Bills) > 0 && f.Bills[0].Reason == FirstInvoice && f.Bills[0].Standing == Declined &&
-		!slices.ContainsFunc(f.Bills, func(b *Bill) bool { return b.State == Paid && b.Cause == b })
 }

@@ -16,13 +16,13 @@ type Line struct {
 	// ID is the invoice line's id, and ItemID its subscription item's, which Stripe may leave out. An order's lines have neither.
 	ID     string `json:"id,omitempty"`
 	ItemID string `json:"item,omitempty"`
+	// Of lists the ids of the lines that a credit takes back, if Stripe says.
+	Of []string `json:"of,omitempty"`
 }
 
-// Credit is a line that takes back time.
-type Credit struct {
-	Line
-	// Of lists the ids of the lines that it takes back, if Stripe says.
-	Of []string `json:"of,omitempty"`
+// sameItem reports whether both lines are for one quantity of one price, on one item as far as Stripe says.
+func (l Line) sameItem(other Line) bool {
+	return l.sameAs(other.Item) && (l.ItemID == other.ItemID || l.ItemID == "" || other.ItemID == "")
 }
 
 // InvoiceReason says why Stripe made an invoice.
@@ -42,8 +42,8 @@ type Invoice struct {
 	Reason InvoiceReason `json:"reason"`
 	Due    Time          `json:"due,omitempty"`
 	// Lines is the time and the usage that it bills, and Credits the time that it takes back. One-time items are left out.
-	Lines   []Line   `json:"lines,omitempty"`
-	Credits []Credit `json:"credits,omitempty"`
+	Lines   []Line `json:"lines,omitempty"`
+	Credits []Line `json:"credits,omitempty"`
 	// Total is after discounts and tax, and before the customer's balance. If it is negative, it went to that balance.
 	Total int64 `json:"total,omitempty"`
 	// FromBalance is how much of the total the customer's balance met. It is zero until the invoice is finalized.
@@ -62,59 +62,45 @@ func (i Invoice) renews(l Line) bool {
 	return i.Reason == Renewal && (l.Metered || i.Opens() && l.From >= i.PeriodStart)
 }
 
-// start is when the invoice began to be owed: the start of its period, whatever earlier prorations ride on it, or else its date.
-func (i Invoice) start() Time { return cmp.Or(i.PeriodStart, i.Created) }
-
-func (i Invoice) letGo() bool { return i.State == Void || i.State == WrittenOff }
-
 // net leaves out each line that the invoice credits in full, with its credit, as when a change was undone within its own second.
-func (i Invoice) net() (lines []Line, credits []Credit) {
-	lines = slices.Clone(i.Lines)
-	for _, c := range i.Credits {
-		undone := slices.IndexFunc(lines, func(l Line) bool {
-			return l.Item == c.Item && l.ItemID == c.ItemID && l.From == c.From && l.Until == c.Until && l.Amount == -c.Amount
-		})
-		if undone < 0 {
-			credits = append(credits, c)
+func (i Invoice) net() (lines, credits []Line) {
+	credits = slices.Clone(i.Credits)
+	for _, l := range i.Lines {
+		undoes := func(c Line) bool {
+			return l.sameItem(c) && l.From == c.From && l.Until == c.Until && l.Amount == -c.Amount
+		}
+		if n := slices.IndexFunc(credits, undoes); n >= 0 {
+			credits = slices.Delete(credits, n, n+1)
 		} else {
-			lines = slices.Delete(lines, undone, undone+1)
+			lines = append(lines, l)
 		}
 	}
 	return lines, credits
 }
 
-// markUnapplied returns the invoices with those of pending updates marked, which Stripe does not do.
-// What an earlier reading showed of an unpaid change still holds.
-func (s Subscription) markUnapplied(earlier []Invoice) []Invoice {
-	invoices, pending := slices.Clone(s.Invoices), s.PendingUpdate
-	var heldSince []Line
+// markUnapplied marks the invoices of pending updates, which Stripe does not do. What an earlier reading showed of an unpaid change still holds.
+func (s *Subscription) markUnapplied(earlier []Invoice) {
+	pending, heldSince := s.PendingUpdate, []Line{}
 	for _, item := range s.Items {
 		heldSince = append(heldSince, Line{Item: item.Item, ItemID: item.ID})
 	}
-	for i, invoice := range slices.Backward(invoices) {
+	for i, invoice := range slices.Backward(s.Invoices) {
 		lines, credits := invoice.net()
 		// An invoice also sweeps up the prorations of earlier changes, which say nothing of its own.
 		neverHeld := func(l Line) bool {
-			return !l.Metered && !slices.ContainsFunc(lines, func(later Line) bool { return later.From > l.From }) &&
-				!slices.ContainsFunc(heldSince, func(held Line) bool {
-					return held.sameAs(l.Item) && (held.ItemID == l.ItemID || held.ItemID == "" || l.ItemID == "")
-				})
+			return !l.Metered && !slices.ContainsFunc(lines, func(later Line) bool { return later.From > l.From }) && !slices.ContainsFunc(heldSince, l.sameItem)
 		}
 		switch seen := slices.IndexFunc(earlier, func(e Invoice) bool { return e.ID == invoice.ID }); {
 		case invoice.Reason != PlanChange || invoice.State == Paid:
 		case pending && invoice.State != Void:
-			invoices[i].Unapplied, pending = true, false
+			s.Invoices[i].Unapplied, pending = true, false
 		case seen >= 0:
-			invoices[i].Unapplied = earlier[seen].Unapplied
+			s.Invoices[i].Unapplied = earlier[seen].Unapplied
 		case invoice.State == Void:
-			invoices[i].Unapplied = slices.ContainsFunc(lines, neverHeld)
+			s.Invoices[i].Unapplied = slices.ContainsFunc(lines, neverHeld)
 		}
-		heldSince = append(heldSince, lines...)
-		for _, credit := range credits {
-			heldSince = append(heldSince, credit.Line)
-		}
+		heldSince = append(append(heldSince, lines...), credits...)
 	}
-	return invoices
 }
 
 // unbilledFrom gives a line to each item that the subscription was created with, if no invoice has billed any time before a renewal that is still unpaid.
@@ -124,7 +110,7 @@ func (s Subscription) unbilledFrom(created Time) (lines []Line) {
 		return !i.Unapplied && slices.ContainsFunc(i.Lines, func(l Line) bool { return !l.Metered })
 	}
 	if i := slices.IndexFunc(s.Invoices, billsTime); i >= 0 {
-		if until = s.Invoices[i].start(); s.Invoices[i].Reason != Renewal || s.settledBy(&s.Invoices[i]) {
+		if until = cmp.Or(s.Invoices[i].PeriodStart, s.Invoices[i].Created); s.Invoices[i].Reason != Renewal || s.settledBy(&s.Invoices[i]) {
 			return nil
 		}
 	}
@@ -142,20 +128,15 @@ func (s Subscription) NeedsOlderInvoices() bool {
 	if len(s.Invoices) == 0 || s.Invoices[0].Reason == FirstInvoice || !s.Status.Known() || s.Status == Incomplete || s.Status == IncompleteExpired {
 		return false
 	}
-	// A new item may continue one that was billed by the year. The month is for a payment that was awaited since.
-	longest := Interval{Unit: Yearly}.longest()
-	for _, item := range s.Items {
-		longest = max(longest, item.longest())
-	}
-	if oldest := &s.Invoices[0]; s.settledBy(oldest) && oldest.Created.Add(longest+Interval{Unit: Monthly}.longest()) < s.PeriodStart {
-		return false
-	}
-	s.Invoices = s.markUnapplied(nil)
+	s.Invoices = slices.Clone(s.Invoices)
+	s.markUnapplied(nil)
 	timelines, _ := s.layOut()
 	return slices.ContainsFunc(timelines, func(t *Timeline) bool {
-		return t.Held != nil && !s.reachesRenewal(t) || slices.ContainsFunc(t.Entries, func(e *Entry) bool {
-			return e.Credit && len(e.Cuts) == 0 && e.Bill.mostlyCredit()
-		})
+		// A new item may continue one that was billed by the year. The month is for a payment that was awaited since.
+		longest := max(cmp.Or(t.Held, &SubscriptionItem{}).longest(), 366*Day) + 31*Day
+		uncut := func(e *Entry) bool { return e.Credit && e.Cut == nil && e.Bill.mostlyCredit() }
+		recent := !s.settledBy(&s.Invoices[0]) || s.Invoices[0].Created.Add(longest) >= s.PeriodStart
+		return recent && (t.Held != nil && !s.reachesRenewal(t) || slices.ContainsFunc(t.Entries, uncut))
 	})
 }
 
@@ -170,13 +151,4 @@ func (s Subscription) reachesRenewal(t *Timeline) bool {
 		own := e.ItemID != "" && e.ItemID == t.Held.ID || e.ItemID == "" && e.Price == t.Held.Price
 		return own && e.renews() && s.settledBy(e.Bill.Invoice) && !e.Bill.mostlyCredit()
 	})
-}
-
-// Itemized is the invoice's payment, with the items that its lines bill.
-func (i Invoice) Itemized() Payment {
-	i.Billed = make([]Item, len(i.Lines))
-	for n, line := range i.Lines {
-		i.Billed[n] = line.Item
-	}
-	return i.Payment
 }

@@ -67,7 +67,9 @@ type Part struct {
 	Invoice string    `json:"invoice,omitempty"`
 	State   PartState `json:"state,omitempty"`
 	// Waits is set if the state comes from another invoice, whose line this one credits or was paid for with.
-	Waits string `json:"waits,omitempty"`
+	// Behind is set in its place if this line's own payment does not stand either.
+	Waits  string `json:"waits,omitempty"`
+	Behind string `json:"behind,omitempty"`
 	// Recycled is the share of a debit that was paid by credit lines or the customer's balance, from 0 to 1.
 	Recycled float64 `json:"recycled,omitempty"`
 	// Gratis is set for time whose price is nothing, and Renews for an item that is due to be billed again at Until.
@@ -121,9 +123,12 @@ func partsOf(holdings []Holding, n FeatureNames) (parts []Part) {
 // ledger is a subscription's, as far as its facts go: its invoices' lines, and the items that it holds now.
 func (f Fold) ledger(facts Facts) Ledger {
 	// What is held must not depend on a refund or a dispute, which can be undone.
-	lenient := f.policy
-	lenient.FullRefund, lenient.PartialRefund, lenient.OpenDispute, lenient.LostDispute = Keep, Keep, Keep, Keep
-	unreversed := FoldOf(facts, lenient)
+	unreversed := f
+	if slices.ContainsFunc(f.Bills, func(b *Bill) bool { return b.Standing == Revoked }) {
+		lenient := f.policy
+		lenient.FullRefund, lenient.PartialRefund, lenient.OpenDispute, lenient.LostDispute = Keep, Keep, Keep, Keep
+		unreversed = FoldOf(facts, lenient)
+	}
 	lines, paid, given := f.lines(), unreversed.lines(), unreversed.decide().items
 	l := Ledger{Began: min(facts.Created, f.PeriodStart), Parts: lines}
 	// Credit for time that was not paid for can keep the next renewal from standing, so that has no date.
@@ -136,9 +141,9 @@ func (f Fold) ledger(facts Facts) Ledger {
 			p.Until = min(given[i].PaidUntil, f.PeriodEnd)
 		}
 		switch line, billed := f.presentLine(paid, p.Interval); {
-		case f.Status == Trialing:
+		case f.Status == Trialing, f.Status == Canceled && f.TrialEnd > f.PeriodStart:
 			p.Kind = PartTrial
-		case f.Status != Active && f.Status != PastDue:
+		case f.Status != Active && f.Status != PastDue && (billed || p.Metered):
 			continue
 		case billed && !p.Metered:
 			p.Kind, p.From, p.Until, p.Anchor = PartHeld, line.From, min(line.Until, cmp.Or(f.CancelAt, Forever)), line.Anchor
@@ -173,19 +178,23 @@ func (f Fold) lines() (parts []Part) {
 	}
 	slices.SortStableFunc(entries, compareEntries)
 	for _, e := range entries {
-		if e.Metered || e.Trial || e.Migrated() || e.Until <= e.From || e.saysNothing() {
+		if e.Metered || e.Trial || e.order < 0 || e.Until <= e.From || e.saysNothing() {
 			continue
 		}
 		p := Part{Kind: PartDebit, Item: e.Item, From: e.From, Until: e.Until, Invoice: e.Bill.ID, State: f.stateOf(e.Bill), Gratis: e.Amount == 0}
 		p.Interval = cmp.Or(p.Interval, Interval{Unit: Monthly})
 		p.Anchor = cmp.Or(anchorAmong(parts, p), f.anchorOf(p))
-		if b := e.Bill; b.Cause != b && f.standingOf(b.Invoice) == Stands {
-			p.Waits = b.Cause.ID
+		itself := Bill{Invoice: e.Bill.Invoice}
+		f.judge(&itself)
+		if _, worst, hollow := e.Bill.unpaidCredit(); hollow && itself.Standing == Stands {
+			p.Waits = e.Bill.Cause.ID
+		} else if hollow {
+			p.Behind = worst.Cause.ID
 		}
 		if !e.Credit {
 			p.Recycled = e.recycled()
 		} else if p.Kind = PartCredit; p.State == "" && f.creditsNothing(e) {
-			p.State, p.Waits = PartAwaited, e.Cuts[0].Bill.Cause.ID
+			p.State, p.Waits = PartAwaited, e.Cut.Bill.Cause.ID
 		}
 		parts = append(parts, p)
 	}
@@ -196,10 +205,11 @@ func (f Fold) lines() (parts []Part) {
 // may write a credit just as it writes a debit, so such a change counts as not billed, and what is held gives its credits.
 func (e *Entry) saysNothing() bool {
 	if e.Credit {
-		return e.Amount == 0 && (len(e.Cuts) == 0 || e.Cuts[0].saysNothing())
+		return e.Amount == 0 && (e.Cut == nil || e.Cut.saysNothing())
 	}
 	every := cmp.Or(e.Interval, Interval{Unit: Monthly})
-	return e.Amount == 0 && (e.prorated() || !every.turnsAt(e.From, e.Until) && !every.turnsAt(e.Until, e.From))
+	prorated := !e.Bill.Opens() || e.From < e.Bill.PeriodStart
+	return e.Amount == 0 && e.Bill.Reason != FirstInvoice && (prorated || !every.turnsAt(e.From, e.Until) && !every.turnsAt(e.Until, e.From))
 }
 
 func (f Fold) stateOf(b *Bill) PartState {
@@ -210,17 +220,17 @@ func (f Fold) stateOf(b *Bill) PartState {
 		return PartDisputed
 	case b.Standing == Revoked:
 		return PartRefunded
-	case b.Standing != OnItsWay, f.Status.stopped():
+	case b.Standing >= Declined, f.Status.stopped():
 		return PartFailed
-	case cause.State == Processing, f.emailed(cause.Invoice):
-		return ""
+	case b.Standing == Untried:
+		return PartAwaited
 	}
-	return PartAwaited
+	return ""
 }
 
 // creditsNothing reports whether a credit is for a line that gave no credits, and paid for no line in its place.
 func (f Fold) creditsNothing(credit *Entry) bool {
-	return len(credit.Cuts) > 0 && f.stateOf(credit.Cuts[0].Bill) != "" &&
+	return credit.Cut != nil && f.stateOf(credit.Cut.Bill) != "" &&
 		!slices.ContainsFunc(credit.Bill.Lines, func(l Line) bool { return l.From == credit.From })
 }
 
@@ -228,7 +238,7 @@ func (f Fold) creditsNothing(credit *Entry) bool {
 // They meet the prorations that ride on a renewal first, so a renewal after an upgrade is paid with new money.
 func (e *Entry) recycled() float64 {
 	b := e.Bill
-	debits, met := b.Credited()
+	debits, met := b.debits, b.met
 	// A sum too small to charge goes onto the balance, where a later credit can meet it.
 	fromBalance := float64(max(b.FromBalance, b.Total-b.Amount, 0))
 	if b.Total > 0 {
@@ -269,6 +279,21 @@ func anchorAmong(parts []Part, p Part) Time {
 		}
 	}
 	return 0
+}
+
+// awaitsCredit is the start of the oldest line whose item was changed and not credited, or Forever.
+// Until a later period is paid, an invoice may still credit the rest of that line, however many windows have passed.
+func (l Ledger) awaitsCredit() Time {
+	since := Forever
+	for _, p := range l.Parts {
+		settled := func(o Part) bool {
+			return o.Kind == PartHeld && o.sameAs(p.Item) && o.Until >= p.Until || o.Kind == PartDebit && o.wasPaid() && o.From >= p.Until
+		}
+		if p.Kind == PartDebit && p.wasPaid() && p.From < since && creditedAt(p, l.Parts) == Forever && !slices.ContainsFunc(l.Parts, settled) {
+			since = p.From
+		}
+	}
+	return since
 }
 
 // anyCredits reports whether any of the parts gives credits under the catalogue, or did under one before it.

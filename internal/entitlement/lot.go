@@ -89,7 +89,7 @@ func (s *supply) reckon(t, since Time) *supply {
 		end = t
 	}
 	lots, latest := map[LotKey]*lot{}, min(t, end-1)
-	if s.lots, s.horizon = nil, latest; s.unpriced {
+	if s.lots, s.horizon, s.end = nil, latest, end; s.unpriced {
 		s.horizon = latest.Add(-keptUnpriced)
 	}
 	for i := range s.runs {
@@ -201,7 +201,8 @@ func (l *lot) ratesAt(t Time) (sum rates) {
 }
 
 // size prorates a subscription's lot. At each moment of the window it gives what the lines that count add up to, and
-// whatever is held above all that was billed. If the window runs on past a renewal, the rest of it comes in advance.
+// whatever is held above all that was billed. If the window runs on past a renewal, the rest of it comes in advance,
+// unless it is longer than a billing period: one month's payment would then buy a year's credits.
 func (l *lot) size() {
 	var turns []Time
 	for _, s := range l.shares {
@@ -226,7 +227,9 @@ func (l *lot) size() {
 			firstRate, lastRate, end = cmp.Or(firstRate, rate), rate, turns[i]
 		}
 	}
-	if slices.ContainsFunc(l.shares, func(s stake) bool { return s.gives() && s.Until == end && s.turnsAt(s.Anchor, end) }) {
+	if slices.ContainsFunc(l.shares, func(s stake) bool {
+		return s.gives() && s.Until == end && s.turnsAt(s.Anchor, end) && s.every.longest() <= s.longest()
+	}) {
 		credits += min(firstRate, lastRate) * shareOf(end, l.next)
 	}
 	l.recycled, l.unbilled, l.lapsed, l.unpaid = whole(recycled), whole(unbilled), max(l.lapsed, whole(lapsed)), whole(unpaid)
@@ -242,6 +245,8 @@ func (s *supply) followed(l *lot, t Time) Time {
 	at := Forever
 	if l.expires == 0 && !l.last {
 		at = l.next
+	} else if l.expires == 0 && l.next != Forever && l.key.Every.after(l.next, 1) < s.end {
+		at = l.key.Every.after(l.next, 1) // It stands in for one window that gives nothing, and no more.
 	}
 	for _, later := range s.lots {
 		switch {
@@ -295,12 +300,13 @@ func (s *supply) expectedEnd(l *lot, t Time) Time {
 	return end
 }
 
-// nextLots gives when a feature's next lots arrive after t, or Forever, and what they hold. One that waits for an overdue payment has no date.
+// nextLots gives when a feature's next lots arrive after t, or Forever, and what they hold. One that waits for an overdue payment has no date,
+// and nor has one that has lost a payment, if the next invoice may credit the rest.
 func (s *supply) nextLots(feature string, t Time) (at Time, credits int64) {
 	at = Forever
 	for _, l := range s.lots {
 		due := l.key.Feature == feature && l.credits > 0 && l.arrived > max(t, s.usableFrom) && l.arrived <= at
-		if due && t < s.Until && (l.forecast || l.arrived < s.givenUntil(l)) {
+		if due && t < s.Until && (l.lapsed == 0 || l.arrived < s.sureUntil(feature, t, 0)) && (l.forecast || l.arrived < s.givenUntil(l)) {
 			at, credits = l.arrived, min(credits+l.credits, MaxLimit)
 		}
 	}

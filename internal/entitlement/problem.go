@@ -88,15 +88,15 @@ func (s *Source) checkSubscription(f Fold, items []Item, read Time, c Catalog) {
 	runningOut := read >= s.Until.Add(-RecheckLead) && read >= s.PaidUntil.Add(usualDraft)
 	if f.Status.running() && runningOut && !explained && c.wouldGive(items...) {
 		s.raise(Problem{Kind: ActiveWithoutAccess, Subject: s.ID, Until: Forever})
-	} else if end := f.paidInVain(s.Until > f.EndedAt, c); end != 0 {
-		s.raise(Problem{Kind: PaidWithoutAccess, Subject: s.ID, Until: end})
+	} else if withheld := f.Withheld(*s, c); withheld != nil {
+		s.raise(Problem{Kind: PaidWithoutAccess, Subject: s.ID, Until: slices.MaxFunc(withheld, byEnd).End})
 	}
 	for _, b := range f.Bills {
-		if _, worst := b.unpaidCredit(); b.State == Paid && b.Total < 0 && worst != nil && worst.Standing > OnItsWay {
-			s.raise(Problem{Kind: UnpaidInvoiceCredited, Subject: s.ID, With: worst.Cause.ID, Until: Forever})
+		if invoice, sum := b.creditedUnpaid(); sum > 0 {
+			s.raise(Problem{Kind: UnpaidInvoiceCredited, Subject: s.ID, With: invoice, Until: Forever})
 		}
 	}
-	for _, t := range f.held() {
+	for _, t := range f.held {
 		for _, e := range t.Waiting {
 			voided := e.Bill.Reason == PlanChange && e.Bill.State == Void && e.Until > f.PeriodStart
 			if voided && f.Status == Active && e.sameAs(t.Held.Item) && c.wouldGive(e.Item) {
@@ -113,31 +113,47 @@ func (f Facts) ReadLate(read Time, policy Policy) bool {
 
 func (s Status) running() bool { return s == Active || s == Trialing }
 
-// paidInVain is the end of the time that is paid for and not given, or zero. gives says whether the subscription
-// gives its paid lines. Time that was paid for, and then canceled or replaced, was given up.
-func (f Fold) paidInVain(gives bool, c Catalog) (end Time) {
-	for _, t := range f.held() {
-		for _, e := range t.Entries {
-			b := e.Bill
-			if e.Credit || e.Amount <= 0 || b.State != Paid || b.RevokedBy != "" || e.End <= max(f.PeriodStart, f.EndedAt) || !c.wouldGive(e.Item) {
-				continue
-			}
-			var withheld bool
+// Withheld lists, for each item that has one, the latest line that is paid for and that the source does not give.
+// Time that was paid for, and then canceled or replaced, was given up.
+func (f Fold) Withheld(s Source, c Catalog) (lines []*Entry) {
+	gives := s.Until > f.EndedAt
+	for _, t := range f.held {
+		var own []*Entry
+		var replaced Time
+		for _, e := range slices.Backward(t.Entries) {
+			b, withheld := e.Bill, false
 			switch funded := b.Amount > 0 || b.FromBalance > 0 || len(b.Credits) > 0; {
+			case e.Credit, e.Amount <= 0, b.State != Paid, b.RevokedBy != "", e.End <= max(f.PeriodStart, f.EndedAt, e.From):
 			case f.Status == Canceled && (f.EndedAt == 0 || b.PaidAt() <= f.EndedAt):
 			case e == t.Paid:
 				withheld = funded && !gives
-			case e.replaced != 0:
-				withheld = b.Amount > 0 && b.PaidAt() > e.replaced && t.Paid != nil && e.End > t.Paid.End
+			case b.Standing == Stands:
+				withheld = b.Amount > 0 && t.Paid != nil && b.PaidAt() > replaced && e.End > t.Paid.End
 			default:
-				withheld = b.Amount > 0 && (b.Standing > OnItsWay || !gives) && slices.Contains(t.Waiting, e)
+				withheld = b.Amount > 0 && (b.Standing >= Declined || !gives) && slices.Contains(t.Waiting, e)
 			}
-			if withheld {
-				end = max(end, e.End)
+			if withheld && c.wouldGive(e.Item) {
+				own = append(own, e)
+			}
+			if !e.Credit && b.Standing == Stands && e.End > e.From {
+				replaced = e.From
 			}
 		}
+		if own != nil {
+			lines = append(lines, slices.MaxFunc(own, byEnd))
+		}
 	}
-	return end
+	return lines
+}
+
+func byEnd(a, b *Entry) int { return cmp.Compare(a.End, b.End) }
+
+// creditedUnpaid is how much the bill put into the customer's balance for lines that are declined or worse, and the invoice behind those.
+func (b *Bill) creditedUnpaid() (invoice string, sum int64) {
+	if unpaid, worst, _ := b.unpaidCredit(); b.State == Paid && worst != nil && worst.Standing >= Declined {
+		return worst.Cause.ID, max(min(unpaid, -b.Total), 0)
+	}
+	return "", 0
 }
 
 // Raised is a problem, and the purchase or grant that has it. Its Until is set.

@@ -36,6 +36,7 @@ type Holding struct {
 }
 
 // SourceOf decides a purchase, as Stripe showed it at the time read, and maps its items to the catalogue's plans.
+// It has no ledger until Succeeding gives it one.
 func SourceOf(f Facts, basis Basis, read Time, c Catalog) Source {
 	s := Source{ID: f.ID, Kind: f.Kind}
 	switch f.Kind {
@@ -54,7 +55,6 @@ func SourceOf(f Facts, basis Basis, read Time, c Catalog) Source {
 		}
 	case KindGrant:
 	}
-	s = s.Succeeding(Ledger{}, Reading{Catalog: c, Facts: f})
 	if s.Until != 0 && s.Origin != FromSubscription && slices.ContainsFunc(f.Payments(), Payment.Unclear) {
 		s.raise(Problem{Kind: UnclearPayment, Subject: f.ID})
 	}

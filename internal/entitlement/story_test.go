@@ -84,19 +84,19 @@ func prorated(state PaymentState, from, debit Line) Invoice {
 		Reason:  PlanChange, Lines: []Line{debit},
 	}
 	if from.Price != "" {
-		i.Credits = []Credit{credit(from, 2500)}
+		i.Credits = []Line{credit(from, 2500)}
 	}
 	return i
 }
 
-func credit(l Line, amount int64) Credit {
+func credit(l Line, amount int64) Line {
 	l.Amount = -amount
-	return Credit{Line: l}
+	return l
 }
 
 // byCredit makes a change's credit meet all of its debit, and leave as much again in the customer's balance.
 func (i Invoice) byCredit() Invoice {
-	i.Credits, i.Amount, i.Total = []Credit{credit(i.Credits[0].Line, 20000)}, 0, -10000
+	i.Credits, i.Amount, i.Total = []Line{credit(i.Credits[0], 20000)}, 0, -10000
 	return i
 }
 

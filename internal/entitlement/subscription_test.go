@@ -69,8 +69,8 @@ func TestEveryStatus(t *testing.T) {
 		{"retried by debit", subscribed(PastDue, paid, february(Processing).tried(2)), RulePastDue, "02-08", owing},
 		{"declined twice running", subscribed(PastDue, paid, february(Failed), march(Failed)), RulePastDue, "02-08", owing},
 		{"declined, then paid", subscribed(Active, paid, february(Paid)), RulePaid, "03-04", ""},
-		{"past due, never paid", subscribed(PastDue, january(Failed)), RulePastDue, "", owing},
-		{"past due, never paid, a renewal void", subscribed(PastDue, january(Void), february(Void), march(Failed)), RulePastDue, "", owing},
+		{"past due, never paid", subscribed(PastDue, january(Failed)), RuleFirstFailed, "", owing},
+		{"past due, never paid, a renewal void", subscribed(PastDue, january(Void), february(Void), march(Failed)), RuleFirstFailed, "", owing},
 		{"incomplete", subscribed(Incomplete, january(NeedsAction)), RuleIncomplete, "", NoticePaymentRequired},
 		{"unpaid", subscribed(Unpaid, paid, february(Failed)), RuleUnpaid, "", owing},
 		{"unpaid, after a declined change", subscribed(Unpaid, paid, change(Failed, basic, pro)).of(pro), RuleUnpaid, "02-01", owing},
@@ -290,22 +290,22 @@ func TestLinesPayForTheirOwnItemsAndTime(t *testing.T) {
 	}
 	twoChanges := february(Paid).of(seats(10))
 	twoChanges.Lines = append(twoChanges.Lines, line(pro, on("01-10"), on("02-01")), line(seats(10), on("01-20"), on("02-01")))
-	twoChanges.Credits = []Credit{credit(line(basic, on("01-10"), on("02-01")), 2500), credit(line(pro, on("01-20"), on("02-01")), 2500)}
+	twoChanges.Credits = []Line{credit(line(basic, on("01-10"), on("02-01")), 2500), credit(line(pro, on("01-20"), on("02-01")), 2500)}
 	trial := bill(FirstInvoice, Paid, "01-01", "01-15")
 	trial.Lines[0].Amount = 0
 
 	toMonthly := bill(PlanChange, Paid, "02-15", "03-15")
-	toMonthly.Credits = []Credit{credit(line(proYear, on("02-15"), on("2027-01-01")), 8000)}
+	toMonthly.Credits = []Line{credit(line(proYear, on("02-15"), on("2027-01-01")), 8000)}
 	basicYear := Item{Price: "price_basic_year", Product: "prod_basic", Quantity: 1, Interval: annual}
 	carriesChange := addOn(Paid).refunded(10000, "succeeded")
 	carriesChange.Lines = append(carriesChange.Lines, line(basicYear, on("02-15"), on("2027-01-01")))
 	carriesChange.Credits = toMonthly.Credits
 	atOnce := bill(PlanChange, Paid, "01-01", "02-01").of(pro)
-	atOnce.ID, atOnce.Credits = "in_at_once", []Credit{credit(paid.Lines[0], 10000)}
+	atOnce.ID, atOnce.Credits = "in_at_once", []Line{credit(paid.Lines[0], 10000)}
 	secondTry := january(Processing)
 	secondTry.Attempts = 2
 
-	voided := prorated(Void, toYearly.Credits[0].Line, toYearly.Lines[0])
+	voided := prorated(Void, toYearly.Credits[0], toYearly.Lines[0])
 	voided.Lines[0].ItemID = "si_never_made"
 	thereAndBack := february(Paid).of(seats(2))
 	for _, item := range []Item{basicYear, proYear} {
@@ -416,7 +416,7 @@ func TestAnUnpaidBillGivesNoUsageAfterAChargeback(t *testing.T) {
 func TestTheLastOfSeveralChangesInOneSecondStands(t *testing.T) {
 	of := func(n int64) Line { return line(seats(n), on("01-15"), on("02-01")) }
 	changes := prorated(Paid, Line{}, of(6))
-	changes.Lines, changes.Credits = append(changes.Lines, of(4)), []Credit{credit(of(4), 10000), credit(of(5), 10000)}
+	changes.Lines, changes.Credits = append(changes.Lines, of(4)), []Line{credit(of(4), 10000), credit(of(5), 10000)}
 	sub := subscribed(PastDue, january(Paid).of(seats(5)), changes, february(Failed).of(seats(6))).of(seats(6))
 	same(t, ends(t, sub), until{seats(6): on("02-08")})
 }

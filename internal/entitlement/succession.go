@@ -57,11 +57,34 @@ func (r Reading) ledger(s Source, before Ledger) Ledger {
 		all, facts := *r.Facts.Subscription, r.Facts
 		all.Invoices = slices.SortedStableFunc(slices.Values(slices.Concat(r.Older, all.Invoices)), func(a, b Invoice) int { return cmp.Compare(a.Created, b.Created) })
 		facts.Subscription = &all
-		l.Parts = append(slices.DeleteFunc(FoldOf(facts, r.Catalog.Policy).lines(), func(p Part) bool {
+		older := slices.DeleteFunc(FoldOf(facts, r.Catalog.Policy).lines(), func(p Part) bool {
 			return !slices.ContainsFunc(r.Older, func(i Invoice) bool { return i.ID == p.Invoice })
-		}), l.Parts...)
+		})
+		for i, p := range older {
+			older[i] = p.stillBehind(slices.Concat(older, before.Parts))
+		}
+		l.Parts = append(older, l.Parts...)
 	}
 	return l
+}
+
+// stillBehind gives a line that was read without the invoice whose credit paid for it the state that the known parts have for that invoice.
+func (p Part) stillBehind(known []Part) Part {
+	was := slices.IndexFunc(known, func(k Part) bool {
+		return k.Invoice == p.Invoice && k.Kind == p.Kind && cmp.Or(k.Waits, k.Behind) != ""
+	})
+	if was < 0 || cmp.Or(p.Waits, p.Behind) != "" {
+		return p
+	}
+	cause := cmp.Or(known[was].Waits, known[was].Behind)
+	switch i := slices.IndexFunc(known, func(k Part) bool { return k.Invoice == cause }); {
+	case i < 0 || known[i].State == "":
+	case p.State == "":
+		p.State, p.Waits = known[i].State, cause
+	default:
+		p.Behind = cause
+	}
+	return p
 }
 
 // succeed joins a subscription's parts as they were read at a time to those known before.
@@ -180,6 +203,7 @@ func (s Source) withDebts(before []Part, r Reading) []Tally {
 			unshrunk.Ledger.Parts = append(unshrunk.Ledger.Parts, p)
 		}
 	}
+	since := Ledger{Parts: before}.awaitsCredit()
 	lotsOf := func(s Source) *supply {
 		s.Ledger.Parts = slices.Clone(s.Ledger.Parts)
 		for i, p := range s.Ledger.Parts {
@@ -187,7 +211,7 @@ func (s Source) withDebts(before []Part, r Reading) []Tally {
 				s.Ledger.Parts[i].State = ""
 			}
 		}
-		return Combine([]Source{s}, r.Catalog).supplies(nil, r.At)[0].reckon(r.At, Forever)
+		return Combine([]Source{s}, r.Catalog).supplies(nil, r.At)[0].reckon(r.At, since)
 	}
 	now := lotsOf(s)
 	for _, was := range lotsOf(unshrunk).lots {

@@ -26,9 +26,9 @@ type supply struct {
 	// unpriced is set if the catalogue now gives no credits for one of the parts.
 	unpriced bool
 
-	// reckon fills these. No lot that ended by horizon is among them.
-	lots    []*lot
-	horizon Time
+	// reckon fills these. No lot that ended by horizon is among them, and no part gives after end.
+	lots         []*lot
+	horizon, end Time
 }
 
 // run is a part's credits of one feature while its windows have one length. Its From and Until are cut to that time.
@@ -134,8 +134,10 @@ func (s *supply) addPart(p Part, terms []Term, spans []Span) {
 		maps.Copy(features, term.Features)
 	}
 	s.unpriced = s.unpriced || len(terms[len(terms)-1].Features) == 0
+	// Credit for a line that has lapsed can take what a renewal within that line would give.
+	lapsedBeyond := func(o Part) bool { return o.Until > p.Until && o.State != "" && o.State != PartAwaited }
 	for _, r.feature = range slices.Sorted(maps.Keys(features)) {
-		if s.addRuns(r); p.Renews {
+		if s.addRuns(r); p.Renews && !slices.ContainsFunc(s.Ledger.Parts, lapsedBeyond) {
 			next := r
 			next.Kind, next.From, next.Until, next.forecast = PartDebit, p.Until, Forever, true
 			s.addRuns(next)

@@ -68,7 +68,7 @@ func (a Access) booksAt(t Time, free Features) books {
 	}
 	for _, s := range b.supplies {
 		if s.Kind == KindSubscription {
-			s.reckon(t, since)
+			s.reckon(t, min(since, s.Ledger.awaitsCredit()))
 		} else {
 			s.reckon(t, Forever)
 		}

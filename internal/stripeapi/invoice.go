@@ -124,10 +124,10 @@ func (i *invoiceRead) readLines(lines []*stripe.InvoiceLineItem, renewed entitle
 		case !recurring:
 			i.oneTime = append(i.oneTime, line)
 		case credit:
-			i.Credits = append(i.Credits, entitlement.Credit{Line: line})
 			if credited != nil && len(credited.InvoiceLineItems) > 0 {
-				i.Credits[len(i.Credits)-1].Of = credited.InvoiceLineItems
+				line.Of = credited.InvoiceLineItems
 			}
+			i.Credits = append(i.Credits, line)
 		default:
 			i.addLine(line, !raw.Proration)
 			// A period that is cut short to meet a billing anchor or a scheduled end is billed

@@ -77,7 +77,7 @@ type invoice struct {
 }
 
 func ofInvoice(i entitlement.Invoice) invoice {
-	return invoice{OfPayment(i.Payment), i.Reason, i.Due, All(i.Lines, ofLine), All(i.Credits, func(c entitlement.Credit) line { return ofLine(c.Line) })}
+	return invoice{OfPayment(i.Payment), i.Reason, i.Due, All(i.Lines, ofLine), All(i.Credits, ofLine)}
 }
 
 type order struct {

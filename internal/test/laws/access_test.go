@@ -141,8 +141,11 @@ func (s *subscription) waitsFrom(item slot) (moments []time.Time) {
 			moments = append(moments, source.until)
 		}
 	}
-	for _, l := range s.sinceLastStanding(item) {
-		if l.standing() != revoked {
+	unpaid := s.sinceLastStanding(item)
+	for i, l := range unpaid {
+		// An invoice that was let go before a pause does not use up the grace of the one that resumes.
+		beforeAPause := l.invoice.Status != "open" && i+1 < len(unpaid) && unpaid[i+1].from.After(l.until)
+		if l.standing() != revoked && !beforeAPause {
 			return append(moments, l.invoice.Created)
 		}
 	}

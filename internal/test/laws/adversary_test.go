@@ -16,21 +16,22 @@ import (
 const noPathIsCheaper law = "law 5, no path is cheaper"
 
 // ratesYAML sells each feature at 60 credits a dollar under every price, so that any gain shows. Only skewed is a worse buy under basic.
+// The weekly amounts are for the longest month and year.
 const ratesYAML = `
 account_key: account_id
 plans:
   basic:
     match: [price_basicMonthly]
-    features: {monthly: {credits: 1200, every: month}, rolled: {credits: 1200, every: month, expires: 70d}, period: {credits: 1200}, skewed: {credits: 600}}
+    features: {monthly: {credits: 1200, every: month}, rolled: {credits: 1200, every: month, expires: 70d}, period: {credits: 1200}, skewed: {credits: 600}, weekly: {credits: 270, every: week}, yearly: {credits: 14400, every: year}}
   basic_yearly:
     match: [price_basicYearly]
-    features: {monthly: {credits: 1000, every: month}, rolled: {credits: 1000, every: month, expires: 70d}, period: {credits: 12000}, skewed: {credits: 6000}}
+    features: {monthly: {credits: 1000, every: month}, rolled: {credits: 1000, every: month, expires: 70d}, period: {credits: 12000}, skewed: {credits: 6000}, weekly: {credits: 229, every: week}, yearly: {credits: 12000, every: year}}
   big:
     match: [price_bigMonthly]
-    features: {monthly: {credits: 12000, every: month}, rolled: {credits: 12000, every: month, expires: 70d}, period: {credits: 12000}, skewed: {credits: 12000}}
+    features: {monthly: {credits: 12000, every: month}, rolled: {credits: 12000, every: month, expires: 70d}, period: {credits: 12000}, skewed: {credits: 12000}, weekly: {credits: 2709, every: week}, yearly: {credits: 144000, every: year}}
   big_yearly:
     match: [price_bigYearly]
-    features: {monthly: {credits: 10000, every: month}, rolled: {credits: 10000, every: month, expires: 70d}, period: {credits: 120000}, skewed: {credits: 120000}}
+    features: {monthly: {credits: 10000, every: month}, rolled: {credits: 10000, every: month, expires: 70d}, period: {credits: 120000}, skewed: {credits: 120000}, weekly: {credits: 2295, every: week}, yearly: {credits: 120000, every: year}}
 `
 
 const (
@@ -100,7 +101,7 @@ func (w *world) join(item stripefake.Item, classic bool) string {
 func (a *adversary) spendAll() {
 	for _, account := range []string{home, away} {
 		has := a.accessAt(account, a.now()).Features
-		for _, feature := range []string{"monthly", "rolled", "period", "skewed"} {
+		for _, feature := range []string{"monthly", "rolled", "period", "skewed", "weekly", "yearly"} {
 			if has[feature].Balance > 0 {
 				a.spent[feature] += a.spendUpTo(account, feature, has[feature].Balance)
 			}
@@ -136,16 +137,26 @@ func (a *adversary) cashOut() {
 // judge holds what was spent to the best rate for the money paid. With gifts, time that was held and never billed counts as paid for.
 func (a *adversary) judge(gifts bool) {
 	cents := float64(max(a.balance(), 0)) // Stripe carries a sum that is too small to charge.
-	var rounding, months float64
+	// lengths is what the lengths of months allow, by feature: a month is not a twelfth of a year, nor a whole number of weeks.
+	rounding, lengths := 0.0, map[string]float64{}
 	for _, sub := range a.subscriptions {
 		for _, in := range sub.Invoices {
 			if cents += float64(paidCharge(in).Amount); in.AmountDue == 0 && in.EndingBalance > 0 {
-				rounding += bestRate * float64(in.Total) // Stripe lends a sum under 50 cents, and a later credit may be what meets it.
+				rounding += bestRate * float64(max(in.Total, 0)) // Stripe lends a sum under 50 cents, and a later credit may be what meets it.
 			}
 		}
 		for _, l := range sub.lines {
-			if rounding += 1 + bestRate/2; l.Interval == stripefake.Year && (l.credit || l.amount != l.Amount*l.quantity) {
-				months += monthsVary * bestRate * float64(l.Amount*l.quantity) / 12
+			worth := bestRate * float64(l.Amount*l.quantity)
+			if rounding += 1 + bestRate/2; l.Interval == stripefake.Year {
+				worth /= 12
+			}
+			if l.Interval == stripefake.Year && (l.credit || l.amount != l.Amount*l.quantity) {
+				lengths["monthly"], lengths["rolled"] = lengths["monthly"]+monthsVary*worth, lengths["rolled"]+monthsVary*worth
+			} else if l.Interval == stripefake.Month {
+				lengths["yearly"] += monthsVary * worth
+			}
+			if !l.credit {
+				lengths["weekly"] += worth * 6 / 28
 			}
 		}
 		if gifts {
@@ -154,10 +165,7 @@ func (a *adversary) judge(gifts bool) {
 	}
 	a.gain = math.Inf(-1)
 	for feature, spent := range a.spent {
-		most := bestRate*cents + rounding
-		if feature == "monthly" || feature == "rolled" {
-			most += months
-		}
+		most := bestRate*cents + rounding + lengths[feature]
 		a.gain = max(a.gain, float64(spent)/most-1)
 		a.demand(noPathIsCheaper, float64(spent) <= most, "%d %s were spent, and %.0f cents buy at most %.0f", spent, feature, cents, most)
 	}

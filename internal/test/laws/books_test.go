@@ -19,6 +19,8 @@ type subscription struct {
 	held lineup
 	// touched is when each item was last changed, paused or canceled by the merchant or the customer.
 	touched [slots]time.Time
+	// added is when each slot was last filled, after it had been empty. Earlier lines are another item's.
+	added [slots]time.Time
 	// pending takes note of a pending update, once pendingInvoice is paid.
 	pending        func()
 	pendingInvoice string
@@ -242,7 +244,9 @@ func (s *subscription) noteUnbilled(now time.Time) {
 		item := slot(item)
 		end := s.periodEnd(item)
 		billed := slices.ContainsFunc(s.debits(item), func(l *line) bool { return !l.from.Before(s.touched[item]) && !l.until.Before(end) })
-		troubled := slices.ContainsFunc(s.sinceLastStanding(item), func(l *line) bool { return l.standing() != onItsWay && l.until.After(now) })
+		troubled := slices.ContainsFunc(s.sinceLastStanding(item), func(l *line) bool {
+			return l.standing() != onItsWay && l.until.After(now) && !l.from.Before(s.added[item])
+		})
 		if held.Quantity > 0 && (s.Status == "trialing" || s.Status == "active" && !billed && !troubled) {
 			s.unbilled = append(s.unbilled, span{priceOf(held.Price), held.Quantity, now, end})
 		}

@@ -143,7 +143,7 @@ func (w *world) checkWholeLots() {
 	has := w.access().Features
 	for _, l := range sub.debits(mainPlan) {
 		share, covered := sub.newMoneyShare(l)
-		if _, given := has[l.plan]; !covered || !given || !l.covers(w.now()) {
+		if given := slices.Contains(has[l.plan].Sources, sub.ID); !covered || !given || !l.covers(w.now()) {
 			continue
 		}
 		for feature, since := range map[string]time.Time{"period": l.from, "monthly": monthBegan(l, w.now()), "rolled": monthBegan(l, w.now())} {

@@ -194,6 +194,9 @@ func (w *world) change(sub *subscription, wanted lineup, c stripefake.Change) st
 			sub.touchAll(asked)
 		}
 		for item := range slots {
+			if wanted[item].Quantity > 0 && sub.held[item].Quantity == 0 {
+				sub.added[item] = asked
+			}
 			if wanted[item] != sub.held[item] {
 				sub.held[item], sub.touched[item] = wanted[item], asked
 			}

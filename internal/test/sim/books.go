@@ -2,7 +2,6 @@ package sim
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
@@ -25,8 +24,9 @@ type book struct {
 	changed time.Time
 	// sightings is by invoice.
 	sightings map[string]sighting
-	// trials lists the invoices that began or changed a trial.
-	trials []string
+	// beside has each item that paidup last saw, and says whether it saw it added while no other was removed.
+	beside      map[string]bool
+	everOnTrial bool
 	// extras holds the one-time things that wait for the next invoice.
 	extras []sale
 }
@@ -38,9 +38,7 @@ func (b *book) enter(sub stripefake.SubscriptionState) {
 			b.added[id] = b.changed
 		}
 	}
-	if n := len(sub.Invoices); sub.Status == "trialing" && n > 0 && !slices.Contains(b.trials, sub.Invoices[n-1].ID) {
-		b.trials = append(b.trials, sub.Invoices[n-1].ID)
-	}
+	b.everOnTrial = b.everOnTrial || sub.Status == "trialing"
 }
 
 // orderKind is how something was bought once.

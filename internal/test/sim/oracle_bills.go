@@ -18,13 +18,17 @@ type standing int
 const (
 	paid standing = iota
 	waived
-	onItsWay
+	untried
+	emailed
+	clearing
 	declined
 	withdrawn
 	revoked
 )
 
 func (s standing) stands() bool { return s <= waived }
+
+func (s standing) onItsWay() bool { return !s.stands() && s < declined }
 
 // bill is an invoice that counts.
 type bill struct {
@@ -53,6 +57,11 @@ func (l *line) item() stripefake.Item { return stripefake.Item{Price: l.Price, Q
 
 func (l *line) renews() bool { return isRenewal(l.bill.InvoiceState) && !l.Proration }
 
+// opens reports whether a line bills a period in advance. A first period can be a short one.
+func (l *line) opens() bool {
+	return l.bill.ID != "" && !l.Credit && !l.Metered && (!l.Proration || isFirst(l.bill.InvoiceState))
+}
+
 func isRenewal(invoice stripefake.InvoiceState) bool {
 	return invoice.BillingReason == "subscription_cycle"
 }
@@ -68,15 +77,11 @@ func givenUp(invoice stripefake.InvoiceState) bool {
 
 // start is when the period that the bill opens began, or else its date.
 func (b *bill) start() time.Time {
-	for _, l := range b.lines {
-		if !l.Proration && !l.Metered {
-			return l.PeriodStart
-		}
+	if i := slices.IndexFunc(b.lines, (*line).opens); i >= 0 {
+		return b.lines[i].PeriodStart
 	}
 	return b.Created
 }
-
-func (b *bill) clearing() bool { return b.standing == onItsWay && b.IntentStatus == "processing" }
 
 func newBill(invoice stripefake.InvoiceState, index int) *bill {
 	b := &bill{InvoiceState: invoice, index: index}
@@ -116,7 +121,7 @@ func (j *judge) readBills() {
 		}
 		b := newBill(invoice, i)
 		for _, l := range b.lines {
-			if l.trial = slices.Contains(j.trials, invoice.ID) && !l.Proration; l.trial && !l.Metered {
+			if l.trial = !l.Credit && l.Amount == 0 && l.PeriodStart.Before(j.sub.TrialEnd); l.trial {
 				l.until = earliest(l.until, j.sub.TrialEnd)
 			}
 		}
@@ -128,7 +133,14 @@ func (j *judge) readBills() {
 }
 
 func compareLines(a, b *line) int {
-	return cmp.Or(a.PeriodStart.Compare(b.PeriodStart), a.bill.index-b.bill.index)
+	return cmp.Or(a.PeriodStart.Compare(b.PeriodStart), a.bill.index-b.bill.index, creditsFirst(a)-creditsFirst(b))
+}
+
+func creditsFirst(l *line) int {
+	if l.Credit {
+		return 0
+	}
+	return 1
 }
 
 // judgeBills gives each bill its standing, and makes the cuts of those that stand.
@@ -138,11 +150,13 @@ func (j *judge) judgeBills() {
 		if b.forgone = b.standing == waived && j.WaivedPeriod == entitlement.Revoke; b.forgone {
 			b.standing = withdrawn
 		}
-		b.carry()
-		for _, l := range b.lines {
-			if l.credited != nil && b.standing.stands() {
-				l.credited.until = earliest(l.credited.until, l.PeriodStart)
-			}
+	}
+	for again := true; again; {
+		again = slices.ContainsFunc(j.bills, (*bill).carry)
+	}
+	for _, l := range j.lines {
+		if l.credited != nil && l.bill.standing.stands() {
+			l.credited.until = earliest(l.credited.until, l.PeriodStart)
 		}
 	}
 }
@@ -187,27 +201,36 @@ func (j *judge) ownStanding(b *bill) standing {
 		return waived
 	case givenUp(b.InvoiceState) && !first:
 		return withdrawn
-	case !givenUp(b.InvoiceState) && (j.emailed || b.AttemptCount == 0 || b.IntentStatus == "processing" && (b.AttemptCount == 1 || first)):
-		return onItsWay
+	case givenUp(b.InvoiceState):
+	case b.IntentStatus == "processing" && (b.AttemptCount == 1 || first || j.emailed):
+		return clearing
+	case j.isEmailed(b):
+		return emailed
+	case b.AttemptCount == 0:
+		return untried
 	}
 	return declined
 }
 
-// carry gives a bill the standing of the lines whose credit met over half of its debits.
-func (b *bill) carry() {
+func (j *judge) isEmailed(b *bill) bool { return j.emailed && b.Status == "open" }
+
+// carry gives a bill the standing of the lines whose credit met over half of its debits, and reports whether that changed it.
+func (b *bill) carry() bool {
 	var debits, hollow int64
 	worst := b
 	for _, l := range b.lines {
 		switch {
 		case !l.Credit, l.credited != nil && l.credited.bill == b:
 			debits += l.Amount
-		case l.credited != nil && l.credited.bill.index < b.index && !l.credited.bill.standing.stands():
+		case l.credited != nil && !l.credited.bill.standing.stands():
 			if hollow -= l.Amount; l.credited.bill.standing > worst.standing {
 				worst = l.credited.bill
 			}
 		}
 	}
-	if debits > 0 && 2*hollow > debits {
-		b.standing, b.awaited = worst.standing, worst.awaited
+	if debits <= 0 || 2*hollow <= debits || worst == b {
+		return false
 	}
+	b.standing, b.awaited = worst.standing, worst.awaited
+	return true
 }

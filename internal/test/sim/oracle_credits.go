@@ -27,7 +27,7 @@ func (w *world) expectedLots(account string, purchases []string) (lots []expecte
 	free := expectedLot{keyOf(account, entitlement.FreeSource, entitlement.At(month)), c.Free[tokens].Credits}
 	freeIsKnown := true
 	for _, id := range purchases {
-		if b := w.books[id]; b != nil && (b.everChanged || b.migrated || len(b.trials) > 0) {
+		if b := w.books[id]; b != nil && (b.everChanged || b.migrated || b.everOnTrial) {
 			freeIsKnown = false
 		}
 		v, payments := w.judged(id)

@@ -60,16 +60,18 @@ func (j *judge) itemsEverBilled() (all []*itemTimeline) {
 
 // pair continues each removed item's timeline with that of an item that was added in its place.
 func (j *judge) pair(all []*itemTimeline) []*itemTimeline {
-	sameProduct := func(last, opening *line) bool { return prices[last.Price].Product == prices[opening.Price].Product }
-	likeASwap := func(last, opening *line) bool {
-		return last.Credit || opening.Credit || !opening.Proration || isFirst(opening.bill.InvoiceState)
+	type evidence func(last *line, added *itemTimeline) bool
+	credited := func(last *line, _ *itemTimeline) bool { return last.Credit }
+	sameProduct := func(last *line, added *itemTimeline) bool {
+		return prices[last.Price].Product == prices[added.opening.Price].Product
 	}
-	anyOther := func(_, _ *line) bool { return true }
-	for _, suits := range []func(last, opening *line) bool{sameProduct, likeASwap, anyOther} {
+	both := func(last *line, added *itemTimeline) bool { return credited(last, added) && sameProduct(last, added) }
+	inOrder := func(last *line, added *itemTimeline) bool { return !last.trial && !j.beside[added.id] }
+	for _, suits := range []evidence{both, credited, sameProduct, inOrder} {
 		for i := 0; i < len(all); i++ {
 			added := all[i]
 			for _, old := range all[:i] {
-				if old.id == "" && suits(old.lines[len(old.lines)-1], added.opening) && j.removedFor(old.lines[len(old.lines)-1], added.opening) {
+				if old.id == "" && suits(old.lines[len(old.lines)-1], added) && j.removedFor(old.lines[len(old.lines)-1], added.opening) {
 					old.heldItem, old.lines = added.heldItem, append(old.lines, added.lines...)
 					all, i = slices.Delete(all, i, i+1), i-1
 					break
@@ -83,27 +85,28 @@ func (j *judge) pair(all []*itemTimeline) []*itemTimeline {
 // removedFor reports whether the item with that last line can have gone as the one with that opening came.
 func (j *judge) removedFor(last, opening *line) bool {
 	switch {
-	case last.Metered != opening.Metered || compareLines(last, opening) > 0:
+	case last.Metered != opening.Metered || compareLines(last, opening) >= 0:
 		return false
 	case last.Credit:
-		return opening.PeriodStart.Sub(last.PeriodStart) <= sameRequest && (opening.bill == last.bill || opening.bill.ID == "")
+		return opening.PeriodStart.Sub(last.PeriodStart) <= sameRequest
 	}
-	return (last.bill != opening.bill || last.PeriodStart.Before(opening.PeriodStart)) && !slices.ContainsFunc(j.lines, func(l *line) bool {
-		return l.renews() && !l.Metered && !l.PeriodStart.Before(last.PeriodEnd) && l.PeriodStart.Before(opening.PeriodStart)
+	return !slices.ContainsFunc(j.lines, func(l *line) bool {
+		return l.renews() && !l.Metered && l.PeriodStart.After(last.PeriodStart) && !l.PeriodStart.Before(last.PeriodEnd) && l.PeriodStart.Before(opening.PeriodStart)
 	})
 }
 
-// matchCredits finds the debit that each credit cuts: the one that it names, or else the item's latest.
-func (t *itemTimeline) matchCredits() {
+// matchCredits finds the debit that each of an item's credits cuts: the last that it names, or else the item's latest.
+func (j *judge) matchCredits(t *itemTimeline) {
 	var latestDebit *line
 	for _, l := range t.lines {
-		named := slices.IndexFunc(t.lines, func(debit *line) bool { return slices.Contains(l.Credited, debit.ID) })
-		switch {
-		case !l.Credit:
+		for _, id := range l.Credited {
+			if i := slices.IndexFunc(j.lines, func(debit *line) bool { return debit.ID == id }); i >= 0 {
+				l.credited = j.lines[i]
+			}
+		}
+		if !l.Credit {
 			latestDebit = l
-		case named >= 0:
-			l.credited = t.lines[named]
-		case latestDebit != nil && latestDebit.PeriodEnd.After(l.PeriodStart):
+		} else if l.credited == nil && latestDebit != nil && latestDebit.PeriodEnd.After(l.PeriodStart) {
 			l.credited = latestDebit
 		}
 	}
@@ -118,7 +121,7 @@ func (j *judge) run(t *itemTimeline) {
 	for _, l := range t.lines {
 		s := l.bill.standing
 		switch {
-		case l.Credit, !l.Metered && !l.until.After(l.PeriodStart), l.Metered && s == onItsWay && !j.overdue(l.bill.awaited):
+		case l.Credit, !l.Metered && !l.until.After(l.PeriodStart), l.Metered && s.onItsWay() && !j.overdue(l.bill.awaited):
 			continue
 		case s.stands(), l.Metered && s == revoked:
 			t.paid, t.waits, billedUntil = l, nil, time.Time{}
@@ -130,13 +133,14 @@ func (j *judge) run(t *itemTimeline) {
 		}
 		t.waits, billedUntil = append(t.waits, l), latest(billedUntil, l.PeriodEnd)
 	}
-	if !j.sub.PeriodStart.Before(billedUntil) {
+	overtaken := slices.ContainsFunc(j.lines, func(l *line) bool { return l.opens() && !l.PeriodStart.Before(billedUntil) })
+	if overtaken || !j.sub.PeriodStart.Before(billedUntil) {
 		forgetUnpayable()
 	}
 }
 
 func (j *judge) overdue(b *bill) bool {
-	return j.emailed && j.sub.Status != "active" && b.Status == "open"
+	return j.isEmailed(b) && j.sub.Status != "active"
 }
 
 // paidUntil is zero if the item has no paid line.

@@ -27,7 +27,7 @@ func newJudge(b *book, sub stripefake.SubscriptionState, c entitlement.Catalog) 
 	j.readBills()
 	all := j.pair(j.itemsEverBilled())
 	for _, t := range all {
-		t.matchCredits()
+		j.matchCredits(t)
 	}
 	j.judgeBills()
 	for _, t := range all {
@@ -49,7 +49,7 @@ func (j *judge) waitsFor(such func(*bill) bool) bool {
 
 // troubled reports whether any item waits for a line that is not on its way.
 func (j *judge) troubled() bool {
-	return j.waitsFor(func(b *bill) bool { return b.standing > onItsWay })
+	return j.waitsFor(func(b *bill) bool { return b.standing >= declined })
 }
 
 func (j *judge) verdict() verdict {
@@ -106,7 +106,7 @@ func (j *judge) live() (v verdict) {
 	switch {
 	case j.sub.Status == "past_due" || j.waitsFor(func(b *bill) bool { return b.standing == declined }):
 		v.notice = "payment_failed"
-	case j.waitsFor((*bill).clearing):
+	case j.waitsFor(func(b *bill) bool { return b.standing == clearing }):
 		v.notice = "payment_pending"
 	}
 	forgone := slices.ContainsFunc(j.waits, func(l *line) bool { return l.bill.forgone && (l.Metered || l.PeriodEnd.After(j.sub.PeriodStart)) })
@@ -151,27 +151,20 @@ func (j *judge) paidTimeOnly(t *itemTimeline) holding {
 }
 
 func (j *judge) whileLive(t *itemTimeline) holding {
-	trusted := j.sub.Status == "active" && !j.troubled()
-	neverPaidByEmail := j.emailed && len(t.waits) > 0 && t.waits[0].bill.standing == onItsWay &&
-		!slices.ContainsFunc(j.timelines, func(t *itemTimeline) bool { return t.paid != nil && t.Price != usage }) &&
-		!j.waitsFor(func(b *bill) bool { return b.standing == revoked })
+	trusted := j.sub.Status == "active" && !j.troubled() || t.Price == usage
+	vouched := t.paidUntil()
+	if t.paid != nil && isYearly(t.paid.Price) != isYearly(t.Price) {
+		vouched = earliest(vouched, j.sub.PeriodEnd)
+	}
 	switch {
-	case len(t.waits) == 0 && (trusted || t.Price == usage):
-		until := j.sub.PeriodEnd
-		if t.paid != nil && isYearly(t.paid.Price) == isYearly(t.Price) {
-			until = latest(until, t.paid.until)
-		}
-		return j.hold(t.Item, until.Add(j.RenewalLeeway))
+	case trusted && len(t.waits) == 0:
+		return j.hold(t.Item, latest(vouched, j.sub.PeriodEnd).Add(j.RenewalLeeway))
 	case trusted:
-		vouched := earliest(t.paidUntil(), t.waits[len(t.waits)-1].PeriodEnd)
-		if t.paid != nil && isYearly(t.paid.Price) != isYearly(t.Price) {
-			vouched = earliest(vouched, j.sub.PeriodEnd)
-		}
-		return j.hold(t.Item, j.waitEnd(t, vouched))
-	case t.Price == usage || neverPaidByEmail:
-		return j.hold(t.Item, j.waitEnd(t, time.Time{}))
-	case t.paid != nil && (!t.paid.trial || t.paid.SubscriptionItem == t.id || prices[t.paid.Price].Product == prices[t.Price].Product):
+		return j.hold(t.Item, j.waitEnd(t, earliest(vouched, t.waits[len(t.waits)-1].PeriodEnd)))
+	case t.paid != nil:
 		return j.hold(t.paid.item(), j.waitEnd(t, t.paid.until))
+	case len(t.waits) > 0 && isFirst(t.waits[0].bill.InvoiceState) && j.isEmailed(t.waits[0].bill):
+		return j.hold(t.waits[0].item(), j.waitEnd(t, time.Time{}))
 	}
 	return holding{}
 }
@@ -186,26 +179,31 @@ func (j *judge) waitEnd(t *itemTimeline, paidUntil time.Time) time.Time {
 	if len(waits) > 0 {
 		base = latest(base, slices.MinFunc(waits, func(a, b *line) int { return a.bill.index - b.bill.index }).bill.start())
 	}
-	end, due := base.Add(j.RenewalLeeway), forever
+	var dueDates []time.Time
 	for _, l := range t.waits {
-		if !l.Metered && !l.PeriodEnd.After(base) && t.waits[len(t.waits)-1].bill.standing >= withdrawn {
-			continue
-		}
-		b := l.bill.awaited
-		if b.clearing() {
-			end = latest(end, base.Add(j.PendingPayment))
-		}
-		if b.standing == onItsWay && j.emailed && b.Status == "open" {
-			if end = latest(end, base.Add(j.PastDueGrace)); !l.PeriodStart.After(base) {
-				due = earliest(due, b.DueDate)
-			}
-		}
-		if b.standing == declined && (t.paid == nil || !t.paid.trial) {
-			end = latest(end, base.Add(j.PastDueGrace))
+		if j.isEmailed(l.bill.awaited) && !l.PeriodStart.After(base) {
+			dueDates = append(dueDates, l.bill.awaited.DueDate)
 		}
 	}
-	if due.Before(forever) {
-		end = latest(end, due.Add(j.PastDueGrace))
+	end, due := base.Add(j.RenewalLeeway), base
+	if dueDates != nil {
+		due = latest(base, earliest(dueDates...))
+	}
+	for _, l := range t.waits {
+		var own time.Time
+		switch s := l.bill.standing; {
+		case s == clearing:
+			own = base.Add(j.PendingPayment)
+		case s == declined && (t.paid == nil || !t.paid.trial):
+			own = base.Add(j.PastDueGrace)
+		}
+		if j.isEmailed(l.bill.awaited) {
+			own = latest(own, due.Add(j.PastDueGrace))
+		}
+		if !l.Metered && j.waitsFor(func(b *bill) bool { return b.standing >= withdrawn }) {
+			own = earliest(own, l.PeriodEnd.Add(j.RenewalLeeway))
+		}
+		end = latest(end, own)
 	}
 	return end
 }

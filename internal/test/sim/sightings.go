@@ -8,8 +8,8 @@ import (
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 )
 
-// Three rules go by what paidup saw and when, which the faults decide: those for a pending update's invoice,
-// a migrated item and a failed order. The oracle is told which of Stripe's states were read, and draws its own conclusions.
+// Four rules go by what paidup saw and when, which the faults decide: those for a pending update's invoice,
+// an added item, a migrated item and a failed order. The oracle is told which of Stripe's states were read, and draws its own conclusions.
 
 // sighting is what paidup has read of an invoice, since it last began to store it.
 type sighting struct {
@@ -33,6 +33,7 @@ func (w *world) noteSightings(p *record.Purchase) {
 	if b == nil {
 		return
 	}
+	b.noteItems(sub.Items)
 	before := b.sightings
 	b.sightings = map[string]sighting{}
 	for _, invoice := range sub.Invoices {
@@ -52,6 +53,20 @@ func (w *world) noteSightings(p *record.Purchase) {
 			b.given = append(b.given, stripefake.LineState{SubscriptionItem: l.ItemID, Price: l.Price, Quantity: l.Quantity, PeriodStart: l.From.UTC(), PeriodEnd: l.Until.UTC()})
 		}
 	}
+}
+
+func (b *book) noteItems(items []entitlement.SubscriptionItem) {
+	beside, kept := map[string]bool{}, 0
+	for _, it := range items {
+		if _, seen := b.beside[it.ID]; seen {
+			kept++
+		}
+	}
+	for _, it := range items {
+		was, seen := b.beside[it.ID]
+		beside[it.ID] = was || !seen && kept > 0 && kept == len(b.beside)
+	}
+	b.beside = beside
 }
 
 // notePayments remembers a payment that ends a failed order's notice, even if it is later refunded or linked away.

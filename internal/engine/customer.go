@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/paidup-dev/paidup/internal/billing"
 	"github.com/paidup-dev/paidup/internal/entitlement"
@@ -43,12 +44,51 @@ func (w *Writer) purchasesOf(ctx context.Context, customer record.Customer) ([]*
 	return purchases, wrap("load the purchases of "+customer.ID, record.GetAll(ctx, w.store, purchases))
 }
 
-// syncCustomer syncs those of a customer's purchases that wait for a card and, if the customer may have
-// been renamed or deleted, those that hold something else about it. One call tells that for all of them.
-func (s *Syncer) syncCustomer(ctx context.Context, id string, mayBeRenamed bool, cause record.Cause) error {
-	// This comes first. A Sync that read Stripe before it can no longer commit,
-	// so any purchase missing from the customer's list will be read afresh.
-	customer, err := s.writer.editCustomer(ctx, id, func(c record.Customer) (record.Customer, error) { return c.WithReadsInvalidated(), nil })
+func awaitsCard(f entitlement.Facts) bool {
+	return f.Kind == entitlement.KindSubscription && f.Subscription.SetupUnfinished
+}
+
+func pairOf(accountKey string, account entitlement.AccountID) record.Pair {
+	return record.NewPair(accountKey, string(account))
+}
+
+// customerNews is what a customer's events have to do with whose its purchases are. It only says which to read again.
+type customerNews struct {
+	deleted bool
+	// entry is its account_key entry. It is empty if the events left that alone.
+	entry record.Pair
+}
+
+// customerNewsOf goes by the events, and asks Stripe unless they agree on the entry.
+func (s *Syncer) customerNewsOf(ctx context.Context, events []*record.Event, accountKey string) (customerNews, error) {
+	var said []record.Pair
+	for _, e := range events {
+		if strings.HasSuffix(e.Type, "customer.deleted") {
+			return customerNews{deleted: true}, nil
+		} else if !e.Hints.SameMetadata {
+			said = append(said, e.Hints.Pairs.Of(accountKey))
+		}
+	}
+	switch said = slices.Compact(said); {
+	case said == nil:
+		return customerNews{}, nil
+	case len(said) == 1 && said[0] != "":
+		return customerNews{entry: said[0]}, nil
+	}
+	current, err := s.billing.Customer(ctx, events[0].Object, accountKey)
+	return customerNews{current.Deleted, pairOf(accountKey, current.Account)}, err
+}
+
+// syncCustomer syncs those of a customer's purchases that wait for a card, or disagree with the news.
+func (s *Syncer) syncCustomer(ctx context.Context, id, accountKey string, news customerNews, cause record.Cause) error {
+	// This comes before the list is read. A Sync that read anything else before it can no
+	// longer commit, so any purchase missing from the customer's list will be read afresh.
+	customer, err := s.writer.editCustomer(ctx, id, func(c record.Customer) (record.Customer, error) {
+		if news.deleted {
+			return c.WithReadsInvalidated(), nil
+		}
+		return c.WithEvent(news.entry), nil
+	})
 	if err != nil || len(customer.Purchases) == 0 {
 		return err
 	}
@@ -56,21 +96,10 @@ func (s *Syncer) syncCustomer(ctx context.Context, id string, mayBeRenamed bool,
 	if err != nil {
 		return err
 	}
-	var current billing.Customer
-	if mayBeRenamed {
-		catalog, err := s.reader.Catalog(ctx)
-		if err != nil {
-			return wrap("load the catalogue", err)
-		}
-		if current, err = s.billing.Customer(ctx, id, catalog.AccountKey); err != nil {
-			return err
-		}
-	}
 	var failures error
 	for _, p := range purchases {
-		awaitsCard := p.Kind == entitlement.KindSubscription && p.Subscription.SetupUnfinished
-		renamed := mayBeRenamed && (p.Names.CustomerDeleted != current.Deleted || !current.Deleted && p.Names.Customer != current.Account)
-		if awaitsCard || renamed {
+		renamed := !p.Names.CustomerDeleted && (news.deleted || news.entry != "" && news.entry != pairOf(accountKey, p.Names.Customer))
+		if awaitsCard(p.Facts) || renamed {
 			_, err := s.Sync(ctx, Request{Purchase: p.ID, Customer: id, Cause: cause})
 			if failures = errors.Join(failures, err); errors.Is(err, billing.ErrUnavailable) || ctx.Err() != nil {
 				break

@@ -51,18 +51,19 @@ func (s *Syncer) applyEvents(ctx context.Context, events []*record.Event) error 
 
 // applyCustomerEvents answers one customer's events. A change to metadata that leaves the account's key alone voids no read.
 func (s *Syncer) applyCustomerEvents(ctx context.Context, events []*record.Event, cause record.Cause) error {
-	if !slices.ContainsFunc(events, func(e *record.Event) bool { return e.Hints.OnlyKeys == "" }) {
-		// If the key changes after this read, every read of Stripe under the new one is later than the events.
-		catalog, err := s.reader.Catalog(ctx)
-		if err != nil {
-			return wrap("load the catalogue", err)
-		}
-		if !slices.ContainsFunc(events, func(e *record.Event) bool { return !e.Hints.OnlyKeys.Lacks(catalog.AccountKey) }) {
-			return s.finish(ctx, events, record.Ignored, "about a customer's metadata that names no account")
-		}
+	// If the key changes after this read, every read of Stripe under the new one is later than the events.
+	catalog, err := s.reader.Catalog(ctx)
+	if err != nil {
+		return wrap("load the catalogue", err)
 	}
-	renamed := slices.ContainsFunc(events, func(e *record.Event) bool { return !e.Hints.SameMetadata })
-	if err := s.syncCustomer(ctx, events[0].Object, renamed, cause); err != nil {
+	if !slices.ContainsFunc(events, func(e *record.Event) bool { return !e.Hints.OnlyKeys.Lacks(catalog.AccountKey) }) {
+		return s.finish(ctx, events, record.Ignored, "about a customer's metadata that names no account")
+	}
+	news, err := s.customerNewsOf(ctx, events, catalog.AccountKey)
+	if err != nil {
+		return err
+	}
+	if err := s.syncCustomer(ctx, events[0].Object, catalog.AccountKey, news, cause); err != nil {
 		return err
 	}
 	return s.finish(ctx, events, record.Done, "")

@@ -111,6 +111,16 @@ func (s stored) fence() fence {
 	return fence{purchaseRev: s.purchase.Rev, readEpoch: s.customer.ReadEpoch, accountKey: s.catalog.AccountKey}
 }
 
+// holds reports whether facts that were read behind the fence may still be committed.
+func (f fence) holds(s stored, facts entitlement.Facts) bool {
+	now := s.fence()
+	// Any event about a customer may have brought the card that a trial waits for.
+	if !awaitsCard(facts) && !facts.Names.CustomerDeleted && s.customer.Excuses(f.readEpoch, pairOf(f.accountKey, facts.Names.Customer)) {
+		now.readEpoch = f.readEpoch
+	}
+	return now == f
+}
+
 // readAndCommit makes one read of Stripe, and commits it unless it has gone stale. Losing a
 // race for any other record is retried with the same read. It leaves in req what the next
 // attempt should start from: the customer, and the events as they are now stored.
@@ -156,7 +166,7 @@ func (s *Syncer) readAndCommit(ctx context.Context, req *Request) (Result, error
 			}
 		}
 		reload = true
-		if current.fence() != beforeRead || eventsMoved {
+		if !beforeRead.holds(current, reading.Facts) || eventsMoved {
 			if p := current.purchase; req.onlyAsking && p.Exists() && p.Equal(reading.Facts.After(p.Facts)) {
 				result = Result{Purchase: &p}
 				return nil

@@ -25,7 +25,7 @@ type Facts struct {
 
 // After returns f, a fresh reading, completed with what Stripe can no longer say or was not asked: a deleted customer's
 // metadata, the subscription's Checkout, lookup keys that have moved, which changes never took effect,
-// the items that it began with or gained, and the last state with a known status.
+// the items that it began with and which took whose place, and the last state with a known status.
 func (f Facts) After(before Facts) Facts {
 	f.Names.Payer = ""
 	if f.Names.CustomerDeleted {
@@ -49,7 +49,7 @@ func (f Facts) After(before Facts) Facts {
 		f.nameLines(before)
 		earlier := cmp.Or(before.Subscription, &Subscription{})
 		sub.markUnapplied(earlier.Invoices)
-		sub.markBeside(earlier.Items)
+		sub.noteOrigins(*earlier)
 		if sub.Migrated = earlier.Migrated; sub.Migrated == nil {
 			sub.Migrated = sub.unbilledFrom(f.Created)
 		}
@@ -61,17 +61,40 @@ func (f Facts) After(before Facts) Facts {
 	return f
 }
 
-// markBeside marks each item that is first seen beside all of the earlier ones, and keeps the earlier marks.
-func (s *Subscription) markBeside(earlier []SubscriptionItem) {
-	index := func(items []SubscriptionItem, id string) int {
-		return slices.IndexFunc(items, func(item SubscriptionItem) bool { return item.ID == id })
+// noteOrigins compares the items with those of an earlier reading. It forgets the items that neither s nor its invoices have.
+func (s *Subscription) noteOrigins(earlier Subscription) {
+	onlyIn := func(a, b []SubscriptionItem) []SubscriptionItem {
+		return slices.DeleteFunc(slices.Clone(a), func(item SubscriptionItem) bool {
+			return slices.ContainsFunc(b, func(other SubscriptionItem) bool { return other.ID == item.ID })
+		})
 	}
-	noneLeft := len(earlier) > 0 && !slices.ContainsFunc(earlier, func(item SubscriptionItem) bool { return index(s.Items, item.ID) < 0 })
-	for i, item := range s.Items {
-		seen := index(earlier, item.ID)
-		s.Items[i].Beside = seen < 0 && noneLeft || seen >= 0 && earlier[seen].Beside
+	origins, added, removed := map[string]string{}, onlyIn(s.Items, earlier.Items), onlyIn(earlier.Items, s.Items)
+	remember := func(id, origin string) {
+		if origin != "" {
+			origins[id] = origin
+		}
+	}
+	for _, item := range s.Items {
+		remember(item.ID, earlier.Origins[item.ID])
+	}
+	for _, invoice := range s.Invoices {
+		for _, l := range slices.Concat(invoice.Lines, invoice.Credits) {
+			remember(l.ItemID, earlier.Origins[l.ItemID])
+		}
+	}
+	for _, item := range added {
+		if len(earlier.Items) > 0 && len(removed) == 0 {
+			remember(item.ID, item.ID)
+		} else if len(added) == 1 && len(removed) == 1 {
+			remember(item.ID, earlier.origin(removed[0].ID))
+		}
+	}
+	if s.Origins = nil; len(origins) > 0 {
+		s.Origins = origins
 	}
 }
+
+func (s Subscription) origin(item string) string { return cmp.Or(s.Origins[item], item) }
 
 // nameLines gives a subscription's lines the plans named for their prices: now, or when those were last held.
 func (f Facts) nameLines(before Facts) {
@@ -212,8 +235,6 @@ type SubscriptionItem struct {
 	Item
 	ID    string `json:"id,omitempty"`
 	Added Time   `json:"added,omitempty"`
-	// Beside is set if it was seen to be added while no item was removed.
-	Beside bool `json:"beside,omitempty"`
 	// UnitAmount is the list price of one unit, for billing pages: no rule reads it. Currency is empty if there is no such one amount.
 	UnitAmount int64  `json:"unit_amount,omitempty"`
 	Currency   string `json:"currency,omitempty"`
@@ -294,6 +315,8 @@ type Subscription struct {
 	Items           []SubscriptionItem `json:"items"`
 	// Migrated is the time that it began with and no invoice billed, as first seen. It counts as paid.
 	Migrated []Line `json:"migrated,omitempty"`
+	// Origins gives, by item id, the first of the items whose place it was seen to take, or itself if it was seen to take none's.
+	Origins map[string]string `json:"origins,omitempty"`
 	// PendingUpdate is set while a change waits for its invoice to be paid.
 	PendingUpdate bool `json:"pending_update,omitempty"`
 	// Invoices runs, oldest first, up to the latest. It reaches back as far as

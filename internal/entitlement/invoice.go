@@ -106,9 +106,8 @@ func (s *Subscription) markUnapplied(earlier []Invoice) {
 // unbilledFrom gives a line to each item that the subscription was created with, if no invoice has billed any time before a renewal that is still unpaid.
 func (s Subscription) unbilledFrom(created Time) (lines []Line) {
 	until := s.PeriodEnd
-	billsTime := func(i Invoice) bool {
-		return !i.Unapplied && slices.ContainsFunc(i.Lines, func(l Line) bool { return !l.Metered })
-	}
+	inAdvance := func(l Line) bool { return !l.Metered }
+	billsTime := func(i Invoice) bool { return !i.Unapplied && slices.ContainsFunc(i.Lines, inAdvance) }
 	if i := slices.IndexFunc(s.Invoices, billsTime); i >= 0 {
 		if until = cmp.Or(s.Invoices[i].PeriodStart, s.Invoices[i].Created); s.Invoices[i].Reason != Renewal || s.settledBy(&s.Invoices[i]) {
 			return nil

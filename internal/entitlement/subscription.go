@@ -105,7 +105,8 @@ func (f Fold) paidTime(t *Timeline) Given {
 	return Given{}
 }
 
-// whileRunning is what one item gives: its present price and quantity if all that any item waits for is on its way, and otherwise its paid line's.
+// whileRunning is what one item gives: its present price and quantity if all that any item waits for is on its way,
+// or else its last line's if Stripe is collecting all of its own, or else its paid line's.
 func (f Fold) whileRunning(t *Timeline) Given {
 	paid, waiting := cmp.Or(t.Paid, &Entry{}), t.Waiting
 	item, base := t.Held.Item, paid.End
@@ -119,6 +120,8 @@ func (f Fold) whileRunning(t *Timeline) Given {
 			return f.wait(t, item, max(base, f.PeriodEnd))
 		}
 		base = min(base, waiting[len(waiting)-1].Until)
+	case len(waiting) > 0 && !slices.ContainsFunc(waiting, func(e *Entry) bool { return e.Bill.Standing != Untried && e.Bill.Standing != Clearing }):
+		item, base = waiting[len(waiting)-1].Item, min(base, waiting[len(waiting)-1].Until)
 	case t.Paid != nil:
 		if item = paid.Item; len(waiting) == 0 {
 			waiting = f.waiting
@@ -176,10 +179,11 @@ func (f Fold) inArrears() bool {
 	return !slices.ContainsFunc(f.Items, func(item SubscriptionItem) bool { return !item.Metered })
 }
 
-// firstFailed reports whether the first payment failed, and none has stood since.
+// firstFailed reports whether the first payment failed, and none has been made since. A waived period earns no grace then.
 func (f Fold) firstFailed() bool {
-	return len(f.Bills) > 0 && f.Bills[0].Reason == FirstInvoice && f.Bills[0].Standing == Declined &&
-		!slices.ContainsFunc(f.Bills, func(b *Bill) bool { return b.State == Paid && b.Cause == b })
+	return len(f.Bills) > 0 && f.Bills[0].Reason == FirstInvoice && f.Bills[0].Standing == Declined && !slices.ContainsFunc(f.Bills, func(b *Bill) bool {
+		return b.State == Paid && b.Cause == b || b.Standing == Stands && (f.Status == Active || b.PeriodEnd > f.PeriodStart)
+	})
 }
 
 // revokedBy names the rule that revoked the latest line that an item waits for. It is empty if none was revoked.

@@ -94,13 +94,12 @@ func (s Subscription) entries() (entries []*Entry, bills []*Bill) {
 		}
 		bill := &Bill{Invoice: &s.Invoices[i]}
 		lines, credits := bill.net()
-		for _, c := range credits {
-			entries = append(entries, &Entry{Line: c, Bill: bill, Credit: true, End: c.Until, order: 2 * i})
-		}
-		for _, l := range lines {
-			e := &Entry{Line: l, Bill: bill, End: l.Until, Trial: l.Amount == 0 && l.From < s.TrialEnd, order: 2*i + 1}
-			if entries = append(entries, e); e.Trial {
-				e.End = min(e.End, s.TrialEnd)
+		for n, l := range slices.Concat(credits, lines) {
+			e := &Entry{Line: l, Bill: bill, Credit: n < len(credits), End: l.Until, order: 2*i + 1}
+			if entries = append(entries, e); e.Credit {
+				e.order--
+			} else if l.Amount == 0 && l.From < s.TrialEnd {
+				e.Trial, e.End = true, min(e.End, s.TrialEnd)
 			}
 		}
 		bills = append(bills, bill)
@@ -112,21 +111,11 @@ func (s Subscription) entries() (entries []*Entry, bills []*Bill) {
 // join continues the timeline of each removed item with the item that was added in its place, on the best evidence first.
 func (s Subscription) join(timelines []*Timeline) []*Timeline {
 	slices.SortStableFunc(timelines, func(a, b *Timeline) int { return compareEntries(s.beginning(a), s.beginning(b)) })
-	for _, suits := range []func(last *Entry, added *Timeline) bool{
-		func(last *Entry, added *Timeline) bool {
-			return last.Credit && last.Product == s.beginning(added).Product
-		},
-		func(last *Entry, _ *Timeline) bool { return last.Credit },
-		func(last *Entry, added *Timeline) bool { return last.Product == s.beginning(added).Product },
-		func(last *Entry, added *Timeline) bool {
-			return !last.Trial && (added.Held == nil || !added.Held.Beside)
-		},
-	} {
+	for kind := range kindsOfEvidence {
 		var joined []*Timeline
 		for _, t := range timelines {
-			if i := slices.IndexFunc(joined, func(old *Timeline) bool {
-				return old.Held == nil && suits(old.last(), t) && s.wasRemovedFor(old.last(), s.beginning(t))
-			}); i >= 0 {
+			continued := func(old *Timeline) bool { return old.Held == nil && s.follows(s.beginning(t), old.last(), kind) }
+			if i := slices.IndexFunc(joined, continued); i >= 0 {
 				joined[i].Held, joined[i].Entries = t.Held, append(joined[i].Entries, t.Entries...)
 			} else {
 				joined = append(joined, t)
@@ -144,15 +133,20 @@ func (s Subscription) beginning(t *Timeline) *Entry {
 	if len(t.Entries) > 0 && (t.Held == nil || t.Held.Added == 0 || t.Entries[0].From <= t.Held.Added.Add(sameChange)) {
 		return t.Entries[0]
 	}
-	return &Entry{Line: Line{Item: t.Held.Item, From: cmp.Or(t.Held.Added, Forever)}, order: 2 * len(s.Invoices)}
+	return &Entry{Line: Line{Item: t.Held.Item, ItemID: t.Held.ID, From: cmp.Or(t.Held.Added, Forever)}, order: 2 * len(s.Invoices)}
 }
 
-// wasRemovedFor reports whether the item that ends with last can have been removed as the one that begins with first was added.
-// With no credit, all that is known is that it was gone by the first renewal that should have billed it.
-func (s Subscription) wasRemovedFor(last, first *Entry) bool {
+// kindsOfEvidence counts, best first: a credit and the same product, a credit, a swap that paidup saw, the same product, and order alone.
+const kindsOfEvidence = 5
+
+// follows reports whether one kind of evidence says that the item that begins with first was added as the one that ends with last was removed.
+func (s Subscription) follows(first, last *Entry, kind int) bool {
+	alike, origin := last.Product == first.Product, s.Origins[first.ItemID]
+	evidence := [kindsOfEvidence]bool{last.Credit && alike, last.Credit, origin != "" && origin == s.origin(last.ItemID), alike, origin == "" && !last.Trial}
+	// With no credit, all that is known is that the item was gone by the first renewal that should have billed it.
 	missed := func(i Invoice) bool {
 		return i.Reason == Renewal && max(last.From+1, last.Until) <= i.PeriodStart && i.PeriodStart < first.From
 	}
-	return last.Metered == first.Metered && compareEntries(last, first) < 0 &&
+	return evidence[kind] && last.Metered == first.Metered && compareEntries(last, first) < 0 &&
 		(last.Credit && first.From <= last.From.Add(sameChange) || !last.Credit && !slices.ContainsFunc(s.Invoices, missed))
 }

@@ -226,7 +226,7 @@ func asListed(f entitlement.Facts) entitlement.Facts {
 		latest := sub.Invoices[len(sub.Invoices)-1]
 		latest.Disputes = nil
 		f.Subscription = new(*sub)
-		f.Subscription.Invoices, f.Subscription.Migrated = []entitlement.Invoice{latest}, nil
+		f.Subscription.Invoices, f.Subscription.Migrated, f.Subscription.Origins = []entitlement.Invoice{latest}, nil, nil
 	}
 	return f
 }

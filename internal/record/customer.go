@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -28,9 +29,12 @@ type Customer struct {
 	Searched bool                 `json:"searched,omitempty"`
 	// Noted holds, by subscription, Checkouts that a comparison met before their subscriptions.
 	Noted map[string]entitlement.Checkout `json:"noted,omitempty"`
-	// ReadEpoch dates reads of Stripe: one that began in an earlier epoch is stale.
+	// ReadEpoch dates reads of Stripe: one that began in an earlier epoch is stale, but see Excuses.
 	// A list page's epoch is not known, so it is taken to be the first.
 	ReadEpoch int64 `json:"touches,omitempty"`
+	// Agreeing counts the latest epochs whose events left the account_key entry alone, or showed it to be Said.
+	Agreeing int64 `json:"agreeing,omitempty"`
+	Said     Pair  `json:"said,omitempty"`
 	// PendingMove is set from a change of Link or First until the purchases have followed it.
 	PendingMove *Cause `json:"unsettled,omitempty"`
 }
@@ -54,10 +58,25 @@ func (c Customer) Links(own entitlement.AccountID) entitlement.Links {
 }
 
 // WithReadsInvalidated makes stale every read of Stripe that has begun, for any of
-// the customer's purchases. It follows a customer event or an erasure.
+// the customer's purchases. It follows an erasure, or a customer event that says too little.
 func (c Customer) WithReadsInvalidated() Customer {
-	c.ReadEpoch++
+	c.ReadEpoch, c.Agreeing, c.Said = c.ReadEpoch+1, 0, ""
 	return c
+}
+
+// WithEvent begins the epoch of a customer event that showed the account_key entry or, if said is empty, left it alone.
+func (c Customer) WithEvent(said Pair) Customer {
+	if said != "" && c.Said != "" && said != c.Said {
+		c.Agreeing = 0
+	}
+	c.ReadEpoch, c.Agreeing, c.Said = c.ReadEpoch+1, c.Agreeing+1, cmp.Or(said, c.Said)
+	return c
+}
+
+// Excuses reports whether a read that began in an earlier epoch, and saw that account_key entry, agrees with every event since.
+// If the entry has changed again, that has an event still to come.
+func (c Customer) Excuses(epoch int64, saw Pair) bool {
+	return c.ReadEpoch-epoch <= c.Agreeing && (c.Said == "" || c.Said == saw)
 }
 
 // WithAdoptionBarred makes AllowsAdoption false for good. It follows a Checkout

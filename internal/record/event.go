@@ -2,8 +2,12 @@ package record
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"hash/crc32"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/paidup-dev/paidup/internal/billing"
@@ -40,6 +44,8 @@ type Hints struct {
 	SameMetadata bool `json:"same_metadata,omitempty"`
 	// OnlyKeys is set when a customer's change can bear on access only through these keys of its metadata.
 	OnlyKeys KeySet `json:"only_keys,omitempty"`
+	// Pairs is a customer's metadata after a change to it, if the payload shows that.
+	Pairs Pairs `json:"pairs,omitempty"`
 	// SubscriptionKeys is the keys of the subscription's metadata, if the payload shows them.
 	SubscriptionKeys KeySet `json:"subscription_keys,omitempty"`
 }
@@ -61,6 +67,39 @@ func (s KeySet) Has(key string) bool { return strings.Contains(string(s), string
 
 // Lacks reports whether the key is certainly not in the set.
 func (s KeySet) Lacks(key string) bool { return s != "" && !s.Has(key) }
+
+// Pair is a digest of one key of some metadata and its value, which is empty if it has none. The empty Pair means "not known".
+type Pair string
+
+// NewPair digests a key and its value.
+func NewPair(key, value string) Pair {
+	sum := sha256.Sum256([]byte(key + "\x00" + value))
+	return Pair(hex.EncodeToString(sum[:8]))
+}
+
+// Pairs holds the Pair of each key of some metadata, after that key's digest. The empty set means "not known".
+type Pairs string
+
+// NewPairs digests metadata.
+func NewPairs(metadata map[string]string) Pairs {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(metadata)) {
+		pairs = append(pairs, string(NewPair(key, "")+"="+NewPair(key, metadata[key])))
+	}
+	return Pairs(strings.Join(pairs, " "))
+}
+
+// Of gives one key's Pair.
+func (e Pairs) Of(key string) Pair {
+	absent := NewPair(key, "")
+	if _, rest, found := strings.Cut(string(e), string(absent)+"="); found {
+		pair, _, _ := strings.Cut(rest, " ")
+		return Pair(pair)
+	} else if e == "" {
+		return ""
+	}
+	return absent
+}
 
 // Step is a change that an object makes once and never undoes. A read that shows
 // the step was made after it, so that read has answered the step's event.

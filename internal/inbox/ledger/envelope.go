@@ -109,7 +109,7 @@ func Parse(body []byte, live bool) (t record.Trigger, ignore string, err error) 
 	t.Kind, t.Object, t.Customer, t.Shared = kind, id, object.Customer.id(), e.Context != ""
 	t.Hints = record.Hints{
 		Routine: e.isRoutine(), Edit: e.isEdit(), Step: e.step(),
-		SameMetadata: e.keepsMetadata(), OnlyKeys: e.onlyKeys(), SubscriptionKeys: e.subscriptionKeys(),
+		SameMetadata: e.keepsMetadata(), OnlyKeys: e.onlyKeys(), Pairs: e.pairs(), SubscriptionKeys: e.subscriptionKeys(),
 	}
 	switch kind {
 	case billing.KindSubscription:

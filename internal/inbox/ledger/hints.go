@@ -68,8 +68,7 @@ func (e *envelope) noise() string {
 func (e *envelope) isRoutine() bool {
 	switch object := e.Data.Object; {
 	case e.is("customer.updated"):
-		// Applied during a sign-up's read, it would have that read made again. Only a trial that lacks
-		// a card waits for one, and nearly every thin one is for an invoice's number.
+		// Only a trial that lacks a card waits for one, and nearly every thin one is for an invoice's number.
 		return !e.changed("metadata")
 	case e.is("customer.subscription.created"):
 		return object.Status == "incomplete"
@@ -124,6 +123,14 @@ func (e *envelope) onlyKeys() record.KeySet {
 		keys = slices.AppendSeq(keys, maps.Keys(e.Data.Object.Metadata))
 	}
 	return keySet(keys)
+}
+
+// pairs digests a customer's metadata, if that is what has changed.
+func (e *envelope) pairs() record.Pairs {
+	if !e.is("customer.updated") || !e.changed("metadata") || len(e.Data.Object.Metadata) > maxKeys {
+		return ""
+	}
+	return record.NewPairs(e.Data.Object.Metadata)
 }
 
 // subscriptionKeys lists the keys of the subscription's metadata, as its own event or its invoice's shows them.

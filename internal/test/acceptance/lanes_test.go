@@ -62,29 +62,35 @@ func TestANewDefaultPaymentMethodCostsASignUpNoCall(t *testing.T) {
 	equal(t, "events pending", countPending(t, w), 0)
 }
 
-func TestOtherMetadataSetDuringASignUpsReadCostsNoCall(t *testing.T) {
+func TestMetadataSetDuringASignUpsReadDoesNotRepeatIt(t *testing.T) {
 	t.Parallel()
-	for key, want := range map[string]struct {
-		owner string
-		calls int
-	}{"crm_id": {"ann", 1}, "account_id": {"bob", 2}} {
+	for _, c := range []struct {
+		key, owner string
+		thin       bool
+		calls      int
+	}{{"crm_id", "ann", false, 1}, {"account_id", "bob", false, 1}, {"account_id", "bob", true, 2}} {
 		w := apptest.New(t)
 		customer := w.Shop.AddCustomer(stripefake.Customer{})
 		rankNames(t, w, entitlement.InCustomer, entitlement.InReference)
 		w.Shop.CheckOut(stripefake.Checkout{Customer: customer, Items: stripefake.One(sample.Pro), ClientReferenceID: "ann"})
 		w.Deliver(w.Shop.TakeEvents()...)
-		var once sync.Once
+		var changed atomic.Bool
 		w.Shop.Intercept(func(*http.Request) *stripefake.Fault {
-			once.Do(func() {
-				w.Shop.SetMetadata(customer, key, "bob")
-				w.Flush()
-			})
+			if !changed.Swap(true) {
+				w.Shop.SetMetadata(customer, c.key, "bob")
+				event := w.Shop.TakeEvents()[0]
+				if c.thin {
+					event = event.Thin()
+				}
+				w.Deliver(event)
+				w.Drain()
+			}
 			return nil
 		})
 		w.Shop.ResetCalls()
 		w.Drain()
-		w.Expect(want.owner, "export", t1Leeway)
-		equal(t, "Stripe calls, with a change to "+key, w.Shop.Calls(), want.calls)
+		w.Expect(c.owner, "export", t1Leeway)
+		equal(t, "Stripe calls, with a change to "+c.key, w.Shop.Calls(), c.calls)
 		equal(t, "events pending", countPending(t, w), 0)
 	}
 }

@@ -439,3 +439,67 @@ func TestCreditsAreNotOwedWhileTheirCreditLineIsRevoked(t *testing.T) {
 		c.owes(step.owing)
 	}
 }
+
+func TestCreditsOfAYearsWindowArriveAsItsMonthsArePaid(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, strings.ReplaceAll(tiers, "1000, every: month", "3660, every: year"))
+	sub := c.Buy("ann", basicPrice).Subscription
+	c.has("ann", 300)
+	c.renewAndPay(sub)
+	c.has("ann", 610)
+}
+
+func TestCreditsAreOwedForACreditLineThatWaitsAYear(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, tiers)
+	yearly := func(product string, amount int64) string {
+		return c.Shop.AddPrice(stripefake.Price{Product: product, Amount: amount, Interval: stripefake.Year})
+	}
+	sub, began := c.Buy("ann", yearly("prod_Big", 240000)).Subscription, c.Now()
+	c.Advance(time.Minute)
+	c.goTo(sub, yearly("prod_Small", 24000), later)
+	for month := range 12 {
+		c.Shop.AdvanceTo(began.AddDate(0, month, 1))
+		c.spend(10000)
+	}
+	c.Shop.AdvanceTo(c.Shop.PeriodEnd(sub))
+	if invoice := c.Shop.Renew(sub); c.Shop.InvoiceState(invoice).Status != "paid" {
+		c.Shop.Pay(invoice)
+	}
+	c.Flush()
+	c.has("ann", 0)
+	c.owes(12*9000 - 1000)
+}
+
+func TestCreditsOfAFreePeriodThatIsFirstReadOnceCanceled(t *testing.T) {
+	t.Parallel()
+	for name, spec := range map[string]stripefake.Subscription{
+		"a coupon": {PercentOff: 100}, "a migration": {Proration: stripefake.NoProration}, "a trial": {TrialDays: 10},
+	} {
+		c := sellTiers(t, freeTokens+tiers+"policy: {canceled: keep_paid_time}\n")
+		c.Advance(20 * day)
+		want := int64(1000)
+		if spec.TrialDays == 0 {
+			spec.Anchor, want = c.Now().Add(10*day), 333
+		}
+		spec.Items, spec.Metadata = stripefake.One(basicPrice), map[string]string{"account_id": "ann"}
+		c.Shop.Cancel(c.Shop.Subscribe(spec).Subscription)
+		c.Flush()
+		equal(t, "the balance after "+name, c.Access("ann").Features["tokens"].Balance, want)
+	}
+}
+
+func TestCreditsBoughtWithARefundedMonthStayGoneWhenTheirOwnDisputeIsWon(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, rollingTiers)
+	bought := c.Buy("ann", basicPrice)
+	c.Advance(day)
+	c.Shop.Refund(bought.Charge, 0)
+	anew := c.goTo(bought.Subscription, "", stripefake.Change{Proration: stripefake.AlwaysInvoice, ResetAnchor: true})
+	dispute := c.Shop.Dispute(c.Shop.InvoiceState(anew).Charges[0].ID)
+	c.Shop.SetDisputeStatus(dispute, "lost")
+	c.renewAndPay(bought.Subscription)
+	c.Shop.SetDisputeStatus(dispute, "won")
+	c.Flush()
+	c.has("ann", 1000)
+}

@@ -10,7 +10,7 @@ import (
 	"github.com/paidup-dev/paidup/internal/test/apptest"
 )
 
-// These stories come from the simulator, whose seeds change with the code.
+// These stories come from the simulator and the laws, whose seeds change with the code.
 
 // annSubscribes starts a subscription through Stripe's API, and applies its events.
 func annSubscribes(w *apptest.World, spec stripefake.Subscription) stripefake.Bought {
@@ -267,4 +267,71 @@ func TestAFailedOrdersNoticeDoesNotComeBackWhenPurchasesAreArchived(t *testing.T
 		w.Flush()
 		equal(t, "notices", notices(w, "ann"), nil)
 	}
+}
+
+func TestCreditForADebitThatIsInvoicedLaterFallsWithIt(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	sub := annSubscribes(w, stripefake.Subscription{Items: seats(1)}).Subscription
+	w.Advance(day)
+	w.Shop.Change(sub, stripefake.Change{Items: seats(100), Proration: stripefake.CreateProrations})
+	w.Advance(day)
+	w.Shop.UpgradeIfPaid(sub, seats(2), stripefake.Declines) // It costs nothing, so it applies.
+	w.Advance(day)
+	invoice := w.Shop.InvoicePending(sub, stripefake.Declines)
+	equal(t, "seats while the hundred are not paid for", annsLimit(w, "seats"), 1)
+	w.Shop.Pay(invoice)
+	equal(t, "seats once they are", annsLimit(w, "seats"), 2)
+}
+
+// Only the order in which paidup saw the items tells these two apart.
+func TestAnUnbilledSwapIsNotMistakenForAnAddOn(t *testing.T) {
+	t.Parallel()
+	with := func(plan string, n int64) []stripefake.Item { return append(stripefake.One(plan), seats(n)...) }
+	change := func(w *apptest.World, sub string, items []stripefake.Item, proration stripefake.Proration, payment stripefake.Outcome) {
+		w.Advance(day)
+		w.Shop.Change(sub, stripefake.Change{Items: items, Proration: proration, Payment: payment, ReplaceItems: true})
+		w.Flush()
+	}
+
+	w := apptest.New(t)
+	bought := annSubscribes(w, stripefake.Subscription{Items: stripefake.One(sample.Basic)})
+	w.Shop.Refund(bought.Charge, 0)
+	change(w, bought.Subscription, with(sample.Basic, 1), stripefake.AlwaysInvoice, stripefake.Succeeds)
+	change(w, bought.Subscription, stripefake.One(sample.Basic), stripefake.AlwaysInvoice, stripefake.Succeeds)
+	change(w, bought.Subscription, stripefake.One(sample.Pro), stripefake.NoProration, stripefake.Succeeds)
+	w.Expect("ann", "export", "none")
+
+	w = apptest.New(t)
+	sub := annSubscribes(w, stripefake.Subscription{Items: stripefake.One(sample.Pro)}).Subscription
+	change(w, sub, seats(1), stripefake.NoProration, stripefake.Succeeds)
+	change(w, sub, with(sample.Basic, 1), stripefake.NoProration, stripefake.Succeeds)
+	change(w, sub, with(sample.Basic, 2), stripefake.AlwaysInvoice, stripefake.Succeeds)
+	change(w, sub, with(sample.Basic, 3), stripefake.AlwaysInvoice, stripefake.Declines)
+	equal(t, "seats", annsLimit(w, "seats"), 2)
+	w.Expect("ann", "export", "none")
+}
+
+func TestADeclinedAddOnLeavesAnUpgradeWhoseDebitIsClearing(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	sub := w.Buy("ann", sample.Basic).Subscription
+	w.Advance(day)
+	w.Shop.Upgrade(sub, stripefake.One(sample.Pro), stripefake.Processing)
+	w.Advance(day)
+	w.Shop.Upgrade(sub, append(stripefake.One(sample.Pro), seats(1)...), stripefake.Declines)
+	w.Flush()
+	w.Expect("ann", "export", "2027-02-15 09:00")
+}
+
+func TestAWaivedRenewalIsGivenThoughTheFirstDebitFailed(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	bought := annSubscribes(w, stripefake.Subscription{Items: stripefake.One(sample.Pro), Payment: stripefake.Processing})
+	w.Shop.SettleDebit(bought.PaymentIntent, false)
+	w.Flush()
+	w.Expect("ann", "export", "none")
+	w.Shop.Void(renew(w, bought.Subscription))
+	w.Flush()
+	w.Expect("ann", "export", "2027-03-04 09:00")
 }

@@ -35,7 +35,7 @@ const (
 // reads lists what is timed. The account seats has one subscription with many invoices, and passes has many orders that have ended.
 // The console's page for an account does the work of explain.
 var reads = []string{
-	"/v1/entitlements?account=passes", "/v1/entitlements/all", "/v1/accounts",
+	"/v1/entitlements?account=passes", "/v1/accounts",
 	"/v1/account?account=seats", "/v1/account?account=passes", "/v1/payments?account=seats", "/v1/payments?account=passes",
 	"/v1/payments/INVOICE/url?account=seats",
 	"/console", "/console/events", "/console/findings", "/console/reconcile", "/console/audit",
@@ -44,21 +44,32 @@ var reads = []string{
 
 // growth times each route, console page and command that reads, at a usual size and at ten times it.
 func growth(ctx context.Context, r *rig) error {
-	usual, err := timeReads(ctx, usualHistory)
+	if err := r.compareReads(ctx, reads, stock{usualHistory, usualHistory}); err != nil {
+		return err
+	}
+	// A page of this list holds ten times as many, so it takes that many more accounts to fill one.
+	return r.compareReads(ctx, []string{"/v1/entitlements/all"}, stock{history: 1, accounts: 10 * usualHistory})
+}
+
+// stock is how many accounts a shop has, and how many invoices of one subscription and passes of one account.
+type stock struct{ history, accounts int }
+
+func (r *rig) compareReads(ctx context.Context, reads []string, size stock) error {
+	usual, err := timeReads(ctx, reads, size)
 	if err != nil {
 		return err
 	}
-	large, err := timeReads(ctx, 10*usualHistory)
+	large, err := timeReads(ctx, reads, stock{10 * size.history, 10 * size.accounts})
 	for i := range large {
 		r.printf("%-40s %6s, and %6s at ten times the history (%.1f×)", reads[i], usual[i].Round(time.Millisecond), large[i].Round(time.Millisecond), float64(large[i])/float64(usual[i]))
 	}
 	return err
 }
 
-// stockHistory gives the shop n accounts, n invoices of one subscription and n passes of one account. It returns the oldest invoice.
-func stockHistory(shop *stripefake.Stripe, n int) (invoice string) {
+// fill stocks the shop, and returns the oldest invoice. As many accounts as there are invoices send events too.
+func (size stock) fill(shop *stripefake.Stripe) (invoice string) {
 	const aMonth, apart = 10, 3 * entitlement.Day
-	now := shop.Now()
+	now, n := shop.Now(), size.history
 	shop.Mute(true)
 	shop.Advance(-time.Duration(n/aMonth+1) * 31 * entitlement.Day)
 	seats := shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Pro), ClientReferenceID: "seats"})
@@ -73,19 +84,19 @@ func stockHistory(shop *stripefake.Stripe, n int) (invoice string) {
 		}
 	}
 	shop.AdvanceTo(now)
-	shop.Mute(false)
-	for i := range n {
+	for i := range size.accounts {
+		shop.Mute(i >= n)
 		shop.CheckOut(stripefake.Checkout{Items: stripefake.One(sample.Pro), ClientReferenceID: accountID(i)})
 	}
 	return seats.Invoice
 }
 
 // timeReads gives the median time of each of reads.
-func timeReads(ctx context.Context, size int) (times []time.Duration, err error) {
+func timeReads(ctx context.Context, reads []string, size stock) (times []time.Duration, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	shop := sample.Shop(time.Now)
-	invoice := stockHistory(shop, size)
+	invoice := size.fill(shop)
 	options := local.Options{Catalog: new(sample.Catalog())}
 	for name, plan := range options.Catalog.Plans {
 		plan.Duration = min(plan.Duration, entitlement.Day) // So that each pass ends before the next.

@@ -235,7 +235,9 @@ func (p *paymentWatch) after() {
 			for _, l := range p.bought {
 				if l.slot == item {
 					// The wait for an invoice ends when it is paid, so only the time that it bought is demanded.
-					changed, until = changed || l.credit || l.plan != plan || l.quantity != had.Limit, earliest(until, l.until)
+					// A line that was met by credit for unpaid time has been billed, and not paid for.
+					changed = changed || l.credit || l.plan != plan || l.quantity != had.Limit || l.standing() != stands
+					until = earliest(until, l.until)
 				}
 			}
 			// A change that the customer made without an invoice takes effect once nothing is owed.

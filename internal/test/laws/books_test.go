@@ -125,7 +125,7 @@ func (s *subscription) update(state stripefake.SubscriptionState, now time.Time)
 	s.noteUnbilled(now)
 }
 
-// linesOf joins the lines that tiers make for one item.
+// linesOf joins the lines that tiers make for one item, and leaves out a debit and a credit that only cancel each other.
 func linesOf(billed []stripefake.LineState, in *invoice) (lines []*line) {
 	for _, b := range billed {
 		l := &line{span: span{priceOf(b.Price), b.Quantity, b.PeriodStart, b.PeriodEnd}, credit: b.Credit, amount: max(b.Amount, -b.Amount), invoice: in}
@@ -136,7 +136,12 @@ func linesOf(billed []stripefake.LineState, in *invoice) (lines []*line) {
 			lines = append(lines, l)
 		}
 	}
-	return lines
+	all := slices.Clone(lines)
+	return slices.DeleteFunc(lines, func(l *line) bool {
+		return in != nil && slices.ContainsFunc(all, func(o *line) bool {
+			return o.ID == l.ID && o.quantity == l.quantity && o.from.Equal(l.from) && o.until.Equal(l.until) && o.amount == l.amount && o.credit != l.credit
+		})
+	})
 }
 
 func paidCharge(in stripefake.InvoiceState) stripefake.ChargeState {

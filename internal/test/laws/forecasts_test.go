@@ -118,9 +118,16 @@ func (w *world) explainedForecasts() (forecasts []forecast) {
 		if !p.Ends.After(w.now()) {
 			continue
 		}
+		var replacements []func() bool
+		for plan, f := range w.access().Features {
+			if slices.Contains(f.Sources, p.ID) && f.Until.Equal(p.Ends) {
+				replacements = append(replacements, w.replacedOnPayment(plan))
+			}
+		}
 		forecasts = append(forecasts, w.lasts(p.Ends, func() {
+			replaced := slices.ContainsFunc(replacements, func(replaced func() bool) bool { return replaced() })
 			gives := slices.ContainsFunc(slices.Collect(maps.Values(w.access().Features)), func(f feature) bool { return slices.Contains(f.Sources, p.ID) })
-			w.demand(forecastsComeTrue, gives, "%s gives nothing, and explain said that it would until %s", p.ID, when(p.Ends))
+			w.demand(forecastsComeTrue, gives || replaced, "%s gives nothing, and explain said that it would until %s", p.ID, when(p.Ends))
 		}))
 	}
 	return forecasts

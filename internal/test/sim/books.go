@@ -24,8 +24,9 @@ type book struct {
 	changed time.Time
 	// sightings is by invoice.
 	sightings map[string]sighting
-	// beside has each item that paidup last saw, and says whether it saw it added while no other was removed.
-	beside      map[string]bool
+	// lastSeen lists the items that paidup last saw. origins has, for each that it saw added, the first in its line of succession.
+	lastSeen    []string
+	origins     map[string]string
 	everOnTrial bool
 	// extras holds the one-time things that wait for the next invoice.
 	extras []sale

@@ -36,6 +36,10 @@ var mutants = []mutant{
 		"if !plan.changed {", "if !plan.changed {\nplan.writes[0] = record.Check(&after)", Owner,
 	},
 	{
+		"4 excuse a read that disagrees with a customer event", "record/customer.go",
+		" && (c.Said == \"\" || c.Said == saw)", "", Owner,
+	},
+	{
 		"4 ignore a customer event during a first read", "engine/sync.go",
 		"readEpoch: s.customer.ReadEpoch", "readEpoch: 0", Owner,
 	},

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -40,7 +41,7 @@ func (j *judge) held() (items []heldItem) {
 func (j *judge) itemsEverBilled() (all []*itemTimeline) {
 	byID := map[string]*itemTimeline{}
 	for _, it := range j.held() {
-		added := stripefake.LineState{Price: it.Price, Metered: it.Price == usage, PeriodStart: j.added[it.id]}
+		added := stripefake.LineState{SubscriptionItem: it.id, Price: it.Price, Metered: it.Price == usage, PeriodStart: j.added[it.id]}
 		byID[it.id] = &itemTimeline{heldItem: it, opening: &line{LineState: added, bill: &bill{index: len(j.sub.Invoices)}}}
 		all = append(all, byID[it.id])
 	}
@@ -60,18 +61,19 @@ func (j *judge) itemsEverBilled() (all []*itemTimeline) {
 
 // pair continues each removed item's timeline with that of an item that was added in its place.
 func (j *judge) pair(all []*itemTimeline) []*itemTimeline {
-	type evidence func(last *line, added *itemTimeline) bool
-	credited := func(last *line, _ *itemTimeline) bool { return last.Credit }
-	sameProduct := func(last *line, added *itemTimeline) bool {
-		return prices[last.Price].Product == prices[added.opening.Price].Product
+	type evidence func(last, opening *line) bool
+	credited := func(last, _ *line) bool { return last.Credit }
+	sameProduct := func(last, opening *line) bool { return prices[last.Price].Product == prices[opening.Price].Product }
+	both := func(last, opening *line) bool { return credited(last, opening) && sameProduct(last, opening) }
+	seenToFollow := func(last, opening *line) bool {
+		return j.origins[opening.SubscriptionItem] == cmp.Or(j.origins[last.SubscriptionItem], last.SubscriptionItem)
 	}
-	both := func(last *line, added *itemTimeline) bool { return credited(last, added) && sameProduct(last, added) }
-	inOrder := func(last *line, added *itemTimeline) bool { return !last.trial && !j.beside[added.id] }
-	for _, suits := range []evidence{both, credited, sameProduct, inOrder} {
+	inOrder := func(last, opening *line) bool { return !last.trial && j.origins[opening.SubscriptionItem] == "" }
+	for _, suits := range []evidence{both, credited, seenToFollow, sameProduct, inOrder} {
 		for i := 0; i < len(all); i++ {
 			added := all[i]
 			for _, old := range all[:i] {
-				if old.id == "" && suits(old.lines[len(old.lines)-1], added) && j.removedFor(old.lines[len(old.lines)-1], added.opening) {
+				if old.id == "" && suits(old.lines[len(old.lines)-1], added.opening) && j.removedFor(old.lines[len(old.lines)-1], added.opening) {
 					old.heldItem, old.lines = added.heldItem, append(old.lines, added.lines...)
 					all, i = slices.Delete(all, i, i+1), i-1
 					break

@@ -99,8 +99,12 @@ func (j *judge) byStatus() (v verdict) {
 }
 
 func (j *judge) live() (v verdict) {
+	redeemed := func(b *bill) bool {
+		present := slices.ContainsFunc(b.lines, func(l *line) bool { return l.opens() && !l.PeriodStart.Before(j.sub.PeriodStart) })
+		return b.Status == "paid" && b.awaited == b || b.standing.stands() && (j.sub.Status == "active" || present)
+	}
 	firstDeclined := len(j.bills) > 0 && isFirst(j.bills[0].InvoiceState) && j.bills[0].standing == declined
-	if firstDeclined && !slices.ContainsFunc(j.bills, func(b *bill) bool { return b.Status == "paid" && b.awaited == b }) {
+	if firstDeclined && !slices.ContainsFunc(j.bills, redeemed) {
 		return verdict{notice: "payment_failed"}
 	}
 	switch {
@@ -161,6 +165,9 @@ func (j *judge) whileLive(t *itemTimeline) holding {
 		return j.hold(t.Item, latest(vouched, j.sub.PeriodEnd).Add(j.RenewalLeeway))
 	case trusted:
 		return j.hold(t.Item, j.waitEnd(t, earliest(vouched, t.waits[len(t.waits)-1].PeriodEnd)))
+	case len(t.waits) > 0 && !slices.ContainsFunc(t.waits, func(l *line) bool { return l.bill.standing == emailed || !l.bill.standing.onItsWay() }):
+		last := t.waits[len(t.waits)-1]
+		return j.hold(last.item(), j.waitEnd(t, earliest(t.paidUntil(), last.PeriodEnd)))
 	case t.paid != nil:
 		return j.hold(t.paid.item(), j.waitEnd(t, t.paid.until))
 	case len(t.waits) > 0 && isFirst(t.waits[0].bill.InvoiceState) && j.isEmailed(t.waits[0].bill):

@@ -1,6 +1,9 @@
 package sim
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/paidup-dev/paidup/internal/entitlement"
@@ -33,7 +36,7 @@ func (w *world) noteSightings(p *record.Purchase) {
 	if b == nil {
 		return
 	}
-	b.noteItems(sub.Items)
+	b.noteItems(sub)
 	before := b.sightings
 	b.sightings = map[string]sighting{}
 	for _, invoice := range sub.Invoices {
@@ -55,18 +58,31 @@ func (w *world) noteSightings(p *record.Purchase) {
 	}
 }
 
-func (b *book) noteItems(items []entitlement.SubscriptionItem) {
-	beside, kept := map[string]bool{}, 0
-	for _, it := range items {
-		if _, seen := b.beside[it.ID]; seen {
-			kept++
+func (b *book) noteItems(sub *entitlement.Subscription) {
+	var held, came, mentioned []string
+	for _, it := range sub.Items {
+		if held = append(held, it.ID); !slices.Contains(b.lastSeen, it.ID) {
+			came = append(came, it.ID)
 		}
 	}
-	for _, it := range items {
-		was, seen := b.beside[it.ID]
-		beside[it.ID] = was || !seen && kept > 0 && kept == len(b.beside)
+	went := slices.DeleteFunc(slices.Clone(b.lastSeen), func(id string) bool { return slices.Contains(held, id) })
+	if b.origins == nil {
+		b.origins, came = map[string]string{}, nil
 	}
-	b.beside = beside
+	for _, id := range came {
+		if len(went) == 0 {
+			b.origins[id] = id
+		} else if len(went) == 1 && len(came) == 1 {
+			b.origins[id] = cmp.Or(b.origins[went[0]], went[0])
+		}
+	}
+	for _, invoice := range sub.Invoices {
+		for _, l := range slices.Concat(invoice.Lines, invoice.Credits) {
+			mentioned = append(mentioned, l.ItemID)
+		}
+	}
+	maps.DeleteFunc(b.origins, func(id, _ string) bool { return !slices.Contains(held, id) && !slices.Contains(mentioned, id) })
+	b.lastSeen = held
 }
 
 // notePayments remembers a payment that ends a failed order's notice, even if it is later refunded or linked away.

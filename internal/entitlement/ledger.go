@@ -137,7 +137,11 @@ func (f Fold) ledger(facts Facts) Ledger {
 	for _, item := range f.Items {
 		p := Part{Kind: PartGift, Item: item.Item, From: f.PeriodStart, Anchor: cmp.Or(f.Anchor, f.PeriodStart)}
 		p.Interval = cmp.Or(p.Interval, Interval{Unit: Monthly})
-		if i := slices.IndexFunc(given, func(g Given) bool { return g.sameAs(item.Item) }); i >= 0 {
+		// Access can run on to an earlier invoice's due date, but a period that is being billed is no gift.
+		renewing := slices.ContainsFunc(unreversed.waiting, func(e *Entry) bool {
+			return e.renews() && !e.Metered && e.From == f.PeriodStart && e.Price == item.Price
+		})
+		if i := slices.IndexFunc(given, func(g Given) bool { return g.sameAs(item.Item) }); i >= 0 && !renewing {
 			p.Until = min(given[i].PaidUntil, f.PeriodEnd)
 		}
 		switch line, billed := f.presentLine(paid, p.Interval); {

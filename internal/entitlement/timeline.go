@@ -142,7 +142,7 @@ const kindsOfEvidence = 5
 // follows reports whether one kind of evidence says that the item that begins with first was added as the one that ends with last was removed.
 func (s Subscription) follows(first, last *Entry, kind int) bool {
 	alike, origin := last.Product == first.Product, s.Origins[first.ItemID]
-	evidence := [kindsOfEvidence]bool{last.Credit && alike, last.Credit, origin != "" && origin == s.origin(last.ItemID), alike, origin == "" && !last.Trial}
+	evidence := [kindsOfEvidence]bool{last.Credit && alike, last.Credit, origin != "" && origin == s.origin(last.ItemID), origin == "" && alike, origin == "" && !last.Trial}
 	// With no credit, all that is known is that the item was gone by the first renewal that should have billed it.
 	missed := func(i Invoice) bool {
 		return i.Reason == Renewal && max(last.From+1, last.Until) <= i.PeriodStart && i.PeriodStart < first.From

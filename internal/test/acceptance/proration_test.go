@@ -503,3 +503,15 @@ func TestCreditsBoughtWithARefundedMonthStayGoneWhenTheirOwnDisputeIsWon(t *test
 	c.Flush()
 	c.has("ann", 1000)
 }
+
+func TestCreditsOfADraftRenewalDoNotArriveOnAnEarlierDueDate(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, tiers)
+	sub := c.subscribe(basicPrice, stripefake.Subscription{DaysUntilDue: 45}).Subscription
+	c.spend(1000)
+	invoice := renew(c.World, sub)
+	c.has("ann", 0)
+	c.Shop.Finalize(invoice)
+	c.Flush()
+	c.has("ann", 1000)
+}

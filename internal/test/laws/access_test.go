@@ -204,7 +204,8 @@ func (p *paymentWatch) before() {
 			if paid && !p.paid[id] || standing[id] && !p.standing[id] {
 				p.bought = append(p.bought, l)
 			}
-			paidNow = paidNow || paid && !p.paid[id]
+			// An invoice that was met wholly by credit for unpaid time is no payment.
+			paidNow = paidNow || paid && !p.paid[id] && (standing[id] || l.invoice.AmountDue > 0)
 			// The clock can bring a payment and a failure in one moment, and the failure may take something away.
 			_, seen := p.standing[id]
 			lostAny = lostAny || !seen && !paid
@@ -235,9 +236,7 @@ func (p *paymentWatch) after() {
 			for _, l := range p.bought {
 				if l.slot == item {
 					// The wait for an invoice ends when it is paid, so only the time that it bought is demanded.
-					// A line that was met by credit for unpaid time has been billed, and not paid for.
-					changed = changed || l.credit || l.plan != plan || l.quantity != had.Limit || l.standing() != stands
-					until = earliest(until, l.until)
+					changed, until = changed || l.credit || l.plan != plan || l.quantity != had.Limit, earliest(until, l.until)
 				}
 			}
 			// A change that the customer made without an invoice takes effect once nothing is owed.

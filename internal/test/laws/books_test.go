@@ -19,8 +19,8 @@ type subscription struct {
 	held lineup
 	// touched is when each item was last changed, paused or canceled by the merchant or the customer.
 	touched [slots]time.Time
-	// added is when each slot was last filled, after it had been empty. Earlier lines are another item's.
-	added [slots]time.Time
+	// added lists when each slot was filled after it had been empty. Lines on either side of such a moment are for different items.
+	added [slots][]time.Time
 	// pending takes note of a pending update, once pendingInvoice is paid.
 	pending        func()
 	pendingInvoice string
@@ -114,7 +114,7 @@ func (s *subscription) update(state stripefake.SubscriptionState, now time.Time)
 		// A credit whose debit is not yet invoiced cuts the item's latest that is.
 		if debit := last[l.slot]; !l.credit && l.invoice != nil {
 			last[l.slot] = l
-		} else if l.credit && debit != nil && debit.covers(l.from) {
+		} else if l.credit && debit != nil && debit.covers(l.from) && s.sameItem(debit, l.from) {
 			l.credited = debit
 		}
 	}
@@ -123,6 +123,11 @@ func (s *subscription) update(state stripefake.SubscriptionState, now time.Time)
 		continue
 	}
 	s.noteUnbilled(now)
+}
+
+// sameItem reports whether the item that a line is for has not been followed by a separate one at t.
+func (s *subscription) sameItem(l *line, t time.Time) bool {
+	return !slices.ContainsFunc(s.added[l.slot], func(added time.Time) bool { return added.After(l.from) && !added.After(t) })
 }
 
 // linesOf joins the lines that tiers make for one item, and leaves out a debit and a credit that only cancel each other.
@@ -250,7 +255,7 @@ func (s *subscription) noteUnbilled(now time.Time) {
 		end := s.periodEnd(item)
 		billed := slices.ContainsFunc(s.debits(item), func(l *line) bool { return !l.from.Before(s.touched[item]) && !l.until.Before(end) })
 		troubled := slices.ContainsFunc(s.sinceLastStanding(item), func(l *line) bool {
-			return l.standing() != onItsWay && l.until.After(now) && !l.from.Before(s.added[item])
+			return l.standing() != onItsWay && l.until.After(now) && s.sameItem(l, now)
 		})
 		if held.Quantity > 0 && (s.Status == "trialing" || s.Status == "active" && !billed && !troubled) {
 			s.unbilled = append(s.unbilled, span{priceOf(held.Price), held.Quantity, now, end})

@@ -50,11 +50,16 @@ func (w *world) lasts(until time.Time, check func()) forecast {
 // that the customer asked for earlier. What the item had while the change was unpaid then rightly ends.
 func (w *world) replacedOnPayment(plan string) func() bool {
 	asked, item := w.now(), priceOf(priceID(plan, stripefake.Month)).slot
-	paidFor := map[*subscription]string{}
+	paidFor, stood := map[*subscription]string{}, map[string]bool{}
 	for _, sub := range w.subscriptions {
 		for _, l := range sub.debits(item) {
 			if l.standing() == stands {
 				paidFor[sub] = l.ID
+			}
+		}
+		for _, l := range sub.lines {
+			if l.standing() == stands {
+				stood[l.invoice.ID] = true
 			}
 		}
 	}
@@ -62,7 +67,7 @@ func (w *world) replacedOnPayment(plan string) func() bool {
 		return slices.ContainsFunc(w.subscriptions, func(sub *subscription) bool {
 			return slices.ContainsFunc(sub.lines, func(l *line) bool {
 				other := priceOf(sub.held[item].Price).plan != plan || l.slot == item && !l.credit && (l.plan != plan || paidFor[sub] != "" && l.ID != paidFor[sub])
-				return other && l.invoice != nil && (l.invoice.PaidAt.After(asked) || l.invoice.Created.After(asked) && l.standing() == stands)
+				return other && l.invoice != nil && (l.invoice.PaidAt.After(asked) || !stood[l.invoice.ID] && l.standing() == stands)
 			})
 		})
 	}

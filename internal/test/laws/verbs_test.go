@@ -195,7 +195,7 @@ func (w *world) change(sub *subscription, wanted lineup, c stripefake.Change) st
 		}
 		for item := range slots {
 			if wanted[item].Quantity > 0 && sub.held[item].Quantity == 0 {
-				sub.added[item] = asked
+				sub.added[item] = append(sub.added[item], asked)
 			}
 			if wanted[item] != sub.held[item] {
 				sub.held[item], sub.touched[item] = wanted[item], asked

@@ -68,8 +68,10 @@ func (j *judge) pair(all []*itemTimeline) []*itemTimeline {
 	seenToFollow := func(last, opening *line) bool {
 		return j.origins[opening.SubscriptionItem] == cmp.Or(j.origins[last.SubscriptionItem], last.SubscriptionItem)
 	}
-	inOrder := func(last, opening *line) bool { return !last.trial && j.origins[opening.SubscriptionItem] == "" }
-	for _, suits := range []evidence{both, credited, seenToFollow, sameProduct, inOrder} {
+	unseen := func(opening *line) bool { return j.origins[opening.SubscriptionItem] == "" }
+	byProduct := func(last, opening *line) bool { return unseen(opening) && sameProduct(last, opening) }
+	inOrder := func(last, opening *line) bool { return unseen(opening) && !last.trial }
+	for _, suits := range []evidence{both, credited, seenToFollow, byProduct, inOrder} {
 		for i := 0; i < len(all); i++ {
 			added := all[i]
 			for _, old := range all[:i] {

@@ -130,11 +130,12 @@ func (f Fold) judge(b *Bill) {
 
 func (f Fold) emailed(b *Bill) bool { return f.SendInvoice && b.Outstanding() }
 
+func unpayable(e *Entry) bool { return e.Bill.Standing >= Withdrawn && !e.Metered }
+
 // run finds a timeline's paid line, and what it waits for. begun is the start of the latest period.
 func (f Fold) run(t *Timeline, begun Time) {
 	// reach is the end of the time that the waiting lines bill. Unbilled time after it leaves behind those that will never be paid.
 	var reach Time
-	unpayable := func(e *Entry) bool { return e.Bill.Standing >= Withdrawn && !e.Metered }
 	for _, e := range t.Entries {
 		switch standing := e.Bill.Standing; {
 		case e.Credit, e.End <= e.From && e.End < e.Until:

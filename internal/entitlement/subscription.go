@@ -106,10 +106,12 @@ func (f Fold) paidTime(t *Timeline) Given {
 }
 
 // whileRunning is what one item gives: its present price and quantity if all that any item waits for is on its way,
-// or else its last line's if Stripe is collecting all of its own, or else its paid line's.
+// or else its last line's if Stripe is still collecting that, or else its paid line's.
 func (f Fold) whileRunning(t *Timeline) Given {
 	paid, waiting := cmp.Or(t.Paid, &Entry{}), t.Waiting
 	item, base := t.Held.Item, paid.End
+	tried := slices.DeleteFunc(slices.Clone(waiting), func(e *Entry) bool { return e.Bill.Standing == Untried })
+	collecting := len(tried) == 0 || tried[len(tried)-1].Bill.Standing == Clearing && !slices.ContainsFunc(tried, unpayable)
 	switch trusted := f.Status == Active && !f.waitsFor(Declined, Withdrawn, Revoked); {
 	case trusted, item.Metered:
 		// A year's paid time does not vouch for a month that took its place.
@@ -120,7 +122,7 @@ func (f Fold) whileRunning(t *Timeline) Given {
 			return f.wait(t, item, max(base, f.PeriodEnd))
 		}
 		base = min(base, waiting[len(waiting)-1].Until)
-	case len(waiting) > 0 && !slices.ContainsFunc(waiting, func(e *Entry) bool { return e.Bill.Standing != Untried && e.Bill.Standing != Clearing }):
+	case len(waiting) > 0 && collecting:
 		item, base = waiting[len(waiting)-1].Item, min(base, waiting[len(waiting)-1].Until)
 	case t.Paid != nil:
 		if item = paid.Item; len(waiting) == 0 {

@@ -242,7 +242,7 @@ func (p *paymentWatch) after() {
 			// A change that the customer made without an invoice takes effect once nothing is owed.
 			held := sub.held[item]
 			given := has[priceOf(held.Price).plan]
-			asAsked := sub.changedUnbilled(item) && given.Limit >= held.Quantity && (held.Quantity == 0 || !given.Until.Before(sub.PeriodEnd))
+			asAsked := sub.changedUnbilled(item) && given.Limit >= held.Quantity && (held.Quantity == 0 || !given.Until.Before(earliest(sub.PeriodEnd, had.Until)))
 			if had.Limit > 0 && !changed && !asAsked && until.After(p.now()) {
 				p.demand(payingTakesNothing, has[plan].Limit >= had.Limit && !has[plan].Until.Before(until),
 					"paying %s took %s from %v to %v", p.bought[0].invoice.ID, plan, had, has[plan])

@@ -165,7 +165,7 @@ func (j *judge) whileLive(t *itemTimeline) holding {
 		return j.hold(t.Item, latest(vouched, j.sub.PeriodEnd).Add(j.RenewalLeeway))
 	case trusted:
 		return j.hold(t.Item, j.waitEnd(t, earliest(vouched, t.waits[len(t.waits)-1].PeriodEnd)))
-	case len(t.waits) > 0 && !slices.ContainsFunc(t.waits, func(l *line) bool { return l.bill.standing == emailed || !l.bill.standing.onItsWay() }):
+	case t.beingCollected():
 		last := t.waits[len(t.waits)-1]
 		return j.hold(last.item(), j.waitEnd(t, earliest(t.paidUntil(), last.PeriodEnd)))
 	case t.paid != nil:
@@ -174,6 +174,19 @@ func (j *judge) whileLive(t *itemTimeline) holding {
 		return j.hold(t.waits[0].item(), j.waitEnd(t, time.Time{}))
 	}
 	return holding{}
+}
+
+// beingCollected reports whether the item waits, for nothing that is withdrawn or revoked, and the last line that was tried, if any, is clearing.
+func (t *itemTimeline) beingCollected() bool {
+	collected := len(t.waits) > 0
+	for _, l := range t.waits {
+		if s := l.bill.standing; s >= withdrawn {
+			return false
+		} else if s != untried {
+			collected = s == clearing
+		}
+	}
+	return collected
 }
 
 // waitEnd is the base plus the longest of the item's waits.

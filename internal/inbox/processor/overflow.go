@@ -14,7 +14,7 @@ type Allowance interface {
 }
 
 // overflow splits off a batch the purchases that have only been edited, and for which there is no allowance left.
-// They never get the second half of the allowance of reads, which is kept for buyers.
+// They get only the first quarter of the allowance of reads. The rest is kept for bursts of buyers.
 func (p *Processor) overflow(batch []ledger.Message) (kept, over []ledger.Message) {
 	if p.Edits == nil {
 		return batch, nil
@@ -24,7 +24,7 @@ func (p *Processor) overflow(batch []ledger.Message) (kept, over []ledger.Messag
 		group := m.Trigger.Group()
 		if _, decided := stays[group]; !decided {
 			urgent := slices.ContainsFunc(batch, func(m ledger.Message) bool { return m.Trigger.Group() == group && !m.Trigger.Hints.Edit })
-			stays[group] = urgent || p.Owed() < maxOwed/2 && p.Edits.AllowN(p.Now(), 1)
+			stays[group] = urgent || p.Owed() < maxOwed/4 && p.Edits.AllowN(p.Now(), 1)
 		}
 		if stays[group] {
 			kept = append(kept, m)

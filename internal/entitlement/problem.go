@@ -130,7 +130,7 @@ func (f Fold) Withheld(s Source, c Catalog) (lines []*Entry) {
 			case b.Standing == Stands:
 				withheld = b.Amount > 0 && t.Paid != nil && b.PaidAt() > replaced && e.End > t.Paid.End
 			default:
-				withheld = b.Amount > 0 && (b.Standing >= Declined || !gives) && slices.Contains(t.Waiting, e)
+				withheld = b.Amount > 0 && (b.Standing >= Declined || f.Status == PastDue || !gives) && slices.Contains(t.Waiting, e)
 			}
 			if withheld && c.wouldGive(e.Item) {
 				own = append(own, e)

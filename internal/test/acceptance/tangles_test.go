@@ -335,3 +335,15 @@ func TestAWaivedRenewalIsGivenThoughTheFirstDebitFailed(t *testing.T) {
 	w.Flush()
 	w.Expect("ann", "export", "2027-03-04 09:00")
 }
+
+func TestAPaidChangeThatWaitsForAnOverdueInvoiceIsAFinding(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	bought := annSubscribes(w, stripefake.Subscription{Items: seats(4), DaysUntilDue: 14})
+	w.Advance(day)
+	w.Shop.Pay(w.Shop.Change(bought.Subscription, stripefake.Change{Items: seats(5), Proration: stripefake.AlwaysInvoice}))
+	equal(t, "a finding before it is due", hasFinding(t, w, "paid_without_access"), false)
+	w.Advance(14 * day)
+	w.Shop.SetStatus(bought.Subscription, "past_due")
+	equal(t, "a finding once it is overdue", hasFinding(t, w, "paid_without_access"), true)
+}

@@ -341,7 +341,7 @@ func TestAPaidChangeThatWaitsForAnOverdueInvoiceIsAFinding(t *testing.T) {
 	w := apptest.New(t)
 	bought := annSubscribes(w, stripefake.Subscription{Items: seats(4), DaysUntilDue: 14})
 	w.Advance(day)
-	w.Shop.Pay(w.Shop.Change(bought.Subscription, stripefake.Change{Items: seats(5), Proration: stripefake.AlwaysInvoice}))
+	w.Shop.Upgrade(bought.Subscription, seats(5), stripefake.Succeeds)
 	equal(t, "a finding before it is due", hasFinding(t, w, "paid_without_access"), false)
 	w.Advance(14 * day)
 	w.Shop.SetStatus(bought.Subscription, "past_due")

@@ -85,8 +85,9 @@ func (w *world) committed(p *process) {
 		case *record.Account:
 			// One that has only used free credits has no id, and no access to audit.
 			if r.ID != "" {
-				w.notePayments(r)
-				w.accountCommitted(p, w.withArchive(r))
+				whole := w.withArchive(r)
+				w.notePayments(whole)
+				w.accountCommitted(p, whole)
 				moved = true
 			}
 		case *record.Notification:

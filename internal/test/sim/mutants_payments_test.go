@@ -10,7 +10,7 @@ var paymentMutants = []mutant{
 	},
 	{
 		"believe that an invoice opens every period", "entitlement/subscription.go",
-		"t.Paid == nil || t.Paid.Interval != item.Interval || base < f.PeriodEnd", "item.Metered", Access,
+		"max(base, f.PeriodEnd))", "base)", Access,
 	},
 	{
 		"believe that one invoice covers every item", "entitlement/invoice.go",
@@ -18,7 +18,7 @@ var paymentMutants = []mutant{
 	},
 	{
 		"believe that the current items were paid for", "entitlement/subscription.go",
-		"item = t.Paid.Item", "", Access,
+		"if item = paid.Item; len", "if len", Access,
 	},
 	{
 		"believe that a trial earns grace", "entitlement/subscription.go",
@@ -26,15 +26,15 @@ var paymentMutants = []mutant{
 	},
 	{
 		"believe that a held draft is on its way", "entitlement/fold.go",
-		"(i.Held || f.CollectionPaused)", "f.CollectionPaused", Access,
+		"(b.Held || f.CollectionPaused)", "f.CollectionPaused", Access,
 	},
 	{
 		"believe that credit for unpaid time is money", "entitlement/fold.go",
-		"2*unpaid > debits", "unpaid < 0 && worst != nil", Access,
+		"2*sum > b.debits", "sum < 0", Access,
 	},
 	{
 		"believe that active means paid", "entitlement/subscription.go",
-		"e.Bill.Standing != OnItsWay })", "false })", Access,
+		" && !f.waitsFor(Declined, Withdrawn, Revoked)", "", Access,
 	},
 	{
 		"believe that a new item id is a new item", "entitlement/timeline.go",
@@ -42,7 +42,7 @@ var paymentMutants = []mutant{
 	},
 	{
 		"believe that every cancellation was asked for", "entitlement/subscription.go",
-		", f.CanceledByStripe:", ":", Access,
+		" || f.CanceledByStripe {", " {", Access,
 	},
 	{
 		"read one tier of a tiered line", "stripeapi/invoice.go",
@@ -78,7 +78,7 @@ var paymentMutants = []mutant{
 	},
 	{
 		"report nothing of paid time that gives nothing", "entitlement/problem.go",
-		"c); end != 0", "c); end < 0", Explained,
+		"c); withheld != nil", "c); len(withheld) < 0", Explained,
 	},
 	{
 		"report nothing of an active subscription that gives nothing", "entitlement/problem.go",

@@ -191,12 +191,13 @@ func (s *supply) suspendsFree(feature string, t Time) Time {
 	return at
 }
 
-// refilledUntil is how long a source's lots follow on from the one that arrives at a time: to its end, unless they expire sooner than they come.
+// refilledUntil is how long a source's lots follow on from the one that arrives at a time: to its end, unless they expire sooner than they come,
+// or a payment that has lapsed may leave the later ones empty.
 func (s *supply) refilledUntil(feature string, at Time) Time {
 	until := s.gives[feature]
 	for _, l := range s.lots {
-		if l.key.Feature == feature && l.arrived == at && l.expiry() < l.next {
-			until = min(until, l.expiry())
+		if l.key.Feature == feature && l.arrived == at && (l.expiry() < l.next || l.lapsed > 0) {
+			until = min(until, l.expiry(), l.next)
 		}
 	}
 	return until

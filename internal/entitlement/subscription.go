@@ -164,8 +164,7 @@ func (f Fold) wait(t *Timeline, item Item, base Time) Given {
 		}
 		until = max(until, end)
 	}
-	until = cmp.Or(until, base.Add(f.policy.RenewalLeeway))
-	return give(item, min(max(base, due), until), until)
+	return give(item, max(base, min(due, until.Add(-f.policy.PastDueGrace))), cmp.Or(until, base.Add(f.policy.RenewalLeeway)))
 }
 
 func (f Fold) waitsFor(standings ...Standing) bool {

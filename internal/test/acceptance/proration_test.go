@@ -515,3 +515,17 @@ func TestCreditsOfADraftRenewalDoNotArriveOnAnEarlierDueDate(t *testing.T) {
 	c.Flush()
 	c.has("ann", 1000)
 }
+
+func TestCreditsAreNotPromisedForTimeThatALostPaymentCovers(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, strings.ReplaceAll(tiers, "month", "week"))
+	yearly := c.Shop.AddPrice(stripefake.Price{Product: "prod_Small", Amount: 24000, Interval: stripefake.Year})
+	bought := c.subscribe(yearly, stripefake.Subscription{BillingMode: stripefake.Flexible})
+	c.Advance(time.Hour)
+	c.goTo(bought.Subscription, basicPrice, unprorated)
+	c.Shop.SetDisputeStatus(c.Shop.Dispute(bought.Charge), "lost")
+	c.renewAndPay(bought.Subscription)
+	c.Advance(time.Hour)
+	c.goTo(bought.Subscription, yearly, unprorated)
+	c.Expect("ann", "tokens", "2027-05-13 09:00")
+}

@@ -195,10 +195,12 @@ const collecting = 2 * time.Hour
 // checkCreditForecasts demands that a lot arrives at refills_at, and that credits last to their until if none are spent.
 func (w *world) checkCreditForecasts() {
 	// A payment that completes a change of plan is the change happening.
-	if sub := w.live(); sub != nil && slices.ContainsFunc(sub.Invoices, func(in stripefake.InvoiceState) bool {
-		return in.Status == "open" && in.BillingReason == "subscription_update"
-	}) {
-		return
+	for _, sub := range w.subscriptions {
+		if slices.ContainsFunc(sub.Invoices, func(in stripefake.InvoiceState) bool {
+			return in.Status == "open" && in.BillingReason == "subscription_update" && (!sub.ended() || in.IntentStatus == "processing")
+		}) {
+			return
+		}
 	}
 	var forecasts []forecast
 	has := w.access().Features

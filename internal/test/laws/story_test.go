@@ -159,7 +159,7 @@ func (s *suite) run(t *testing.T) {
 	workers.Wait()
 	for _, l := range slices.Sorted(maps.Keys(tried)) {
 		seeds := slices.Sorted(slices.Values(failed[l]))
-		t.Logf("%s: tried by %d of %d stories, broken by %d", l, tried[l], *stories, len(seeds))
+		t.Logf("%s: tried by %d of %d stories, broken by %d %v", l, tried[l], *stories, len(seeds), seeds)
 		for _, seed := range seeds[:min(len(seeds), *retold)] {
 			w := s.shrink(s.invent(seed), l)
 			t.Errorf("%s is broken by -from %d -stories 1, which shrinks to:\n%s", l, seed, w.breaches[l])

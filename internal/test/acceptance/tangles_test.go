@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/paidup-dev/paidup/internal/sandbox/sample"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
@@ -346,4 +347,20 @@ func TestAPaidChangeThatWaitsForAnOverdueInvoiceIsAFinding(t *testing.T) {
 	w.Advance(14 * day)
 	w.Shop.SetStatus(bought.Subscription, "past_due")
 	equal(t, "a finding once it is overdue", hasFinding(t, w, "paid_without_access"), true)
+}
+
+func TestAWaitThatEndsBeforeItsInvoiceIsDueIsAFinding(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	bought := annSubscribes(w, stripefake.Subscription{Items: stripefake.One(sample.Basic), DaysUntilDue: 14})
+	w.Shop.Pay(bought.Invoice)
+	w.Advance(28 * day)
+	addOn := w.Shop.Upgrade(bought.Subscription, append(stripefake.One(sample.Basic), seats(3)...), stripefake.Awaited)
+	w.Shop.Upgrade(bought.Subscription, append(stripefake.One(sample.Pro), seats(3)...), stripefake.Awaited)
+	w.Shop.WriteOff(addOn)
+	w.Flush()
+	equal(t, "a finding while it gives the plan", hasFinding(t, w, "active_without_access"), false)
+	w.Advance(6*day - time.Hour)
+	w.Chores()
+	equal(t, "a finding an hour before it ends", hasFinding(t, w, "active_without_access"), true)
 }

@@ -275,10 +275,10 @@ func (f Fold) anchorOf(p Part) Time {
 	return p.Until
 }
 
-// anchorAmong is the anchor of a line for the same billing period as p, or zero.
+// anchorAmong is the anchor of a line for the same billing period as p, or zero. Time that no line bills also keeps the anchor that it was held under.
 func anchorAmong(parts []Part, p Part) Time {
 	for _, line := range parts {
-		if line.Kind == PartDebit && line.Until == p.Until && line.Interval == p.Interval {
+		if (line.Kind == PartDebit || p.Kind == PartGift && line.is(PartHeld, PartGift)) && line.Until == p.Until && line.Interval == p.Interval {
 			return line.Anchor
 		}
 	}

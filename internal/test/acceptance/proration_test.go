@@ -529,3 +529,13 @@ func TestCreditsAreNotPromisedForTimeThatALostPaymentCovers(t *testing.T) {
 	c.goTo(bought.Subscription, yearly, unprorated)
 	c.Expect("ann", "tokens", "2027-05-13 09:00")
 }
+
+func TestCreditsOfAMigratedPeriodOutlastADeclinedNewAnchor(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, tiers)
+	c.Advance(20 * day)
+	sub := c.subscribe(basicPrice, stripefake.Subscription{Proration: stripefake.NoProration, Anchor: c.Now().Add(10 * day), BillingMode: stripefake.Flexible}).Subscription
+	c.Advance(day)
+	c.goTo(sub, "", stripefake.Change{Proration: stripefake.AlwaysInvoice, ResetAnchor: true, Payment: stripefake.Declines})
+	equal(t, "the balance", c.Access("ann").Features["tokens"].Balance, 333)
+}

@@ -48,6 +48,7 @@ func (s span) covers(t time.Time) bool { return !t.Before(s.from) && t.Before(s.
 type line struct {
 	span
 	credit bool
+	item   string
 	// amount is in cents, and is not negative.
 	amount int64
 	// invoice is nil while the line waits for one.
@@ -130,10 +131,10 @@ func (s *subscription) sameItem(l *line, t time.Time) bool {
 	return !slices.ContainsFunc(s.added[l.slot], func(added time.Time) bool { return added.After(l.from) && !added.After(t) })
 }
 
-// linesOf joins the lines that tiers make for one item, and leaves out a debit and a credit that only cancel each other.
+// linesOf joins the lines that tiers make for one item, and leaves out a debit and a credit for one item that only cancel each other.
 func linesOf(billed []stripefake.LineState, in *invoice) (lines []*line) {
 	for _, b := range billed {
-		l := &line{span: span{priceOf(b.Price), b.Quantity, b.PeriodStart, b.PeriodEnd}, credit: b.Credit, amount: max(b.Amount, -b.Amount), invoice: in}
+		l := &line{span: span{priceOf(b.Price), b.Quantity, b.PeriodStart, b.PeriodEnd}, credit: b.Credit, item: b.SubscriptionItem, amount: max(b.Amount, -b.Amount), invoice: in}
 		i := slices.IndexFunc(lines, func(tier *line) bool { return tier.ID == l.ID && tier.credit == l.credit && tier.from.Equal(l.from) })
 		if i >= 0 {
 			lines[i].quantity, lines[i].amount = lines[i].quantity+l.quantity, lines[i].amount+l.amount
@@ -144,7 +145,7 @@ func linesOf(billed []stripefake.LineState, in *invoice) (lines []*line) {
 	all := slices.Clone(lines)
 	return slices.DeleteFunc(lines, func(l *line) bool {
 		return in != nil && slices.ContainsFunc(all, func(o *line) bool {
-			return o.ID == l.ID && o.quantity == l.quantity && o.from.Equal(l.from) && o.until.Equal(l.until) && o.amount == l.amount && o.credit != l.credit
+			return o.item == l.item && o.ID == l.ID && o.quantity == l.quantity && o.from.Equal(l.from) && o.until.Equal(l.until) && o.amount == l.amount && o.credit != l.credit
 		})
 	})
 }

@@ -84,7 +84,9 @@ func (s *Source) raiseUnmapped(lines []Line) {
 // checkSubscription is the net under the rules. It raises a problem if a subscription gives nothing though
 // it is paid for, or though Stripe called it active at read, and for money that the rules cannot follow.
 func (s *Source) checkSubscription(f Fold, items []Item, read Time, c Catalog) {
-	explained := s.Scheduled || s.Reversed() || s.Lacks() == LackOfFirstPayment || s.Lacks() == LackByPolicy
+	// One item's refund does not explain the end of another whose paid line runs on.
+	reversed := s.Reversed() && !f.paidBy(func(e *Entry) bool { return e.End > max(s.Until, read) })
+	explained := s.Scheduled || reversed || s.Lacks() == LackOfFirstPayment || s.Lacks() == LackByPolicy
 	runningOut := read >= s.Until.Add(-RecheckLead) && read >= s.PaidUntil.Add(usualDraft)
 	if f.Status.running() && runningOut && !explained && c.wouldGive(items...) {
 		s.raise(Problem{Kind: ActiveWithoutAccess, Subject: s.ID, Until: Forever})

@@ -364,3 +364,20 @@ func TestAWaitThatEndsBeforeItsInvoiceIsDueIsAFinding(t *testing.T) {
 	w.Chores()
 	equal(t, "a finding an hour before it ends", hasFinding(t, w, "active_without_access"), true)
 }
+
+func TestAnAddOnsRefundDoesNotExcuseTheEndOfAPaidYear(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	sub := annSubscribes(w, stripefake.Subscription{Items: stripefake.One(sample.ProYearly), BillingMode: stripefake.Flexible}).Subscription
+	w.Advance(day)
+	addOn := w.Shop.Upgrade(sub, append(stripefake.One(sample.ProYearly), seats(2)...), stripefake.Succeeds)
+	w.Advance(day)
+	w.Shop.ChangeItems(sub, append(stripefake.One(sample.Pro), seats(2)...))
+	w.Shop.Refund(w.Shop.InvoiceState(addOn).Charges[0].ID, 0)
+	w.Shop.FailFinalization(renew(w, sub))
+	w.Flush()
+	w.Expect("ann", "export", "2027-03-04 09:00")
+	w.Advance(31 * day)
+	w.Chores()
+	equal(t, "a finding", hasFinding(t, w, "active_without_access"), true)
+}

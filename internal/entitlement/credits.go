@@ -164,11 +164,12 @@ func (books books) balance(feature string) *Balance {
 }
 
 // sureUntil is when a subscription is next billed, if something is owed or that invoice may credit a decrease in a lot that has been spent from
-// or has lost a payment. That could take all that is left. Otherwise it is Forever.
+// or has lost a payment, or may not stand when it bills an increase. That could take all that is left. Otherwise it is Forever.
 func (s *supply) sureUntil(feature string, t Time, owed int64) Time {
 	until := Forever
 	if owed == 0 && !slices.ContainsFunc(s.lots, func(l *lot) bool {
-		return l.key.Feature == feature && l.spent+l.lapsed > 0 && (l.decreased || l.from <= t && t < l.next && l.ratesAt(t).decreased())
+		decreased := l.decreased || l.from <= t && t < l.next && l.ratesAt(t).decreased()
+		return l.key.Feature == feature && (l.spent+l.lapsed > 0 && decreased || l.unbilled > 0 && s.Ledger.lapsedAfter(t))
 	}) {
 		return until
 	}
@@ -196,7 +197,7 @@ func (s *supply) suspendsFree(feature string, t Time) Time {
 func (s *supply) refilledUntil(feature string, at Time) Time {
 	until := s.gives[feature]
 	for _, l := range s.lots {
-		if l.key.Feature == feature && l.arrived == at && (l.expiry() < l.next || l.lapsed > 0) {
+		if l.key.Feature == feature && l.arrived == at && (l.expiry() < l.next || s.Ledger.lapsedAfter(l.from)) {
 			until = min(until, l.expiry(), l.next)
 		}
 	}

@@ -2,6 +2,7 @@ package entitlement
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 )
@@ -61,7 +62,8 @@ func (f Facts) After(before Facts) Facts {
 	return f
 }
 
-// noteOrigins compares the items with those of an earlier reading. It forgets the items that neither s nor its invoices have.
+// noteOrigins compares the items with those of an earlier reading. An item that neither s nor its invoices have is forgotten
+// when the period ends, since its prorations may wait that long for an invoice.
 func (s *Subscription) noteOrigins(earlier Subscription) {
 	onlyIn := func(a, b []SubscriptionItem) []SubscriptionItem {
 		return slices.DeleteFunc(slices.Clone(a), func(item SubscriptionItem) bool {
@@ -69,6 +71,9 @@ func (s *Subscription) noteOrigins(earlier Subscription) {
 		})
 	}
 	origins, added, removed := map[string]string{}, onlyIn(s.Items, earlier.Items), onlyIn(earlier.Items, s.Items)
+	if s.PeriodStart == earlier.PeriodStart {
+		maps.Copy(origins, earlier.Origins)
+	}
 	remember := func(id, origin string) {
 		if origin != "" {
 			origins[id] = origin

@@ -85,6 +85,11 @@ func (p Part) gives() bool { return p.Kind != PartCredit && p.State == "" }
 // wasPaid reports whether a line counts, or did until its payment was taken back.
 func (p Part) wasPaid() bool { return p.State != PartAwaited && p.State != PartFailed }
 
+// lapsedAfter reports whether a line that failed or was taken back bills any time after t. Credit for that time can keep a later invoice from standing.
+func (l Ledger) lapsedAfter(t Time) bool {
+	return slices.ContainsFunc(l.Parts, func(p Part) bool { return p.Until > t && p.State != "" && p.State != PartAwaited })
+}
+
 // tariff names the terms that a part's price or plan has had.
 func (p Part) tariff() string {
 	if p.Plan != "" {
@@ -122,7 +127,7 @@ func partsOf(holdings []Holding, n FeatureNames) (parts []Part) {
 
 // ledger is a subscription's, as far as its facts go: its invoices' lines, and the items that it holds now.
 func (f Fold) ledger(facts Facts) Ledger {
-	// What is held must not depend on a refund or a dispute, which can be undone.
+	// What is held, and whether a line was ever paid, must not depend on a refund or a dispute, which can be undone.
 	unreversed := f
 	if slices.ContainsFunc(f.Bills, func(b *Bill) bool { return b.Standing == Revoked }) {
 		lenient := f.policy
@@ -130,10 +135,13 @@ func (f Fold) ledger(facts Facts) Ledger {
 		unreversed = FoldOf(facts, lenient)
 	}
 	lines, paid, given := f.lines(), unreversed.lines(), unreversed.decide().items
+	for i, p := range paid {
+		if !p.wasPaid() {
+			lines[i].State, lines[i].Waits = p.State, p.Waits
+		}
+	}
 	l := Ledger{Began: min(facts.Created, f.PeriodStart), Parts: lines}
-	// Credit for time that was not paid for can keep the next renewal from standing, so that has no date.
-	renews := !f.Status.stopped() && (!f.CollectionPaused || f.policy.WaivedPeriod == Keep) &&
-		!slices.ContainsFunc(lines, func(p Part) bool { return p.Until > f.PeriodStart && p.State != "" && p.State != PartAwaited })
+	renews := !f.Status.stopped() && (!f.CollectionPaused || f.policy.WaivedPeriod == Keep) && !l.lapsedAfter(f.PeriodStart)
 	for _, item := range f.Items {
 		p := Part{Kind: PartGift, Item: item.Item, From: f.PeriodStart, Anchor: cmp.Or(f.Anchor, f.PeriodStart)}
 		p.Interval = cmp.Or(p.Interval, Interval{Unit: Monthly})

@@ -301,11 +301,11 @@ func (s *supply) expectedEnd(l *lot, t Time) Time {
 }
 
 // nextLots gives when a feature's next lots arrive after t, or Forever, and what they hold. One that waits for an overdue payment has no date,
-// and nor has one that has lost a payment, if the next invoice may credit the rest.
+// nor has one that such a payment would take back, nor one that has lost a payment, if the next invoice may credit the rest.
 func (s *supply) nextLots(feature string, t Time) (at Time, credits int64) {
 	at = Forever
 	for _, l := range s.lots {
-		due := l.key.Feature == feature && l.credits > 0 && l.arrived > max(t, s.usableFrom) && l.arrived <= at
+		due := l.key.Feature == feature && l.credits > l.restored && l.arrived > max(t, s.usableFrom) && l.arrived <= at
 		if due && t < s.Until && (l.lapsed == 0 || l.arrived < s.sureUntil(feature, t, 0)) && (l.forecast || l.arrived < s.givenUntil(l)) {
 			at, credits = l.arrived, min(credits+l.credits, MaxLimit)
 		}

@@ -57,7 +57,7 @@ func (r Reading) ledger(s Source, before Ledger) Ledger {
 		all, facts := *r.Facts.Subscription, r.Facts
 		all.Invoices = slices.SortedStableFunc(slices.Values(slices.Concat(r.Older, all.Invoices)), func(a, b Invoice) int { return cmp.Compare(a.Created, b.Created) })
 		facts.Subscription = &all
-		older := slices.DeleteFunc(FoldOf(facts, r.Catalog.Policy).lines(), func(p Part) bool {
+		older := slices.DeleteFunc(FoldOf(facts, r.Catalog.Policy).ledger(facts).Parts, func(p Part) bool {
 			return !slices.ContainsFunc(r.Older, func(i Invoice) bool { return i.ID == p.Invoice })
 		})
 		for i, p := range older {
@@ -176,10 +176,12 @@ func trialAfter(p Part, before, lines []Part) (Part, bool) {
 }
 
 // creditedAt is when the first credit whose own invoice was paid takes back a part's item, or Forever.
+// An invoice that moves the anchor credits the item as it bills it again, and that credit is for the line before.
 func creditedAt(p Part, lines []Part) Time {
 	at := Forever
 	for _, c := range lines {
-		if c.Kind == PartCredit && (c.wasPaid() || c.Waits != "") && c.sameAs(p.Item) && p.From <= c.From && c.From < p.Until {
+		later := p.From < c.From || p.From == c.From && p.Invoice != c.Invoice
+		if c.Kind == PartCredit && (c.wasPaid() || c.Waits != "") && c.sameAs(p.Item) && later && c.From < p.Until {
 			at = min(at, c.From)
 		}
 	}

@@ -134,10 +134,8 @@ func (s *supply) addPart(p Part, terms []Term, spans []Span) {
 		maps.Copy(features, term.Features)
 	}
 	s.unpriced = s.unpriced || len(terms[len(terms)-1].Features) == 0
-	// Credit for a line that has lapsed can take what a renewal within that line would give.
-	lapsedBeyond := func(o Part) bool { return o.Until > p.Until && o.State != "" && o.State != PartAwaited }
 	for _, r.feature = range slices.Sorted(maps.Keys(features)) {
-		if s.addRuns(r); p.Renews && !slices.ContainsFunc(s.Ledger.Parts, lapsedBeyond) {
+		if s.addRuns(r); p.Renews && !s.Ledger.lapsedAfter(p.Until) {
 			next := r
 			next.Kind, next.From, next.Until, next.forecast = PartDebit, p.Until, Forever, true
 			s.addRuns(next)

@@ -381,3 +381,20 @@ func TestAnAddOnsRefundDoesNotExcuseTheEndOfAPaidYear(t *testing.T) {
 	w.Chores()
 	equal(t, "a finding", hasFinding(t, w, "active_without_access"), true)
 }
+
+func TestASwapIsRememberedUntilItsProrationsAreInvoiced(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	bought := annSubscribes(w, stripefake.Subscription{Items: stripefake.One(sample.Pro), BillingMode: stripefake.Flexible})
+	swap := func(price string, how stripefake.Proration) {
+		w.Advance(time.Hour)
+		w.Shop.Change(bought.Subscription, stripefake.Change{Items: stripefake.One(price), Proration: how, ReplaceItems: true})
+		w.Flush()
+	}
+	swap(sample.Basic, stripefake.CreateProrations)
+	w.Shop.Refund(bought.Charge, 0)
+	swap(sample.Pro, stripefake.NoProration)
+	w.Shop.InvoicePending(bought.Subscription, stripefake.Succeeds)
+	w.Flush()
+	w.Expect("ann", "export", "none")
+}

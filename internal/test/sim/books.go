@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/paidup-dev/paidup/internal/entitlement"
 	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
 )
 
@@ -26,6 +27,7 @@ type book struct {
 	sightings map[string]sighting
 	// lastSeen lists the items that paidup last saw. origins has, for each that it saw added, the first in its line of succession.
 	lastSeen    []string
+	lastPeriod  entitlement.Time
 	origins     map[string]string
 	everOnTrial bool
 	// extras holds the one-time things that wait for the next invoice.

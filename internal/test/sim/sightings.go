@@ -81,8 +81,10 @@ func (b *book) noteItems(sub *entitlement.Subscription) {
 			mentioned = append(mentioned, l.ItemID)
 		}
 	}
-	maps.DeleteFunc(b.origins, func(id, _ string) bool { return !slices.Contains(held, id) && !slices.Contains(mentioned, id) })
-	b.lastSeen = held
+	if sub.PeriodStart != b.lastPeriod {
+		maps.DeleteFunc(b.origins, func(id, _ string) bool { return !slices.Contains(held, id) && !slices.Contains(mentioned, id) })
+	}
+	b.lastSeen, b.lastPeriod = held, sub.PeriodStart
 }
 
 // notePayments remembers a payment that ends a failed order's notice, even if it is later refunded or linked away.

@@ -1,0 +1,104 @@
+package acceptance
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/paidup-dev/paidup/internal/entitlement"
+	"github.com/paidup-dev/paidup/internal/sandbox/stripefake"
+)
+
+// These stories of credits come from the laws, whose seeds change with the code.
+
+var (
+	weeklyTiers = strings.ReplaceAll(tiers, "month", "week")
+	flexibly    = stripefake.Subscription{BillingMode: stripefake.Flexible}
+	anchorNow   = stripefake.Change{Proration: stripefake.AlwaysInvoice, ResetAnchor: true}
+	declined    = stripefake.Change{Proration: stripefake.AlwaysInvoice, Payment: stripefake.Declines}
+)
+
+func (c *creditShop) goToBasics(subscription string, quantity int64, how stripefake.Change) (invoice string) {
+	c.Advance(5 * time.Minute)
+	how.Items = []stripefake.Item{{Price: basicPrice, Quantity: quantity}}
+	return c.goTo(subscription, "", how)
+}
+
+func (c *creditShop) chargeBack(invoice string) (dispute string) {
+	dispute = c.Shop.Dispute(c.Shop.InvoiceState(invoice).Charges[0].ID)
+	c.Shop.SetDisputeStatus(dispute, "lost")
+	c.Flush()
+	return dispute
+}
+
+func TestFreeTimeAfterANewAnchorWaitsForThePaidTimeToEnd(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, tiers)
+	sub := c.subscribe(basicPrice, flexibly).Subscription
+	c.Advance(15 * day)
+	c.goTo(sub, "", anchorNow)
+	c.has("ann", 1500)
+	c.Advance(day)
+	c.goTo(sub, "", stripefake.Change{Proration: stripefake.NoProration, TrialEnd: c.Now().Add(40 * day)})
+	c.has("ann", 1500)
+}
+
+func TestADisputeDoesNotMakeADeclinedLineLookPaid(t *testing.T) {
+	t.Parallel()
+	balance := func(disputed bool) int64 {
+		c := sellTiers(t, tiers)
+		sub := c.subscribe(basicPrice, flexibly).Subscription
+		paid := c.goToBasics(sub, 9, atOnce)
+		c.goToBasics(sub, 10, declined)
+		undo := func() {}
+		if disputed {
+			dispute := c.chargeBack(paid)
+			undo = func() { c.Shop.SetDisputeStatus(dispute, "won") }
+		}
+		c.goToBasics(sub, 10, stripefake.Change{Proration: stripefake.AlwaysInvoice, TrialEnd: c.Now().Add(38 * day)})
+		undo()
+		c.Flush()
+		return c.balanceOf("tokens")
+	}
+	equal(t, "the balance after a dispute was won", balance(true), balance(false))
+}
+
+func TestNoRefillIsPromisedThatAnOverduePaymentWouldTakeBack(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, weeklyTiers)
+	sub := c.subscribe(basicPrice, flexibly).Subscription
+	c.goToBasics(sub, 2, later)
+	overdue := c.Shop.InvoicePending(sub, stripefake.Declines)
+	c.goToBasics(sub, 2, anchorNow)
+	anchor := c.Now()
+	equal(t, "a refill while it is overdue", c.statement().RefillsAt, entitlement.Forever)
+	c.Shop.Pay(overdue)
+	c.Flush()
+	equal(t, "the refill", c.statement().RefillsAt.UTC(), anchor.Add(7*day).UTC())
+}
+
+func TestCreditsAreNotPromisedForALostYearOnAnotherAnchor(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, weeklyTiers)
+	yearly := c.Shop.AddPrice(stripefake.Price{Product: "prod_Small", Amount: 24000, Interval: stripefake.Year})
+	year := c.subscribe(yearly, flexibly)
+	c.Advance(time.Hour)
+	c.goTo(year.Subscription, basicPrice, stripefake.Change{Proration: stripefake.NoProration, ResetAnchor: true})
+	c.Advance(time.Hour)
+	c.goTo(year.Subscription, yearly, unprorated)
+	c.chargeBack(year.Invoice)
+	c.Expect("ann", "tokens", "2027-04-15 10:00")
+}
+
+func TestAnUnbilledIncreaseIsPromisedOnlyUntilAnInvoiceThatMayNotStand(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, strings.ReplaceAll(tiers, ", every: month", ""))
+	yearly := c.Shop.AddPrice(stripefake.Price{Product: "prod_Big", Amount: 240000, Interval: stripefake.Year})
+	sub := c.subscribe(basicPrice, flexibly).Subscription
+	c.spend(1000)
+	c.Advance(time.Hour)
+	c.Shop.Void(c.goTo(sub, yearly, declined))
+	c.Advance(time.Hour)
+	c.goTo(sub, bigPrice, later)
+	c.Expect("ann", "tokens", "2027-05-01 09:00")
+}

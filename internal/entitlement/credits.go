@@ -169,7 +169,7 @@ func (s *supply) sureUntil(feature string, t Time, owed int64) Time {
 	until := Forever
 	if owed == 0 && !slices.ContainsFunc(s.lots, func(l *lot) bool {
 		decreased := l.decreased || l.from <= t && t < l.next && l.ratesAt(t).decreased()
-		return l.key.Feature == feature && (l.spent+l.lapsed > 0 && decreased || l.unbilled > 0 && s.Ledger.lapsedAfter(t))
+		return l.key.Feature == feature && !l.bygone && (l.spent+l.lapsed > 0 && decreased || l.unbilled > 0 && s.Ledger.lapsedAfter(t))
 	}) {
 		return until
 	}

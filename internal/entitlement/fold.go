@@ -80,7 +80,7 @@ func FoldOf(facts Facts, policy Policy) Fold {
 	begun := f.PeriodStart // It can move back, as when a yearly plan loses its monthly add-on.
 	for _, b := range f.Bills {
 		f.judge(b)
-		begun = max(begun, b.PeriodStart)
+		begun = max(begun, b.PeriodStart, b.Created)
 	}
 	for slices.ContainsFunc(f.Bills, (*Bill).carry) {
 		continue // A debit can be invoiced after its credit, so one pass may not be enough.
@@ -132,7 +132,7 @@ func (f Fold) emailed(b *Bill) bool { return f.SendInvoice && b.Outstanding() }
 
 func unpayable(e *Entry) bool { return e.Bill.Standing >= Withdrawn && !e.Metered }
 
-// run finds a timeline's paid line, and what it waits for. begun is the start of the latest period.
+// run finds a timeline's paid line, and what it waits for. begun is the start of the latest period, or the latest invoice's date.
 func (f Fold) run(t *Timeline, begun Time) {
 	// reach is the end of the time that the waiting lines bill. Unbilled time after it leaves behind those that will never be paid.
 	var reach Time

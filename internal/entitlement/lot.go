@@ -34,6 +34,8 @@ type lot struct {
 	forecast bool
 	// last is set if a billing period ends in its window, and decreased if less was held in it than has been billed.
 	last, decreased bool
+	// bygone is set if it is reckoned only for what it has repaid.
+	bygone bool
 
 	credits, kept int64
 	// recycled and unbilled are the parts of credits that can repay a debt. lapsed is what lines that do not count
@@ -300,12 +302,17 @@ func (s *supply) expectedEnd(l *lot, t Time) Time {
 	return end
 }
 
+// movable reports whether a line that does not count could change when a lot arrives: by bringing it forward to its window's start, or by making its trial into free time.
+func (s *supply) movable(l *lot) bool {
+	return l.key.Trial && s.Ledger.lapsedAfter(0) || l.arrived > l.from && s.Ledger.lapsedAfter(l.from)
+}
+
 // nextLots gives when a feature's next lots arrive after t, or Forever, and what they hold. One that waits for an overdue payment has no date,
-// nor has one that such a payment would take back, nor one that has lost a payment, if the next invoice may credit the rest.
+// nor has one that such a payment would take back or move, nor one that has lost a payment, if the next invoice may credit the rest.
 func (s *supply) nextLots(feature string, t Time) (at Time, credits int64) {
 	at = Forever
 	for _, l := range s.lots {
-		due := l.key.Feature == feature && l.credits > l.restored && l.arrived > max(t, s.usableFrom) && l.arrived <= at
+		due := l.key.Feature == feature && l.credits > l.restored && !s.movable(l) && l.arrived > max(t, s.usableFrom) && l.arrived <= at
 		if due && t < s.Until && (l.lapsed == 0 || l.arrived < s.sureUntil(feature, t, 0)) && (l.forecast || l.arrived < s.givenUntil(l)) {
 			at, credits = l.arrived, min(credits+l.credits, MaxLimit)
 		}

@@ -111,7 +111,7 @@ func (f Fold) whileRunning(t *Timeline) Given {
 	paid, waiting := cmp.Or(t.Paid, &Entry{}), t.Waiting
 	item, base := t.Held.Item, paid.End
 	tried := slices.DeleteFunc(slices.Clone(waiting), func(e *Entry) bool { return e.Bill.Standing == Untried })
-	collecting := len(tried) == 0 || tried[len(tried)-1].Bill.Standing == Clearing && !slices.ContainsFunc(tried, unpayable)
+	collecting := len(tried) == 0 || tried[len(tried)-1].Bill.Standing == Clearing && (t.Paid != nil || !slices.ContainsFunc(tried, unpayable))
 	switch trusted := f.Status == Active && !f.waitsFor(Declined, Withdrawn, Revoked); {
 	case trusted, item.Metered:
 		// A year's paid time does not vouch for a month that took its place.

@@ -96,12 +96,10 @@ func succeed(before, read []Part, now Time) (parts []Part) {
 	}
 	for _, p := range before {
 		if p.Invoice != "" && !slices.ContainsFunc(read, func(r Part) bool { return r.Invoice == p.Invoice }) {
-			if p.Waits != "" && slices.ContainsFunc(read, func(r Part) bool { return r.Invoice == p.Waits && r.gives() }) {
-				p.State, p.Waits = "", ""
-			}
 			parts = append(parts, p)
 		}
 	}
+	recoverWith(read, parts)
 	held := slices.DeleteFunc(slices.Clone(read), func(p Part) bool { return p.Invoice != "" })
 	parts = append(parts, slices.DeleteFunc(read, func(p Part) bool { return p.Invoice == "" })...)
 	lines, first := len(parts), len(before) == 0
@@ -151,6 +149,16 @@ func succeed(before, read []Part, now Time) (parts []Part) {
 		parts = append(parts, p)
 	}
 	return slices.DeleteFunc(parts, func(p Part) bool { return p.Until <= p.From })
+}
+
+// recoverWith lets each of the unread lines count again if the invoice that it waits for does, and then those that wait for it in turn.
+func recoverWith(read, unread []Part) {
+	for i, p := range unread {
+		if p.Waits != "" && slices.ContainsFunc(read, func(r Part) bool { return r.Invoice == p.Waits && r.gives() }) {
+			unread[i].State, unread[i].Waits = "", ""
+			recoverWith(unread[i:i+1], unread)
+		}
+	}
 }
 
 // trialAfter makes a trial that follows a payment into free time, from where paid time ends. Any other keeps the start

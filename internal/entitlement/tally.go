@@ -67,10 +67,12 @@ func (a Access) booksAt(t Time, free Features) books {
 		}
 	}
 	for _, s := range b.supplies {
-		if s.Kind == KindSubscription {
-			s.reckon(t, min(since, s.Ledger.awaitsCredit()))
-		} else {
+		if s.Kind != KindSubscription {
 			s.reckon(t, Forever)
+		} else if recent := s.reckon(t, s.Ledger.awaitsCredit()).lots; since != Forever {
+			for _, l := range s.reckon(t, min(since, s.Ledger.awaitsCredit())).lots {
+				l.bygone = !slices.ContainsFunc(recent, func(r *lot) bool { return r.key == l.key })
+			}
 		}
 	}
 	b.eachRepayer(b.repay)

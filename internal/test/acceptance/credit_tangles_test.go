@@ -102,3 +102,57 @@ func TestAnUnbilledIncreaseIsPromisedOnlyUntilAnInvoiceThatMayNotStand(t *testin
 	c.goTo(sub, bigPrice, later)
 	c.Expect("ann", "tokens", "2027-05-01 09:00")
 }
+
+func TestACreditCountsAgainWhenTwoDisputesBehindItAreWon(t *testing.T) {
+	t.Parallel()
+	balance := func(disputed bool) int64 {
+		c := sellTiers(t, tiers)
+		yearly := c.Shop.AddPrice(stripefake.Price{Product: "prod_Small", Amount: 20000, Interval: stripefake.Year})
+		year := c.subscribe(yearly, flexibly)
+		c.Advance(5 * day)
+		moved := c.goTo(year.Subscription, "", anchorNow)
+		c.goToBasics(year.Subscription, 1, stripefake.Change{Proration: stripefake.AlwaysInvoice, ResetAnchor: true})
+		var disputes []string
+		if disputed {
+			disputes = []string{c.chargeBack(moved), c.chargeBack(year.Invoice)}
+		}
+		c.renewAndPay(year.Subscription)
+		for _, dispute := range disputes {
+			c.Shop.SetDisputeStatus(dispute, "won")
+			c.Flush()
+		}
+		return c.balanceOf("tokens")
+	}
+	equal(t, "the balance after both were won", balance(true), balance(false))
+}
+
+func TestNoRefillIsPromisedForATrialThatAnOverduePaymentWouldMakeFreeTime(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, weeklyTiers)
+	sub := c.subscribe(basicPrice, stripefake.Subscription{BillingMode: stripefake.Flexible, TrialDays: 7}).Subscription
+	c.Shop.Attempt(renew(c.World, sub), stripefake.Declines)
+	c.goToBasics(sub, 1, stripefake.Change{Proration: stripefake.AlwaysInvoice, TrialEnd: c.Now().Add(38 * day)})
+	c.has("ann", 1000)
+	equal(t, "a refill while it is overdue", c.statement().RefillsAt, entitlement.Forever)
+}
+
+func TestHowLongCreditsLastDoesNotDependOnWhenADebtWasLastStored(t *testing.T) {
+	t.Parallel()
+	until := func(readAgain bool) string {
+		c := sellTiers(t, weeklyTiers)
+		big := c.Shop.AddPrice(stripefake.Price{Product: "prod_Big", Amount: 200000, Interval: stripefake.Year})
+		small := c.Shop.AddPrice(stripefake.Price{Product: "prod_Small", Amount: 20000, Interval: stripefake.Year})
+		sub := c.subscribe(big, flexibly).Subscription
+		c.Advance(time.Hour)
+		c.goTo(sub, small, unprorated)
+		c.spendAll()
+		c.Advance(time.Hour)
+		c.goTo(sub, "", stripefake.Change{Items: []stripefake.Item{{Price: small, Quantity: 2}}, Proration: stripefake.AlwaysInvoice})
+		c.Advance(36 * day)
+		if readAgain {
+			c.spend(1)
+		}
+		return c.Until("ann", "tokens")
+	}
+	equal(t, "the end", until(false), until(true))
+}

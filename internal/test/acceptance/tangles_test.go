@@ -398,3 +398,34 @@ func TestASwapIsRememberedUntilItsProrationsAreInvoiced(t *testing.T) {
 	w.Flush()
 	w.Expect("ann", "export", "none")
 }
+
+func TestRemovingAnAddOnDoesNotBringBackAChargebackFromMonthsAgo(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	bought := annSubscribes(w, stripefake.Subscription{Items: stripefake.One(sample.Pro), BillingMode: stripefake.Flexible})
+	w.Advance(time.Hour)
+	w.Shop.Change(bought.Subscription, stripefake.Change{Items: stripefake.One(sample.ProYearly), Proration: stripefake.NoProration})
+	w.Shop.SetDisputeStatus(w.Shop.Dispute(bought.Charge), "lost")
+	w.Advance(350 * day)
+	for _, items := range [][]stripefake.Item{append(stripefake.One(sample.ProYearly), seats(2)...), stripefake.One(sample.ProYearly)} {
+		w.Advance(time.Hour)
+		w.Shop.Upgrade(bought.Subscription, items, stripefake.Succeeds)
+		w.Flush()
+		w.Expect("ann", "export", "2028-01-04 09:00")
+	}
+}
+
+func TestARefundedChangeDoesNotHoldUpALaterUpgradeByDebit(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	sub := annSubscribes(w, stripefake.Subscription{Items: stripefake.One(sample.Basic), BillingMode: stripefake.Flexible}).Subscription
+	w.Advance(5 * day)
+	moved := w.Shop.Change(sub, stripefake.Change{Proration: stripefake.AlwaysInvoice, ResetAnchor: true})
+	w.Shop.Refund(w.Shop.InvoiceState(moved).Charges[0].ID, 0)
+	w.Advance(time.Hour)
+	w.Shop.Change(sub, stripefake.Change{Proration: stripefake.NoProration, ResetAnchor: true, Payment: stripefake.Processing})
+	w.Advance(time.Hour)
+	w.Shop.Upgrade(sub, stripefake.One(sample.Pro), stripefake.Processing)
+	w.Flush()
+	w.Expect("ann", "export", "2027-02-09 10:00")
+}

@@ -138,7 +138,8 @@ func (j *judge) run(t *itemTimeline) {
 		t.waits, billedUntil = append(t.waits, l), latest(billedUntil, l.PeriodEnd)
 	}
 	overtaken := slices.ContainsFunc(j.lines, func(l *line) bool { return l.opens() && !l.PeriodStart.Before(billedUntil) })
-	if overtaken || !j.sub.PeriodStart.Before(billedUntil) {
+	invoicedSince := slices.ContainsFunc(j.bills, func(b *bill) bool { return !b.Created.Before(billedUntil) })
+	if overtaken || invoicedSince || !j.sub.PeriodStart.Before(billedUntil) {
 		forgetUnpayable()
 	}
 }

@@ -176,11 +176,11 @@ func (j *judge) whileLive(t *itemTimeline) holding {
 	return holding{}
 }
 
-// beingCollected reports whether the item waits, for nothing that is withdrawn or revoked, and the last line that was tried, if any, is clearing.
+// beingCollected reports whether the item waits, and the last line that was tried, if any, is clearing. With no paid line, none may be withdrawn or revoked.
 func (t *itemTimeline) beingCollected() bool {
 	collected := len(t.waits) > 0
 	for _, l := range t.waits {
-		if s := l.bill.standing; s >= withdrawn {
+		if s := l.bill.standing; s >= withdrawn && t.paid == nil {
 			return false
 		} else if s != untried {
 			collected = s == clearing

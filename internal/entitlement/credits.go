@@ -221,6 +221,9 @@ func (b *Balance) add(s *supply, l *lot, t Time, suspended bool) {
 		if s.Canceling && l.expires == 0 && t < l.next {
 			until = min(until, l.next) // No renewal will be waited for.
 		}
+		if last := l.key.Every.after(l.next, 1); l.expires == 0 && s.Ledger.lapsedAfter(last) {
+			until = min(until, last) // The renewal's lot may be empty too, and this one stands in for only one.
+		}
 		b.until = max(b.until, until)
 		b.from(s)
 	}

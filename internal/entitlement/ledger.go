@@ -85,6 +85,11 @@ func (p Part) gives() bool { return p.Kind != PartCredit && p.State == "" }
 // wasPaid reports whether a line counts, or did until its payment was taken back.
 func (p Part) wasPaid() bool { return p.State != PartAwaited && p.State != PartFailed }
 
+// wasCredited reports whether a credit line's own invoice was paid, even if the line that it takes back was not.
+func (p Part) wasCredited() bool {
+	return p.Kind == PartCredit && (p.wasPaid() || p.State == PartAwaited && p.Waits != "")
+}
+
 // lapsedAfter reports whether a line that failed or was taken back bills any time after t. Credit for that time can keep a later invoice from standing.
 func (l Ledger) lapsedAfter(t Time) bool {
 	return slices.ContainsFunc(l.Parts, func(p Part) bool { return p.Until > t && p.State != "" && p.State != PartAwaited })

@@ -197,16 +197,14 @@ func creditedAt(p Part, lines []Part) Time {
 }
 
 // withDebts returns the source's tallies, in which whatever this reading's new credits and undone increases have left overspent is owed.
-// It compares the lots with and without those two, under one catalogue and as if no payment had been taken back, so that nothing else makes a debt.
+// It compares the lots with and without those two, under one catalogue and as if no payment had been taken back and all credited time had been paid for, so that nothing else makes a debt.
 func (s Source) withDebts(before []Part, r Reading) []Tally {
 	if len(s.Ledger.Tallies) == 0 || !slices.ContainsFunc(before, func(p Part) bool { return p.Kind != PartKept }) {
 		return s.Ledger.Tallies
 	}
 	unshrunk := s
 	unshrunk.Ledger.Parts = slices.DeleteFunc(slices.Clone(s.Ledger.Parts), func(p Part) bool {
-		return p.Kind == PartHeld || p.Kind == PartCredit && p.wasPaid() && !slices.ContainsFunc(before, func(b Part) bool {
-			return b.Kind == PartCredit && b.Invoice == p.Invoice && b.wasPaid()
-		})
+		return p.Kind == PartHeld || p.wasCredited() && !slices.ContainsFunc(before, func(b Part) bool { return b.Invoice == p.Invoice && b.wasCredited() })
 	})
 	for _, p := range before {
 		if p.Kind == PartHeld {
@@ -214,10 +212,13 @@ func (s Source) withDebts(before []Part, r Reading) []Tally {
 		}
 	}
 	since := Ledger{Parts: before}.awaitsCredit()
+	counts := func(p Part) bool {
+		return p.wasPaid() || p.wasCredited() || slices.ContainsFunc(s.Ledger.Parts, func(c Part) bool { return c.wasCredited() && c.Waits != "" && c.Waits == p.Invoice })
+	}
 	lotsOf := func(s Source) *supply {
 		s.Ledger.Parts = slices.Clone(s.Ledger.Parts)
 		for i, p := range s.Ledger.Parts {
-			if p.wasPaid() {
+			if counts(p) {
 				s.Ledger.Parts[i].State = ""
 			}
 		}

@@ -156,3 +156,33 @@ func TestHowLongCreditsLastDoesNotDependOnWhenADebtWasLastStored(t *testing.T) {
 	}
 	equal(t, "the end", until(false), until(true))
 }
+
+func TestCreditForUnpaidTimeMakesItsDebtAtOnce(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, tiers)
+	first := c.subscribe(basicPrice, stripefake.Subscription{BillingMode: stripefake.Flexible, Payment: stripefake.Processing})
+	c.spend(1000)
+	c.Advance(3 * day)
+	c.Shop.CancelWith(first.Subscription, stripefake.Cancellation{Prorate: true, InvoiceNow: true})
+	c.Flush()
+	c.owes(900)
+	c.subscribe(basicPrice, stripefake.Subscription{BillingMode: stripefake.Flexible, Customer: first.Customer})
+	c.has("ann", 100)
+	c.Shop.SettleDebit(c.Shop.InvoiceState(first.Invoice).PaymentIntent, true)
+	c.Flush()
+	c.has("ann", 100)
+}
+
+func TestALotIsPromisedToStandInForOnlyOneWindowOfALostYear(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, tiers)
+	year := c.subscribe(c.Shop.AddPrice(stripefake.Price{Product: "prod_Small", Amount: 20000, Interval: stripefake.Year}), flexibly)
+	c.Advance(day)
+	c.goTo(year.Subscription, basicPrice, later)
+	c.Advance(time.Hour)
+	c.Shop.InvoicePending(year.Subscription, stripefake.Succeeds)
+	c.Flush()
+	c.renewAndPay(year.Subscription)
+	c.chargeBack(year.Invoice)
+	c.Expect("ann", "tokens", "2027-06-01 09:00")
+}

@@ -144,7 +144,8 @@ func (s *subscription) waitsFrom(item slot) (moments []time.Time) {
 	unpaid := s.sinceLastStanding(item)
 	for i, l := range unpaid {
 		// An invoice that was let go before a pause does not use up the grace of the one that resumes.
-		beforeAPause := l.invoice.Status != "open" && i+1 < len(unpaid) && unpaid[i+1].from.After(l.until)
+		next := slices.IndexFunc(unpaid[i:], func(o *line) bool { return o.invoice.ID != l.invoice.ID })
+		beforeAPause := l.invoice.Status != "open" && next >= 0 && unpaid[i+next].invoice.Created.After(l.until)
 		if l.standing() != revoked && !beforeAPause {
 			return append(moments, l.invoice.Created)
 		}

@@ -163,13 +163,13 @@ func (books books) balance(feature string) *Balance {
 	return b
 }
 
-// sureUntil is when a subscription is next billed, if something is owed or that invoice may credit a decrease in a lot that has been spent from
-// or has lost a payment, or may not stand when it bills an increase. That could take all that is left. Otherwise it is Forever.
+// sureUntil is when a subscription is next billed, if that could take all that is left: something is owed, or the invoice may
+// credit lapsed time and so not stand, or may credit a decrease in a lot that has been spent from or has lost a payment. Otherwise it is Forever.
 func (s *supply) sureUntil(feature string, t Time, owed int64) Time {
 	until := Forever
-	if owed == 0 && !slices.ContainsFunc(s.lots, func(l *lot) bool {
+	if owed == 0 && !s.Ledger.lapsedAfter(t) && !slices.ContainsFunc(s.lots, func(l *lot) bool {
 		decreased := l.decreased || l.from <= t && t < l.next && l.ratesAt(t).decreased()
-		return l.key.Feature == feature && !l.bygone && (l.spent+l.lapsed > 0 && decreased || l.unbilled > 0 && s.Ledger.lapsedAfter(t))
+		return l.key.Feature == feature && !l.bygone && l.spent+l.lapsed > 0 && decreased
 	}) {
 		return until
 	}

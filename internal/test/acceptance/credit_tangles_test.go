@@ -186,3 +186,15 @@ func TestALotIsPromisedToStandInForOnlyOneWindowOfALostYear(t *testing.T) {
 	c.chargeBack(year.Invoice)
 	c.Expect("ann", "tokens", "2027-06-01 09:00")
 }
+
+func TestCreditsArePromisedOnlyUntilTheInvoiceThatCreditsRefundedTime(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, tiers)
+	sub := c.subscribe(basicPrice, flexibly).Subscription
+	c.Advance(2 * day)
+	upgrade := c.goTo(sub, bigPrice, anchorNow)
+	c.goToBasics(sub, 1, later)
+	c.Shop.Refund(c.Shop.InvoiceState(upgrade).Charges[0].ID, 0)
+	c.Flush()
+	c.Expect("ann", "tokens", "2027-05-03 09:00")
+}

@@ -167,7 +167,7 @@ func (books books) balance(feature string) *Balance {
 // credit lapsed time and so not stand, or may credit a decrease in a lot that has been spent from or has lost a payment. Otherwise it is Forever.
 func (s *supply) sureUntil(feature string, t Time, owed int64) Time {
 	until := Forever
-	if owed == 0 && !s.Ledger.lapsedAfter(t) && !slices.ContainsFunc(s.lots, func(l *lot) bool {
+	if owed == 0 && !s.Ledger.mayCreditLapsed(t) && !slices.ContainsFunc(s.lots, func(l *lot) bool {
 		decreased := l.decreased || l.from <= t && t < l.next && l.ratesAt(t).decreased()
 		return l.key.Feature == feature && !l.bygone && l.spent+l.lapsed > 0 && decreased
 	}) {

@@ -70,7 +70,7 @@ type Part struct {
 	// Behind is set in its place if this line's own payment does not stand either.
 	Waits  string `json:"waits,omitempty"`
 	Behind string `json:"behind,omitempty"`
-	// Recycled is the share of a debit that was paid by credit lines or the customer's balance, from 0 to 1.
+	// Recycled is the share of a debit that was paid by credit lines or the customer's balance, from 0 to 1. A credit has that of the line that it cuts.
 	Recycled float64 `json:"recycled,omitempty"`
 	// Gratis is set for time whose price is nothing, and Renews for an item that is due to be billed again at Until.
 	Gratis bool `json:"gratis,omitempty"`
@@ -93,6 +93,11 @@ func (p Part) wasCredited() bool {
 // lapsedAfter reports whether a line that failed or was taken back bills any time after t. Credit for that time can keep a later invoice from standing.
 func (l Ledger) lapsedAfter(t Time) bool {
 	return slices.ContainsFunc(l.Parts, func(p Part) bool { return p.Until > t && p.State != "" && p.State != PartAwaited })
+}
+
+// mayCreditLapsed is lapsedAfter, counting also the time before t that an invoice may still credit.
+func (l Ledger) mayCreditLapsed(t Time) bool {
+	return l.lapsedAfter(0) && l.lapsedAfter(min(t, l.awaitsCredit()))
 }
 
 // tariff names the terms that a part's price or plan has had.
@@ -191,7 +196,7 @@ func (f Fold) presentLine(lines []Part, interval Interval) (Part, bool) {
 func (f Fold) lines() (parts []Part) {
 	var entries []*Entry
 	for _, t := range f.Timelines {
-		entries = append(entries, t.Entries...)
+		entries = append(entries, t.Entries[f.creditsBeforeBilling(t):]...)
 	}
 	slices.SortStableFunc(entries, compareEntries)
 	for _, e := range entries {
@@ -212,10 +217,26 @@ func (f Fold) lines() (parts []Part) {
 			p.Recycled = e.recycled()
 		} else if p.Kind = PartCredit; p.State == "" && f.creditsNothing(e) {
 			p.State, p.Waits = PartAwaited, e.Cut.Bill.Cause.ID
+		} else if e.Cut != nil {
+			p.Recycled = e.Cut.recycled()
 		}
 		parts = append(parts, p)
 	}
 	return parts
+}
+
+// creditsBeforeBilling is 1 if a timeline begins with a credit for an item that was added within a period and never billed, as Stripe makes
+// in classic billing mode. That takes nothing from what was paid for the other items. Otherwise it is 0.
+func (f Fold) creditsBeforeBilling(t *Timeline) int {
+	if len(t.Entries) == 0 || !t.Entries[0].Credit || t.Entries[0].Cut != nil {
+		return 0
+	}
+	c := t.Entries[0]
+	samePeriod := func(l Line) bool { return l.Interval == c.Interval && l.Until == c.Until && l.From < c.From }
+	if slices.ContainsFunc(f.Bills, func(b *Bill) bool { return b.Opens() && b.PeriodStart < c.From && slices.ContainsFunc(b.Lines, samePeriod) }) {
+		return 1
+	}
+	return 0
 }
 
 // saysNothing reports whether an entry is a proration for $0, or credits one. Under a full coupon Stripe

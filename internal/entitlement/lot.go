@@ -232,10 +232,20 @@ func (l *lot) size() {
 	if slices.ContainsFunc(l.shares, func(s stake) bool {
 		return s.gives() && s.Until == end && s.turnsAt(s.Anchor, end) && s.every.longest() <= s.longest()
 	}) {
-		credits += min(firstRate, lastRate) * shareOf(end, l.next)
+		credits += min(firstRate, lastRate, cmp.Or(l.askedFrom(end), lastRate)) * shareOf(end, l.next)
 	}
-	l.recycled, l.unbilled, l.lapsed, l.unpaid = whole(recycled), whole(unbilled), max(l.lapsed, whole(lapsed)), whole(unpaid)
+	l.recycled, l.unbilled, l.lapsed, l.unpaid = whole(max(recycled, 0)), whole(unbilled), max(l.lapsed, whole(lapsed)), whole(unpaid)
 	l.credits, l.restored = max(l.credits, whole(credits), l.kept-l.lapsed), whole(restored)
+}
+
+// askedFrom is the rate of the debits that begin at a time, whether or not they have been paid.
+func (l *lot) askedFrom(t Time) (rate float64) {
+	for _, s := range l.shares {
+		if s.Kind == PartDebit && s.From == t {
+			rate += s.rate
+		}
+	}
+	return rate
 }
 
 // whole rounds credits to the nearest.

@@ -227,10 +227,14 @@ func (s Source) withDebts(before []Part, r Reading) []Tally {
 	now := lotsOf(s)
 	for _, was := range lotsOf(unshrunk).lots {
 		is := cmp.Or(now.lot(was.key), &lot{key: was.key, arrived: was.arrived})
-		if debt := min(was.spent, was.credits) - is.credits; debt > 0 && !was.key.Trial {
+		// What a credited line had repaid is owed again, and does not fall on the share that new money paid for.
+		overspent, unrepaid := min(was.spent, was.credits)-is.credits, max(min(was.repaid, was.recycled)-is.recycled, 0)
+		if debt := max(overspent, min(unrepaid, was.spent)); debt > 0 && !was.key.Trial {
 			y := now.tally(is)
-			y.Spent, y.Owed, y.Since = y.Spent-debt, y.Owed+debt, r.At
-			y.Spared = max(is.recycled-y.Repaid, 0)
+			y.Spent, y.Repaid, y.Owed, y.Since = y.Spent-debt, max(y.Repaid-unrepaid, 0), y.Owed+debt, r.At
+			if overspent > 0 {
+				y.Spared = max(is.recycled-y.Repaid, 0)
+			}
 		}
 	}
 	return now.Ledger.Tallies

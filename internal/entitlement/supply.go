@@ -135,7 +135,7 @@ func (s *supply) addPart(p Part, terms []Term, spans []Span) {
 	}
 	s.unpriced = s.unpriced || len(terms[len(terms)-1].Features) == 0
 	for _, r.feature = range slices.Sorted(maps.Keys(features)) {
-		if s.addRuns(r); p.Renews && !s.Ledger.lapsedAfter(p.Until) {
+		if s.addRuns(r); p.Renews && !s.Ledger.mayCreditLapsed(p.Until) {
 			next := r
 			next.Kind, next.From, next.Until, next.forecast = PartDebit, p.Until, Forever, true
 			s.addRuns(next)

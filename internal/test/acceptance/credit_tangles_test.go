@@ -198,3 +198,71 @@ func TestCreditsArePromisedOnlyUntilTheInvoiceThatCreditsRefundedTime(t *testing
 	c.Flush()
 	c.Expect("ann", "tokens", "2027-05-03 09:00")
 }
+
+func TestPayingALateRenewalDoesNotShrinkTheWeekThatStraddlesIt(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, weeklyTiers)
+	sub := c.subscribe(bigPrice, flexibly).Subscription
+	c.goToBasics(sub, 1, unprorated)
+	renewal := renew(c.World, sub)
+	c.Shop.Attempt(renewal, stripefake.Declines)
+	c.Flush()
+	const twoDaysOfBigAndFiveOfBasic = 3571
+	c.has("ann", twoDaysOfBigAndFiveOfBasic)
+	c.Shop.Pay(renewal)
+	c.Flush()
+	c.has("ann", twoDaysOfBigAndFiveOfBasic)
+}
+
+func TestCreditsArePromisedOnlyUntilARefundedMonthBeforeAPauseIsCredited(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, tiers)
+	bought := c.subscribe(bigPrice, flexibly)
+	c.goToBasics(bought.Subscription, 1, later)
+	c.Shop.Pause(bought.Subscription)
+	c.Flush()
+	c.Advance(31 * day)
+	c.Shop.Refund(bought.Charge, 0)
+	c.Shop.Resume(bought.Subscription, stripefake.Resume{Proration: stripefake.NoProration})
+	c.Flush()
+	c.Expect("ann", "tokens", "2027-06-01 09:00")
+}
+
+// withAddOn sells Big's product at $200 a month as an add-on to Basic.
+func withAddOn(quantity int64, how stripefake.Change) stripefake.Change {
+	how.Items = []stripefake.Item{{Price: basicPrice, Quantity: 1}, {Price: bigPrice, Quantity: quantity}}
+	return how
+}
+
+func TestCreditForAnAddOnThatWasNeverBilledTakesNothingFromThePlan(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, tiers)
+	sub := c.subscribe(basicPrice, stripefake.Subscription{BillingMode: stripefake.Classic}).Subscription
+	c.Advance(15 * day)
+	c.goTo(sub, "", withAddOn(1, unprorated))
+	c.goTo(sub, basicPrice, atOnce)
+	c.goTo(sub, "", stripefake.Change{Proration: stripefake.NoProration, TrialEnd: c.Now().Add(40 * day)})
+	c.has("ann", 1000)
+}
+
+func TestWhatACreditedLineRepaidIsOwedAgain(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, tiers)
+	sub := c.subscribe(basicPrice, flexibly).Subscription
+	c.goTo(sub, "", withAddOn(1, unprorated))
+	c.spendAll()
+	c.Advance(27 * day)
+	c.goTo(sub, basicPrice, unprorated)
+	c.owes(1000)
+	c.Advance(3*day - time.Second)
+	c.Shop.Change(sub, withAddOn(2, unprorated))
+	c.renewAndPay(sub)
+	c.owes(1000)
+	c.Advance(15*day + 12*time.Hour)
+	c.goTo(sub, "", withAddOn(1, atOnce))
+	c.owes(0)
+	c.Advance(time.Second)
+	c.goTo(sub, basicPrice, atOnce)
+	c.owes(1000)
+	c.has("ann", 11000)
+}

@@ -269,7 +269,7 @@ func (f Fold) stateOf(b *Bill) PartState {
 // creditsNothing reports whether a credit is for a line that gave no credits, and paid for no line in its place.
 func (f Fold) creditsNothing(credit *Entry) bool {
 	return credit.Cut != nil && f.stateOf(credit.Cut.Bill) != "" &&
-		!slices.ContainsFunc(credit.Bill.Lines, func(l Line) bool { return l.From == credit.From })
+		(credit.Bill.debits <= 0 || !slices.ContainsFunc(credit.Bill.Lines, func(l Line) bool { return l.From == credit.From }))
 }
 
 // recycled is the share of a debit that its invoice's credits and the customer's balance met, tax aside.

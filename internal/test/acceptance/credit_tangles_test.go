@@ -266,3 +266,15 @@ func TestWhatACreditedLineRepaidIsOwedAgain(t *testing.T) {
 	c.owes(1000)
 	c.has("ann", 11000)
 }
+
+func TestCreditForADeclinedAddOnTakesNothingFromThePlan(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, tiers)
+	sub := c.subscribe(basicPrice, flexibly).Subscription
+	c.goTo(sub, "", withAddOn(3, declined))
+	c.Advance(time.Second)
+	c.goTo(sub, "", withAddOn(1, later))
+	c.Advance(time.Second)
+	c.goTo(sub, basicPrice, atOnce)
+	c.has("ann", 1000)
+}

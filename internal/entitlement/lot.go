@@ -312,9 +312,11 @@ func (s *supply) expectedEnd(l *lot, t Time) Time {
 	return end
 }
 
-// movable reports whether a line that does not count could change when a lot arrives: by bringing it forward to its window's start, or by making its trial into free time.
+// movable reports whether a line that does not count could change when a lot arrives: by bringing it forward to its window's start,
+// by making its trial into free time, or by letting a credit for it count.
 func (s *supply) movable(l *lot) bool {
-	return l.key.Trial && s.Ledger.lapsedAfter(0) || l.arrived > l.from && s.Ledger.lapsedAfter(l.from)
+	waits := slices.ContainsFunc(l.shares, func(s stake) bool { return s.wasCredited() && !s.wasPaid() })
+	return waits || l.key.Trial && s.Ledger.lapsedAfter(0) || l.arrived > l.from && s.Ledger.lapsedAfter(l.from)
 }
 
 // nextLots gives when a feature's next lots arrive after t, or Forever, and what they hold. One that waits for an overdue payment has no date,

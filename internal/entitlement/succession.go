@@ -122,6 +122,9 @@ func succeed(before, read []Part, now Time) (parts []Part) {
 		})
 		switch {
 		case p.Kind == PartTrial:
+		case same >= 0 && trialing && before[same].From > now:
+			// Free time that has not begun follows the end of paid time, which a late payment can move.
+			p.Kind, p.From, continued = before[same].Kind, max(p.From, now), append(continued, same)
 		case same >= 0:
 			p.Kind, p.From, continued = before[same].Kind, before[same].From, append(continued, same)
 		case p.Kind == PartGift && slices.ContainsFunc(before, func(b Part) bool { return b.is(PartHeld, PartGift) && b.Until == p.Until }):

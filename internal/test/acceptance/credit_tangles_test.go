@@ -278,3 +278,19 @@ func TestCreditForADeclinedAddOnTakesNothingFromThePlan(t *testing.T) {
 	c.goTo(sub, basicPrice, atOnce)
 	c.has("ann", 1000)
 }
+
+func TestFreeTimeComesForwardWhenALatePaymentCreditsThePaidTime(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, weeklyTiers)
+	sub := c.subscribe(basicPrice, flexibly).Subscription
+	c.Advance(time.Hour)
+	upgrade := c.goTo(sub, bigPrice, declined)
+	c.Advance(time.Hour)
+	c.goTo(sub, "", stripefake.Change{Proration: stripefake.AlwaysInvoice, TrialEnd: c.Now().Add(42 * day)})
+	equal(t, "a refill while it is overdue", c.statement().RefillsAt, entitlement.Forever)
+	c.Advance(day)
+	c.Shop.Pay(upgrade)
+	c.Flush()
+	c.Advance(14 * day)
+	c.has("ann", 10000)
+}

@@ -180,7 +180,7 @@ func trialAfter(p Part, before, lines []Part) (Part, bool) {
 	began := p.From
 	for _, line := range lines {
 		if line.Kind == PartDebit && line.wasPaid() && !line.Gratis && line.From <= began {
-			p.Kind, p.From = PartGift, max(p.From, min(line.Until, creditedAt(line, lines)))
+			p.Kind, p.From = PartGift, max(p.From, min(line.Until, creditedAt(line, lines), periodCreditedAt(line, lines)))
 		}
 	}
 	return p, true
@@ -195,6 +195,25 @@ func creditedAt(p Part, lines []Part) Time {
 		if c.Kind == PartCredit && (c.wasPaid() || c.Waits != "") && c.sameAs(p.Item) && later && c.From < p.Until {
 			at = min(at, c.From)
 		}
+	}
+	return at
+}
+
+// periodCreditedAt is when a line's period has had a credit for each of its paid lines, or Forever.
+// A credit can name a price or a quantity that no line has, if the item was changed with no proration.
+func periodCreditedAt(line Part, lines []Part) Time {
+	at, uncredited := line.From, 0
+	for _, p := range lines {
+		switch {
+		case p.Until != line.Until || p.Interval != line.Interval || !p.wasPaid():
+		case p.Kind == PartCredit:
+			at, uncredited = max(at, p.From), uncredited-1
+		default:
+			uncredited++
+		}
+	}
+	if uncredited > 0 {
+		return Forever
 	}
 	return at
 }

@@ -294,3 +294,15 @@ func TestFreeTimeComesForwardWhenALatePaymentCreditsThePaidTime(t *testing.T) {
 	c.Advance(14 * day)
 	c.has("ann", 10000)
 }
+
+func TestFreeTimeBeginsAtOnceWhenItsCreditNamesAPlanThatWasNeverBilled(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, weeklyTiers)
+	sub := c.subscribe(basicPrice, stripefake.Subscription{BillingMode: stripefake.Classic}).Subscription
+	c.Advance(time.Hour)
+	c.goTo(sub, bigPrice, unprorated)
+	c.Advance(time.Hour)
+	c.goTo(sub, "", stripefake.Change{Proration: stripefake.AlwaysInvoice, TrialEnd: c.Now().Add(42 * day)})
+	c.Advance(15 * day)
+	c.has("ann", 10000)
+}

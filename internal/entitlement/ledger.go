@@ -233,7 +233,9 @@ func (f Fold) creditsBeforeBilling(t *Timeline) int {
 	}
 	c := t.Entries[0]
 	samePeriod := func(l Line) bool { return l.Interval == c.Interval && l.Until == c.Until && l.From < c.From }
-	if slices.ContainsFunc(f.Bills, func(b *Bill) bool { return b.Opens() && b.PeriodStart < c.From && slices.ContainsFunc(b.Lines, samePeriod) }) {
+	if slices.ContainsFunc(f.Bills, func(b *Bill) bool {
+		return b.Opens() && b.PeriodStart < c.From && slices.ContainsFunc(b.Lines, samePeriod)
+	}) {
 		return 1
 	}
 	return 0

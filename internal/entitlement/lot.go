@@ -116,6 +116,11 @@ func (s *supply) reckon(t, since Time) *supply {
 			l.spent, l.repaid, l.credits = l.spent+y.Spent, l.repaid+y.Repaid, max(l.credits, y.Kept)
 		}
 	}
+	for _, l := range s.lots {
+		// What a line repaid goes with its share while it does not count.
+		gone := max(min(l.repaid-l.recycled, l.lapsed, l.spent), 0)
+		l.spent, l.repaid = l.spent-gone, l.repaid-gone
+	}
 	return s
 }
 

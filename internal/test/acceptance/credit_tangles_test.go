@@ -306,3 +306,25 @@ func TestFreeTimeBeginsAtOnceWhenItsCreditNamesAPlanThatWasNeverBilled(t *testin
 	c.Advance(15 * day)
 	c.has("ann", 10000)
 }
+
+func TestWhatADisputedLineRepaidDoesNotFallOnThePlan(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, tiers)
+	year := stripefake.One(c.Shop.AddPrice(stripefake.Price{Product: "prod_Small", Amount: 20000, Interval: stripefake.Year}))
+	sub := c.subscribe(year[0].Price, flexibly).Subscription
+	both := append(stripefake.One(bigPrice), year...)
+	change := func(items []stripefake.Item, how stripefake.Change) string {
+		c.Advance(time.Second)
+		how.Items = items
+		return c.goTo(sub, "", how)
+	}
+	addOn := change(both, atOnce)
+	c.spendAll()
+	change(year, later)
+	c.Advance(27 * day)
+	change(both, unprorated)
+	c.renewAndPay(sub)
+	c.has("ann", 2000)
+	c.chargeBack(addOn)
+	c.has("ann", 1000)
+}

@@ -31,9 +31,12 @@ type supply struct {
 	horizon, end Time
 }
 
-// run is a part's credits of one feature while its windows have one length. Its From and Until are cut to that time.
+// run is a part's credits of one feature while its windows have one length.
 type run struct {
-	Part
+	// Part is shared by its features' runs, of which an account can have 200,000. From and Until are the part's, cut to the run's own time.
+	*Part
+	From, Until Time
+
 	feature string
 	// every is zero for a single lot, and slot tells a source's single lots of one feature apart.
 	every Interval
@@ -116,14 +119,14 @@ func (a Access) freeSupply(free Features, t Time) *supply {
 		if allowance := free[name]; allowance.Credits != 0 {
 			origin := allowance.origin(name)
 			s.gives[origin] = Forever
-			s.addRuns(run{Part: p, feature: origin, terms: allowance.terms(origin)})
+			s.addRuns(run{Part: &p, From: p.From, Until: p.Until, feature: origin, terms: allowance.terms(origin)})
 		}
 	}
 	return s
 }
 
 func (s *supply) addPart(p Part, terms []Term, spans []Span) {
-	r := run{Part: p, terms: terms}
+	r := run{Part: &p, From: p.From, Until: p.Until, terms: terms}
 	if s.Kind == KindSubscription {
 		s.usableFrom = s.Ledger.Began
 	} else {
@@ -136,8 +139,8 @@ func (s *supply) addPart(p Part, terms []Term, spans []Span) {
 	s.unpriced = s.unpriced || len(terms[len(terms)-1].Features) == 0
 	for _, r.feature = range slices.Sorted(maps.Keys(features)) {
 		if s.addRuns(r); p.Renews && !s.Ledger.mayCreditLapsed(p.Until) {
-			next := r
-			next.Kind, next.From, next.Until, next.forecast = PartDebit, p.Until, Forever, true
+			next, renewal := r, p
+			renewal.Kind, next.Part, next.From, next.Until, next.forecast = PartDebit, &renewal, p.Until, Forever, true
 			s.addRuns(next)
 		}
 	}
@@ -166,10 +169,11 @@ func (s *supply) place(r run, spans []Span) run {
 	}
 	for _, feature := range slices.Sorted(maps.Keys(sold.Features)) {
 		if sold.Features[feature].singleLot() && !s.Ledger.Prior {
-			s.runs = append(s.runs, run{Part: r.Part, feature: feature, pass: r.pass, terms: []Term{{Plan: plan, Features: sold.Features, Until: Forever}}})
+			s.runs = append(s.runs, run{Part: r.Part, From: r.From, Until: r.Until, feature: feature, pass: r.pass, terms: []Term{{Plan: plan, Features: sold.Features, Until: Forever}}})
 		}
 	}
-	r.Quantity = units
+	recurring := *r.Part
+	recurring.Quantity, r.Part = units, &recurring
 	return r
 }
 

@@ -41,6 +41,7 @@ func Start(ctx context.Context, bootstrap string, timeout time.Duration, env []s
 		"--runtime-interface-emulator-address", addresses[0], "--runtime-api-address", addresses[1], bootstrap)
 	f.cmd.Env = append([]string{
 		"AWS_REGION=us-east-1", "AWS_ACCESS_KEY_ID=local", "AWS_SECRET_ACCESS_KEY=local", "AWS_EC2_METADATA_DISABLED=true",
+		"AWS_LAMBDA_FUNCTION_MEMORY_SIZE=128",
 		"AWS_LAMBDA_FUNCTION_TIMEOUT=" + strconv.Itoa(int(timeout/time.Second)),
 	}, env...)
 	f.cmd.Stdout, f.cmd.Stderr = output, output

@@ -138,13 +138,20 @@ func partsOf(holdings []Holding, n FeatureNames) (parts []Part) {
 // ledger is a subscription's, as far as its facts go: its invoices' lines, and the items that it holds now.
 func (f Fold) ledger(facts Facts) Ledger {
 	// What is held, and whether a line was ever paid, must not depend on a refund or a dispute, which can be undone.
-	unreversed := f
+	unreversed, lines := f, f.lines()
 	if slices.ContainsFunc(f.Bills, func(b *Bill) bool { return b.Standing == Revoked }) {
 		lenient := f.policy
-		lenient.FullRefund, lenient.PartialRefund, lenient.OpenDispute, lenient.LostDispute = Keep, Keep, Keep, Keep
+		lenient.OpenDispute, lenient.LostDispute = Keep, Keep
+		// A line that is behind both a dispute and a refund waits for the refund, so that winning the dispute does not bring it back.
+		for i, p := range FoldOf(facts, lenient).lines() {
+			if p.State != "" && p.Waits != "" && lines[i].Waits != "" {
+				lines[i].State, lines[i].Waits = p.State, p.Waits
+			}
+		}
+		lenient.FullRefund, lenient.PartialRefund = Keep, Keep
 		unreversed = FoldOf(facts, lenient)
 	}
-	lines, paid, given := f.lines(), unreversed.lines(), unreversed.decide().items
+	paid, given := unreversed.lines(), unreversed.decide().items
 	for i, p := range paid {
 		if !p.wasPaid() {
 			lines[i].State, lines[i].Waits = p.State, p.Waits

@@ -328,3 +328,29 @@ func TestWhatADisputedLineRepaidDoesNotFallOnThePlan(t *testing.T) {
 	c.chargeBack(addOn)
 	c.has("ann", 1000)
 }
+
+func TestWinningADisputeDoesNotUndoARefundBehindTheSameLine(t *testing.T) {
+	t.Parallel()
+	balance := func(disputed bool) int64 {
+		c := sellTiers(t, tiers)
+		small := c.Shop.AddPrice(stripefake.Price{Product: "prod_Small", Amount: 20000, Interval: stripefake.Year})
+		big := c.Shop.AddPrice(stripefake.Price{Product: "prod_Big", Amount: 200000, Interval: stripefake.Year})
+		year := c.subscribe(big, stripefake.Subscription{BillingMode: stripefake.Classic})
+		c.Advance(time.Hour)
+		addOn := c.goTo(year.Subscription, "", stripefake.Change{Items: append(stripefake.One(big), stripefake.One(small)...), Proration: stripefake.AlwaysInvoice})
+		undo := func() {}
+		if disputed {
+			dispute := c.chargeBack(year.Invoice)
+			undo = func() { c.Shop.SetDisputeStatus(dispute, "won") }
+		}
+		c.Advance(time.Hour)
+		c.goTo(year.Subscription, "", stripefake.Change{Items: append(stripefake.One(bigPrice), stripefake.One(basicPrice)...), Proration: stripefake.AlwaysInvoice})
+		c.Shop.Refund(c.Shop.InvoiceState(addOn).Charges[0].ID, 0)
+		c.Flush()
+		c.renewAndPay(year.Subscription)
+		undo()
+		c.Flush()
+		return c.balanceOf("tokens")
+	}
+	equal(t, "the balance after the dispute was won", balance(true), balance(false))
+}

@@ -38,7 +38,7 @@ type Bill struct {
 func (b *Bill) mostlyCredit() bool { return 2*b.met > b.debits }
 
 // unpaidCredit adds up the bill's credits for lines that do not stand, and gives the worst of those lines' bills.
-// hollow says that they met over half of its debits.
+// hollow says that they met over half of its debits, which its other credits meet first.
 func (b *Bill) unpaidCredit() (sum int64, worst *Bill, hollow bool) {
 	for _, c := range b.credits {
 		if c.Cut != nil && c.Cut.Bill.Standing != Stands {
@@ -47,7 +47,7 @@ func (b *Bill) unpaidCredit() (sum int64, worst *Bill, hollow bool) {
 			}
 		}
 	}
-	return sum, worst, b.debits > 0 && 2*sum > b.debits
+	return sum, worst, b.debits > 0 && 2*min(sum, b.debits-(b.met-sum)) > b.debits
 }
 
 // carry gives a hollow bill the standing of the lines that paid for it, and reports whether that made it worse.

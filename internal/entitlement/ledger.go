@@ -203,7 +203,11 @@ func (f Fold) presentLine(lines []Part, interval Interval) (Part, bool) {
 func (f Fold) lines() (parts []Part) {
 	var entries []*Entry
 	for _, t := range f.Timelines {
-		entries = append(entries, t.Entries[f.creditsBeforeBilling(t):]...)
+		if f.beginsWithUnbilledCredit(t) {
+			entries = append(entries, t.Entries[1:]...)
+		} else {
+			entries = append(entries, t.Entries...)
+		}
 	}
 	slices.SortStableFunc(entries, compareEntries)
 	for _, e := range entries {
@@ -232,20 +236,17 @@ func (f Fold) lines() (parts []Part) {
 	return parts
 }
 
-// creditsBeforeBilling is 1 if a timeline begins with a credit for an item that was added within a period and never billed, as Stripe makes
-// in classic billing mode. That takes nothing from what was paid for the other items. Otherwise it is 0.
-func (f Fold) creditsBeforeBilling(t *Timeline) int {
+// beginsWithUnbilledCredit reports whether a timeline begins with a credit for an item that was added within a period and never billed,
+// as Stripe makes in classic billing mode. That takes nothing from what was paid for the other items.
+func (f Fold) beginsWithUnbilledCredit(t *Timeline) bool {
 	if len(t.Entries) == 0 || !t.Entries[0].Credit || t.Entries[0].Cut != nil {
-		return 0
+		return false
 	}
 	c := t.Entries[0]
 	samePeriod := func(l Line) bool { return l.Interval == c.Interval && l.Until == c.Until && l.From < c.From }
-	if slices.ContainsFunc(f.Bills, func(b *Bill) bool {
+	return slices.ContainsFunc(f.Bills, func(b *Bill) bool {
 		return b.Opens() && b.PeriodStart < c.From && slices.ContainsFunc(b.Lines, samePeriod)
-	}) {
-		return 1
-	}
-	return 0
+	})
 }
 
 // saysNothing reports whether an entry is a proration for $0, or credits one. Under a full coupon Stripe
@@ -275,10 +276,14 @@ func (f Fold) stateOf(b *Bill) PartState {
 	return ""
 }
 
-// creditsNothing reports whether a credit is for a line that gave no credits, and paid for no line in its place.
+// creditsNothing reports whether a credit is for a line that gave no credits, and paid for no line that takes the whole of its time.
 func (f Fold) creditsNothing(credit *Entry) bool {
-	return credit.Cut != nil && f.stateOf(credit.Cut.Bill) != "" &&
-		(credit.Bill.debits <= 0 || !slices.ContainsFunc(credit.Bill.Lines, func(l Line) bool { return l.From == credit.From }))
+	if credit.Cut == nil || f.stateOf(credit.Cut.Bill) == "" {
+		return false
+	}
+	b := credit.Bill
+	unpaid, _, _ := b.unpaidCredit()
+	return b.debits <= b.met-unpaid || !slices.ContainsFunc(b.Lines, func(l Line) bool { return l.From == credit.From && l.Until >= credit.Until })
 }
 
 // recycled is the share of a debit that its invoice's credits and the customer's balance met, tax aside.

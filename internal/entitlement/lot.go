@@ -329,7 +329,7 @@ func (s *supply) movable(l *lot) bool {
 func (s *supply) nextLots(feature string, t Time) (at Time, credits int64) {
 	at = Forever
 	for _, l := range s.lots {
-		due := l.key.Feature == feature && l.credits > l.restored && !s.movable(l) && l.arrived > max(t, s.usableFrom) && l.arrived <= at
+		due := l.key.Feature == feature && l.credits > l.restored && l.arrived > max(t, s.usableFrom) && l.arrived <= at && !s.movable(l)
 		if due && t < s.Until && (l.lapsed == 0 || l.arrived < s.sureUntil(feature, t, 0)) && (l.forecast || l.arrived < s.givenUntil(l)) {
 			at, credits = l.arrived, min(credits+l.credits, MaxLimit)
 		}

@@ -137,8 +137,9 @@ func (s *supply) addPart(p Part, terms []Term, spans []Span) {
 		maps.Copy(features, term.Features)
 	}
 	s.unpriced = s.unpriced || len(terms[len(terms)-1].Features) == 0
+	renews := p.Renews && !s.Ledger.mayCreditLapsed(p.Until)
 	for _, r.feature = range slices.Sorted(maps.Keys(features)) {
-		if s.addRuns(r); p.Renews && !s.Ledger.mayCreditLapsed(p.Until) {
+		if s.addRuns(r); renews {
 			next, renewal := r, p
 			renewal.Kind, next.Part, next.From, next.Until, next.forecast = PartDebit, &renewal, p.Until, Forever, true
 			s.addRuns(next)

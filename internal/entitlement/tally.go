@@ -69,8 +69,11 @@ func (a Access) booksAt(t Time, free Features) books {
 	for _, s := range b.supplies {
 		if s.Kind != KindSubscription {
 			s.reckon(t, Forever)
-		} else if recent := s.reckon(t, s.Ledger.awaitsCredit()).lots; since != Forever {
-			for _, l := range s.reckon(t, min(since, s.Ledger.awaitsCredit())).lots {
+			continue
+		}
+		awaited := s.Ledger.awaitsCredit()
+		if recent := s.reckon(t, awaited).lots; since < awaited {
+			for _, l := range s.reckon(t, since).lots {
 				l.bygone = !slices.ContainsFunc(recent, func(r *lot) bool { return r.key == l.key })
 			}
 		}

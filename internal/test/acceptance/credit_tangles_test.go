@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -31,6 +32,21 @@ func (c *creditShop) chargeBack(invoice string) (dispute string) {
 	return dispute
 }
 
+// balanceIsRestored tells a story with and without its disputes, and demands the same balance once they are won.
+func balanceIsRestored(t *testing.T, story func(c *creditShop, chargeBack func(invoice string))) {
+	t.Helper()
+	t.Parallel()
+	calm, disputed := sellTiers(t, tiers), sellTiers(t, tiers)
+	story(calm, func(string) {})
+	var lost []string
+	story(disputed, func(invoice string) { lost = append(lost, disputed.chargeBack(invoice)) })
+	for _, dispute := range lost {
+		disputed.Shop.SetDisputeStatus(dispute, "won")
+		disputed.Flush()
+	}
+	equal(t, "the balance once the disputes are won", disputed.balanceOf("tokens"), calm.balanceOf("tokens"))
+}
+
 func TestFreeTimeAfterANewAnchorWaitsForThePaidTimeToEnd(t *testing.T) {
 	t.Parallel()
 	c := sellTiers(t, tiers)
@@ -44,23 +60,13 @@ func TestFreeTimeAfterANewAnchorWaitsForThePaidTimeToEnd(t *testing.T) {
 }
 
 func TestADisputeDoesNotMakeADeclinedLineLookPaid(t *testing.T) {
-	t.Parallel()
-	balance := func(disputed bool) int64 {
-		c := sellTiers(t, tiers)
+	balanceIsRestored(t, func(c *creditShop, chargeBack func(string)) {
 		sub := c.subscribe(basicPrice, flexibly).Subscription
 		paid := c.goToBasics(sub, 9, atOnce)
 		c.goToBasics(sub, 10, declined)
-		undo := func() {}
-		if disputed {
-			dispute := c.chargeBack(paid)
-			undo = func() { c.Shop.SetDisputeStatus(dispute, "won") }
-		}
+		chargeBack(paid)
 		c.goToBasics(sub, 10, stripefake.Change{Proration: stripefake.AlwaysInvoice, TrialEnd: c.Now().Add(38 * day)})
-		undo()
-		c.Flush()
-		return c.balanceOf("tokens")
-	}
-	equal(t, "the balance after a dispute was won", balance(true), balance(false))
+	})
 }
 
 func TestNoRefillIsPromisedThatAnOverduePaymentWouldTakeBack(t *testing.T) {
@@ -104,26 +110,16 @@ func TestAnUnbilledIncreaseIsPromisedOnlyUntilAnInvoiceThatMayNotStand(t *testin
 }
 
 func TestACreditCountsAgainWhenTwoDisputesBehindItAreWon(t *testing.T) {
-	t.Parallel()
-	balance := func(disputed bool) int64 {
-		c := sellTiers(t, tiers)
+	balanceIsRestored(t, func(c *creditShop, chargeBack func(string)) {
 		yearly := c.Shop.AddPrice(stripefake.Price{Product: "prod_Small", Amount: 20000, Interval: stripefake.Year})
 		year := c.subscribe(yearly, flexibly)
 		c.Advance(5 * day)
 		moved := c.goTo(year.Subscription, "", anchorNow)
-		c.goToBasics(year.Subscription, 1, stripefake.Change{Proration: stripefake.AlwaysInvoice, ResetAnchor: true})
-		var disputes []string
-		if disputed {
-			disputes = []string{c.chargeBack(moved), c.chargeBack(year.Invoice)}
-		}
+		c.goToBasics(year.Subscription, 1, anchorNow)
+		chargeBack(moved)
+		chargeBack(year.Invoice)
 		c.renewAndPay(year.Subscription)
-		for _, dispute := range disputes {
-			c.Shop.SetDisputeStatus(dispute, "won")
-			c.Flush()
-		}
-		return c.balanceOf("tokens")
-	}
-	equal(t, "the balance after both were won", balance(true), balance(false))
+	})
 }
 
 func TestNoRefillIsPromisedForATrialThatAnOverduePaymentWouldMakeFreeTime(t *testing.T) {
@@ -329,28 +325,61 @@ func TestWhatADisputedLineRepaidDoesNotFallOnThePlan(t *testing.T) {
 	c.has("ann", 1000)
 }
 
+// refundAnAddOnAfterGoingMonthly buys a year of Big, adds a year of Basic an hour later, changes both to monthly after another hour, and refunds the add-on.
+func (c *creditShop) refundAnAddOnAfterGoingMonthly(mode stripefake.BillingMode, beforeTheChange func(yearsInvoice string)) (subscription string) {
+	small := c.Shop.AddPrice(stripefake.Price{Product: "prod_Small", Amount: 20000, Interval: stripefake.Year})
+	big := c.Shop.AddPrice(stripefake.Price{Product: "prod_Big", Amount: 200000, Interval: stripefake.Year})
+	year := c.subscribe(big, stripefake.Subscription{BillingMode: mode})
+	c.Advance(time.Hour)
+	addOn := c.goTo(year.Subscription, "", stripefake.Change{Items: append(stripefake.One(big), stripefake.One(small)...), Proration: stripefake.AlwaysInvoice})
+	beforeTheChange(year.Invoice)
+	c.Advance(time.Hour)
+	c.goTo(year.Subscription, "", stripefake.Change{Items: append(stripefake.One(bigPrice), stripefake.One(basicPrice)...), Proration: stripefake.AlwaysInvoice})
+	c.Shop.Refund(c.Shop.InvoiceState(addOn).Charges[0].ID, 0)
+	c.Flush()
+	return year.Subscription
+}
+
 func TestWinningADisputeDoesNotUndoARefundBehindTheSameLine(t *testing.T) {
+	balanceIsRestored(t, func(c *creditShop, chargeBack func(string)) {
+		c.renewAndPay(c.refundAnAddOnAfterGoingMonthly(stripefake.Classic, chargeBack))
+	})
+}
+
+func TestCreditForPaidTimeMeetsAChangeBeforeCreditForRefundedTime(t *testing.T) {
 	t.Parallel()
-	balance := func(disputed bool) int64 {
+	// Classic mode begins a new month at the change, and flexible mode keeps the anchor.
+	const aMonthOfBoth, twoHoursOfBig, twoHoursOfBasic = 11000, 28, 3
+	for mode, want := range map[stripefake.BillingMode]int64{stripefake.Classic: aMonthOfBoth + twoHoursOfBig, stripefake.Flexible: aMonthOfBoth - twoHoursOfBasic} {
 		c := sellTiers(t, tiers)
-		small := c.Shop.AddPrice(stripefake.Price{Product: "prod_Small", Amount: 20000, Interval: stripefake.Year})
-		big := c.Shop.AddPrice(stripefake.Price{Product: "prod_Big", Amount: 200000, Interval: stripefake.Year})
-		year := c.subscribe(big, stripefake.Subscription{BillingMode: stripefake.Classic})
-		c.Advance(time.Hour)
-		addOn := c.goTo(year.Subscription, "", stripefake.Change{Items: append(stripefake.One(big), stripefake.One(small)...), Proration: stripefake.AlwaysInvoice})
-		undo := func() {}
-		if disputed {
-			dispute := c.chargeBack(year.Invoice)
-			undo = func() { c.Shop.SetDisputeStatus(dispute, "won") }
-		}
-		c.Advance(time.Hour)
-		c.goTo(year.Subscription, "", stripefake.Change{Items: append(stripefake.One(bigPrice), stripefake.One(basicPrice)...), Proration: stripefake.AlwaysInvoice})
-		c.Shop.Refund(c.Shop.InvoiceState(addOn).Charges[0].ID, 0)
-		c.Flush()
-		c.renewAndPay(year.Subscription)
-		undo()
-		c.Flush()
-		return c.balanceOf("tokens")
+		sub := c.refundAnAddOnAfterGoingMonthly(mode, func(string) {})
+		c.has("ann", want)
+		equal(t, "a finding for the refunded credit", slices.ContainsFunc(findings(t, c.World), func(f string) bool { return strings.HasPrefix(f, "unpaid_invoice_credited") }), true)
+		c.renewAndPay(sub)
+		c.has("ann", aMonthOfBoth)
 	}
-	equal(t, "the balance after the dispute was won", balance(true), balance(false))
+}
+
+func TestADowngradeThatPaidTimeCoversStandsThoughItCreditsARefundedAddOn(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, tiers)
+	sub := c.subscribe(basicPrice, flexibly).Subscription
+	c.goTo(sub, "", stripefake.Change{Items: []stripefake.Item{{Price: basicPrice, Quantity: 3}}, Proration: stripefake.AlwaysInvoice})
+	both := stripefake.Change{Items: []stripefake.Item{{Price: basicPrice, Quantity: 3}, {Price: bigPrice, Quantity: 1}}, Proration: stripefake.AlwaysInvoice}
+	c.Shop.Refund(c.Shop.InvoiceState(c.goTo(sub, "", both)).Charges[0].ID, 0)
+	c.Advance(15 * day)
+	c.goTo(sub, basicPrice, atOnce)
+	const halfOfThreeAndHalfOfOne = 2000
+	c.has("ann", halfOfThreeAndHalfOfOne)
+}
+
+func TestCreditForARefundedYearTakesNothingFromLaterMonths(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, tiers)
+	year := c.subscribe(c.Shop.AddPrice(stripefake.Price{Product: "prod_Small", Amount: 20000, Interval: stripefake.Year}), flexibly)
+	c.Advance(time.Hour)
+	c.goTo(year.Subscription, "", stripefake.Change{Items: []stripefake.Item{{Price: bigPrice, Quantity: 3}}, Proration: stripefake.AlwaysInvoice})
+	c.Shop.Refund(year.Charge, 0)
+	c.renewAndPay(year.Subscription)
+	c.has("ann", 30000)
 }

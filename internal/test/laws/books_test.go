@@ -186,7 +186,7 @@ func (s *subscription) waives(in stripefake.InvoiceState) bool {
 
 // takeStandingOfCredits reports whether the invoice has lost its standing, by being paid mostly with time that was not paid for.
 func (in *invoice) takeStandingOfCredits() bool {
-	var debits, hollow int64
+	var debits, hollow, sound int64
 	worst := onItsWay
 	for _, l := range in.lines {
 		switch {
@@ -198,9 +198,11 @@ func (in *invoice) takeStandingOfCredits() bool {
 			if hollow += l.amount; l.credited.standing() != onItsWay {
 				worst = l.credited.standing()
 			}
+		default:
+			sound += l.amount
 		}
 	}
-	if in.standing != stands || debits <= 0 || 2*hollow <= debits {
+	if in.standing != stands || debits <= 0 || 2*hollow <= debits || 2*sound >= debits {
 		return false
 	}
 	in.standing = worst

@@ -30,7 +30,7 @@ var paymentMutants = []mutant{
 	},
 	{
 		"believe that credit for unpaid time is money", "entitlement/fold.go",
-		"2*sum > b.debits", "sum < 0", Access,
+		"2*min(sum, b.debits-(b.met-sum)) > b.debits", "sum < 0", Access,
 	},
 	{
 		"believe that active means paid", "entitlement/subscription.go",

@@ -216,7 +216,7 @@ func (j *judge) isEmailed(b *bill) bool { return j.emailed && b.Status == "open"
 
 // carry gives a bill the standing of the lines whose credit met over half of its debits, and reports whether that changed it.
 func (b *bill) carry() bool {
-	var debits, hollow int64
+	var debits, hollow, sound int64
 	worst := b
 	for _, l := range b.lines {
 		switch {
@@ -226,9 +226,11 @@ func (b *bill) carry() bool {
 			if hollow -= l.Amount; l.credited.bill.standing > worst.standing {
 				worst = l.credited.bill
 			}
+		default:
+			sound -= l.Amount
 		}
 	}
-	if debits <= 0 || 2*hollow <= debits || worst == b {
+	if debits <= 0 || 2*hollow <= debits || 2*sound >= debits || worst == b {
 		return false
 	}
 	b.standing, b.awaited = worst.standing, worst.awaited

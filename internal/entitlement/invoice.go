@@ -122,7 +122,7 @@ func (s Subscription) unbilledFrom(created Time) (lines []Line) {
 }
 
 // NeedsOlderInvoices reports whether the rules must see further back than the oldest invoice
-// that s holds, under any policy: to each item's last paid renewal, and to the lines whose credit paid for others.
+// that s holds, under any policy: to each item's last paid renewal, and to the lines whose credit paid for others or outlasts them.
 func (s Subscription) NeedsOlderInvoices() bool {
 	if len(s.Invoices) == 0 || s.Invoices[0].Reason == FirstInvoice || !s.Status.Known() || s.Status == Incomplete || s.Status == IncompleteExpired {
 		return false
@@ -133,10 +133,15 @@ func (s Subscription) NeedsOlderInvoices() bool {
 	return slices.ContainsFunc(timelines, func(t *Timeline) bool {
 		// A new item may continue one that was billed by the year. The month is for a payment that was awaited since.
 		longest := max(cmp.Or(t.Held, &SubscriptionItem{}).longest(), 366*Day) + 31*Day
-		uncut := func(e *Entry) bool { return e.Credit && e.Cut == nil && e.Bill.mostlyCredit() }
 		recent := !s.settledBy(&s.Invoices[0]) || s.Invoices[0].Created.Add(longest) >= s.PeriodStart
-		return recent && (t.Held != nil && !s.reachesRenewal(t) || slices.ContainsFunc(t.Entries, uncut))
+		return recent && (t.Held != nil && !s.reachesRenewal(t) || slices.ContainsFunc(t.Entries, (*Entry).needsItsLine))
 	})
+}
+
+// needsItsLine reports whether an entry credits a line that was not read, and whose standing matters beyond its own time.
+func (e *Entry) needsItsLine() bool {
+	lastsAsLong := func(l Line) bool { return l.Until >= e.Until }
+	return e.Credit && e.Cut == nil && (e.Bill.mostlyCredit() || !slices.ContainsFunc(e.Bill.Lines, lastsAsLong))
 }
 
 // settledBy reports whether an invoice is a renewal that ends its items' earlier lines, under any policy.

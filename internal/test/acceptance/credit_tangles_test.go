@@ -375,11 +375,16 @@ func TestADowngradeThatPaidTimeCoversStandsThoughItCreditsARefundedAddOn(t *test
 
 func TestCreditForARefundedYearTakesNothingFromLaterMonths(t *testing.T) {
 	t.Parallel()
-	c := sellTiers(t, tiers)
-	year := c.subscribe(c.Shop.AddPrice(stripefake.Price{Product: "prod_Small", Amount: 20000, Interval: stripefake.Year}), flexibly)
-	c.Advance(time.Hour)
-	c.goTo(year.Subscription, "", stripefake.Change{Items: []stripefake.Item{{Price: bigPrice, Quantity: 3}}, Proration: stripefake.AlwaysInvoice})
-	c.Shop.Refund(year.Charge, 0)
-	c.renewAndPay(year.Subscription)
-	c.has("ann", 30000)
+	// The credit is on an invoice of its own, or rides on the first monthly renewal.
+	for _, proration := range []stripefake.Proration{stripefake.AlwaysInvoice, stripefake.CreateProrations} {
+		c := sellTiers(t, tiers)
+		year := c.subscribe(c.Shop.AddPrice(stripefake.Price{Product: "prod_Small", Amount: 20000, Interval: stripefake.Year}), flexibly)
+		c.Advance(time.Hour)
+		c.goTo(year.Subscription, "", stripefake.Change{Items: []stripefake.Item{{Price: bigPrice, Quantity: 3}}, Proration: proration})
+		c.Shop.Refund(year.Charge, 0)
+		for range 2 {
+			c.renewAndPay(year.Subscription)
+			c.has("ann", 30000)
+		}
+	}
 }

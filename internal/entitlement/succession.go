@@ -205,7 +205,8 @@ func periodCreditedAt(line Part, lines []Part) Time {
 	at, uncredited := line.From, 0
 	for _, p := range lines {
 		switch {
-		case p.Until != line.Until || p.Interval != line.Interval || !p.wasPaid():
+		case p.Until != line.Until || p.Interval != line.Interval:
+		case !p.wasPaid() && !slices.ContainsFunc(lines, func(cut Part) bool { return p.wasCredited() && cut.Invoice == p.Waits && cut.wasPaid() }):
 		case p.Kind == PartCredit:
 			at, uncredited = max(at, p.From), uncredited-1
 		default:
@@ -235,7 +236,10 @@ func (s Source) withDebts(before []Part, r Reading) []Tally {
 	}
 	since := Ledger{Parts: before}.awaitsCredit()
 	counts := func(p Part) bool {
-		return p.wasPaid() || p.wasCredited() || slices.ContainsFunc(s.Ledger.Parts, func(c Part) bool { return c.wasCredited() && c.Waits != "" && c.Waits == p.Invoice })
+		credits := func(c Part) bool {
+			return c.wasCredited() && c.Waits != "" && (c.Waits == p.Invoice || c.Waits == p.Waits)
+		}
+		return p.wasPaid() || p.wasCredited() || slices.ContainsFunc(s.Ledger.Parts, credits)
 	}
 	lotsOf := func(s Source) *supply {
 		s.Ledger.Parts = slices.Clone(s.Ledger.Parts)

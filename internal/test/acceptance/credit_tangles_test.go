@@ -169,6 +169,32 @@ func TestCreditForUnpaidTimeMakesItsDebtAtOnce(t *testing.T) {
 	c.has("ann", 100)
 }
 
+func TestCreditForAChangeThatUnpaidTimePaidForMakesItsDebtAtOnce(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, tiers)
+	first := c.subscribe(bigPrice, stripefake.Subscription{BillingMode: stripefake.Flexible, Payment: stripefake.Processing})
+	c.spend(10000)
+	c.Advance(3 * day)
+	c.goTo(first.Subscription, basicPrice, atOnce)
+	c.Shop.CancelWith(first.Subscription, stripefake.Cancellation{Prorate: true, InvoiceNow: true})
+	c.Flush()
+	const nineTenthsOfBig = 9000
+	c.owes(nineTenthsOfBig)
+	c.Shop.SettleDebit(c.Shop.InvoiceState(first.Invoice).PaymentIntent, true)
+	c.Flush()
+	c.owes(nineTenthsOfBig)
+}
+
+func TestFreeTimeBeginsWhenADisputedPeriodIsCredited(t *testing.T) {
+	balanceIsRestored(t, func(c *creditShop, chargeBack func(string)) {
+		first := c.subscribe(basicPrice, stripefake.Subscription{BillingMode: stripefake.Classic})
+		chargeBack(first.Invoice)
+		c.goToBasics(first.Subscription, 2, stripefake.Change{Proration: stripefake.NoProration})
+		c.goToBasics(first.Subscription, 2, stripefake.Change{Proration: stripefake.AlwaysInvoice, TrialEnd: c.Now().Add(38 * day)})
+		c.Advance(10 * day)
+	})
+}
+
 func TestALotIsPromisedToStandInForOnlyOneWindowOfALostYear(t *testing.T) {
 	t.Parallel()
 	c := sellTiers(t, tiers)

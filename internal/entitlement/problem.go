@@ -116,7 +116,7 @@ func (f Facts) ReadLate(read Time, policy Policy) bool {
 func (s Status) running() bool { return s == Active || s == Trialing }
 
 // Withheld lists, for each item that has one, the latest line that is paid for and that the source does not give.
-// Time that was paid for, and then canceled or replaced, was given up.
+// Time that was paid for, and then canceled or replaced, was given up. A waived period makes up for it only while that lasts.
 func (f Fold) Withheld(s Source, c Catalog) (lines []*Entry) {
 	gives := s.Until > f.EndedAt
 	for _, t := range f.held {
@@ -137,7 +137,7 @@ func (f Fold) Withheld(s Source, c Catalog) (lines []*Entry) {
 			if withheld && c.wouldGive(e.Item) {
 				own = append(own, e)
 			}
-			if !e.Credit && b.Standing == Stands && e.End > e.From {
+			if !e.Credit && b.Standing == Stands && e.End > e.From && (!b.Waived || e.End > f.PeriodStart) {
 				replaced = e.From
 			}
 		}

@@ -212,7 +212,7 @@ func awaitsOlderInvoice(f entitlement.Facts) bool {
 	}
 	sub := f.Subscription
 	return slices.ContainsFunc(sub.Invoices[:len(sub.Invoices)-1], func(i entitlement.Invoice) bool {
-		return i.State == entitlement.Processing || i.Outstanding() && sub.Status == entitlement.Active
+		return i.State == entitlement.Processing || i.Outstanding() && (sub.Status == entitlement.Active || sub.Status == entitlement.PastDue)
 	})
 }
 

@@ -227,6 +227,39 @@ func TestAnOlderInvoicesDebitClearsWithItsEventsLost(t *testing.T) {
 	w.Expect("ann", "export", "2027-03-04 09:00")
 }
 
+func TestAPastDueSubscriptionsOlderInvoiceIsVoidedWithItsEventsLost(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	sub := w.Buy("ann", sample.Pro).Subscription
+	february := renew(w, sub)
+	w.Shop.Decline(february)
+	w.Advance(day)
+	w.Shop.Upgrade(sub, append(stripefake.One(sample.Pro), seats(1)...), stripefake.Declines)
+	w.Flush()
+	w.Expect("ann", "export", "2027-02-08 09:00")
+	w.Shop.Void(february)
+	w.Lose()
+	w.Advance(day)
+	compare(t, w, daily)
+	w.Expect("ann", "export", "2027-03-04 09:00")
+}
+
+func TestAPaidYearThatAWaivedMonthCutsShortHasAFinding(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t)
+	sub := w.Buy("ann", sample.ProYearly).Subscription
+	w.Advance(day)
+	w.Shop.Change(sub, stripefake.Change{Items: stripefake.One(sample.Pro), ResetAnchor: true, Proration: stripefake.NoProration, Payment: stripefake.Declines})
+	waived := renew(w, sub)
+	w.Shop.Decline(waived)
+	w.Shop.Decline(renew(w, sub))
+	w.Flush()
+	equal(t, "findings while the year is given", len(findings(t, w)), 0)
+	w.Shop.WriteOff(waived)
+	w.Flush()
+	equal(t, "findings", findings(t, w), []string{"paid_without_access " + sub + " ×1"})
+}
+
 func TestAYearsDebitDoesNotVouchForTheMonthThatReplacedIt(t *testing.T) {
 	t.Parallel()
 	w := apptest.New(t)

@@ -90,7 +90,7 @@ func (f Fold) giveEach(rule Rule, decide func(*Timeline) Given) verdict {
 	return v
 }
 
-// paidTime gives an item's paid line with no leeway. Usage is paid for up to the oldest bill that it waits for.
+// paidTime gives an item's paid line with no leeway. Usage is paid for up to the oldest bill that it waits for, or else goes with the other items.
 func (f Fold) paidTime(t *Timeline) Given {
 	switch {
 	case t.Held.Metered && len(t.Waiting) > 0:
@@ -98,7 +98,7 @@ func (f Fold) paidTime(t *Timeline) Given {
 	case f.inArrears():
 		return give(t.Held.Item, f.PeriodStart, f.PeriodStart)
 	case t.Held.Metered:
-		return give(t.Held.Item, f.PeriodEnd, f.PeriodEnd)
+		return give(t.Held.Item, Forever, Forever)
 	case t.Paid != nil:
 		return give(t.Paid.Item, t.Paid.End, t.Paid.End)
 	}

@@ -158,6 +158,7 @@ func TestAYearlyFeeWithMonthlyUsage(t *testing.T) {
 	})
 	same(t, ends(t, mixed(Active, Draft)), until{proYear: on("2027-01-04"), usage: on("04-04")})
 	same(t, ends(t, mixed(PastDue, Failed)), until{proYear: on("2027-01-04"), usage: on("03-08")})
+	same(t, ends(t, mixed(Unpaid, Paid)), until{proYear: on("2027-01-01"), usage: on("2027-01-01")})
 }
 
 func TestDurationSettings(t *testing.T) {

@@ -146,7 +146,7 @@ func (f Fold) run(t *Timeline, begun Time) {
 		case e.Metered && standing < Declined && (f.Status == Active || !f.emailed(e.Bill.Cause)):
 			continue
 		case e.renews() && (e.Bill.RevokedBy != "" || f.Status.stopped()), standing == Revoked && t.Paid != nil && t.Paid.End.Add(f.policy.RenewalLeeway) < e.From:
-			t.Paid, t.Waiting = nil, nil
+			t.Paid, t.Waiting, reach = nil, nil, 0
 		case e.From > reach:
 			t.Waiting = slices.DeleteFunc(t.Waiting, unpayable)
 		}

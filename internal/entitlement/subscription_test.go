@@ -408,6 +408,15 @@ func TestAnUnpaidAddOnBorrowsNoTimeFromAYearThatWasLeft(t *testing.T) {
 	same(t, ends(t, subscribed(Active, year, month, addOn).of(basic, seats(3))), until{basic: on("02-05"), seats(3): on("01-17")})
 }
 
+func TestAYearBeforeARevokedRenewalDoesNotCoverTheTimeAfterIt(t *testing.T) {
+	year := bill(FirstInvoice, Paid, "01-01", "2027-01-01").of(pro).disputed("lost")
+	revoked, afterAGap := february(Paid).of(pro).disputed("lost"), bill(Renewal, Open, "04-01", "05-01").of(pro)
+	for _, read := range [][]Invoice{{revoked, afterAGap}, {year, revoked, afterAGap}} {
+		s := subscribed(Active, read...).of(pro)
+		same(t, Decide(Facts{Kind: KindSubscription, Subscription: &s}, DefaultPolicy()).Until, on("04-04"))
+	}
+}
+
 func TestAnUnpaidBillGivesNoUsageAfterAChargeback(t *testing.T) {
 	checkRows(t, nil, []row{
 		{"past due", subscribed(PastDue, january(Paid).disputed("lost"), usageBill(Failed, "01-10")).of(basic, usage), RuleDisputeLost, "", owing},

@@ -131,7 +131,7 @@ func (j *judge) run(t *itemTimeline) {
 			t.paid, t.waits, billedUntil = l, nil, time.Time{}
 			continue
 		case j.settles(l) && (j.stopped() || takenBack(l.bill.PaymentState, j.Policy)), s == revoked && t.paid != nil && t.paid.until.Add(j.RenewalLeeway).Before(l.PeriodStart):
-			t.paid, t.waits = nil, nil
+			t.paid, t.waits, billedUntil = nil, nil, time.Time{}
 		case l.PeriodStart.After(billedUntil):
 			forgetUnpayable()
 		}

@@ -237,20 +237,31 @@ func (l *lot) size() {
 	if slices.ContainsFunc(l.shares, func(s stake) bool {
 		return s.gives() && s.Until == end && s.turnsAt(s.Anchor, end) && s.every.longest() <= s.longest()
 	}) {
-		credits += min(firstRate, lastRate, cmp.Or(l.askedFrom(end), lastRate)) * shareOf(end, l.next)
+		rest := slices.Concat(turns[slices.Index(turns, end):], []Time{l.next})
+		for i := 1; i < len(rest); i++ {
+			credits += min(firstRate, l.asked(end, rest[i-1], lastRate)) * shareOf(rest[i-1], rest[i])
+		}
 	}
 	l.recycled, l.unbilled, l.lapsed, l.unpaid = whole(max(recycled, 0)), whole(unbilled), max(l.lapsed, whole(lapsed)), whole(unpaid)
 	l.credits, l.restored = max(l.credits, whole(credits), l.kept-l.lapsed), whole(restored)
 }
 
-// askedFrom is the rate of the debits that begin at a time, whether or not they have been paid.
-func (l *lot) askedFrom(t Time) (rate float64) {
+// asked cuts a rate to what a renewal bills, and to what later credit lines leave of that at t, whether or not
+// any of them has been paid. Their payment then takes nothing away. Until there is a renewal, the rate stands.
+func (l *lot) asked(renewal, t Time, rate float64) float64 {
+	var renewed, left float64
 	for _, s := range l.shares {
-		if s.Kind == PartDebit && s.From == t {
-			rate += s.rate
+		if s.Kind == PartDebit && s.From == renewal {
+			renewed += s.rate
+		}
+		if s.is(PartDebit, PartCredit) && s.From <= t && t < s.Until {
+			left += s.rate
 		}
 	}
-	return rate
+	if renewed == 0 {
+		return rate
+	}
+	return min(rate, renewed, max(left, 0))
 }
 
 // whole rounds credits to the nearest.

@@ -236,6 +236,21 @@ func TestPayingALateRenewalDoesNotShrinkTheWeekThatStraddlesIt(t *testing.T) {
 	c.has("ann", twoDaysOfBigAndFiveOfBasic)
 }
 
+func TestADowngradeBehindALateRenewalSizesTheStraddlingWeekAtOnce(t *testing.T) {
+	t.Parallel()
+	c := sellTiers(t, weeklyTiers)
+	sub := c.subscribe(bigPrice, flexibly).Subscription
+	renewal := renew(c.World, sub)
+	c.Shop.Attempt(renewal, stripefake.Declines)
+	c.Shop.AdvanceTo(time.Date(2027, time.May, 2, 9, 0, 0, 0, time.UTC))
+	c.goTo(sub, basicPrice, atOnce)
+	const threeDaysOfBigAndFourOfBasic = 4857
+	c.has("ann", threeDaysOfBigAndFourOfBasic)
+	c.Shop.Pay(renewal)
+	c.Flush()
+	c.has("ann", threeDaysOfBigAndFourOfBasic)
+}
+
 func TestCreditsArePromisedOnlyUntilARefundedMonthBeforeAPauseIsCredited(t *testing.T) {
 	t.Parallel()
 	c := sellTiers(t, tiers)
